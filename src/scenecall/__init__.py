@@ -1,0 +1,90 @@
+"""Durable, accounted for and capped LLM calls, on Temporal."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from scenecall.errors import (
+    AnswerTooLarge,
+    AttemptLimitReached,
+    BreakerOpen,
+    BudgetExceeded,
+    CallCancelled,
+    ConfigError,
+    ContentRefused,
+    DeadlineExceeded,
+    IdempotencyConflict,
+    InvalidInput,
+    InvalidOutput,
+    OutputTruncated,
+    ProviderError,
+    ProviderNotFiled,
+    RouteFailed,
+    RoutesExhausted,
+    SceneError,
+    Unavailable,
+    UnknownScene,
+    VolatilePrefix,
+)
+
+if TYPE_CHECKING:
+    from scenecall.blocking import BlockingScenes, connect_blocking
+    from scenecall.client import Scenes, connect
+    from scenecall.handle import CallHandle
+    from scenecall.plugin import ScenecallPlugin
+    from scenecall.prompts import PromptRegistry
+    from scenecall.results import CallResult
+    from scenecall.schemas import register_schema
+    from scenecall.worker import run_worker
+
+# Imported on first use: the workflow sandbox and `scenecall --help` both load this module.
+_MODULES = {
+    "BlockingScenes": "blocking",
+    "CallHandle": "handle",
+    "CallResult": "results",
+    "PromptRegistry": "prompts",
+    "ScenecallPlugin": "plugin",
+    "Scenes": "client",
+    "connect": "client",
+    "connect_blocking": "blocking",
+    "register_schema": "schemas",
+    "run_worker": "worker",
+}
+
+__all__ = [
+    "AnswerTooLarge",
+    "AttemptLimitReached",
+    "BlockingScenes",
+    "BreakerOpen",
+    "BudgetExceeded",
+    "CallCancelled",
+    "CallHandle",
+    "CallResult",
+    "ConfigError",
+    "ContentRefused",
+    "DeadlineExceeded",
+    "IdempotencyConflict",
+    "InvalidInput",
+    "InvalidOutput",
+    "OutputTruncated",
+    "PromptRegistry",
+    "ProviderError",
+    "ProviderNotFiled",
+    "RouteFailed",
+    "RoutesExhausted",
+    "SceneError",
+    "ScenecallPlugin",
+    "Scenes",
+    "Unavailable",
+    "UnknownScene",
+    "VolatilePrefix",
+    "connect",
+    "connect_blocking",
+    "register_schema",
+    "run_worker",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'scenecall' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"scenecall.{_MODULES[name]}"), name)

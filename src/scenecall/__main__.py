@@ -1,0 +1,3 @@
+from scenecall.cli import main
+
+main()

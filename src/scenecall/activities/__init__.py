@@ -1,0 +1,1 @@
+"""Everything in a call that touches the config, the database or a provider."""

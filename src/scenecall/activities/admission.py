@@ -1,0 +1,126 @@
+"""May this request be sent? Filing, breaker and budget, decided in one transaction.
+
+Temporal's retries of an attempt do not pass through the gate, so both ask here: the gate only
+looks, and the attempt takes its hold and its row.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from scenecall.activities import standing
+from scenecall.activities.context import WorkerContext
+from scenecall.errors import CallCancelled, SceneError
+from scenecall.failures import BudgetBusy
+from scenecall.ledger import attempts, breaker, budget, calls
+from scenecall.ledger.budget import Room
+from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.tables import Outcome
+from scenecall.money import show, to_nanos
+from scenecall.providers.routes import Route, split_route
+from scenecall.wire import Answer, Step
+
+SETTLE_GRACE_SECONDS = 15
+"""How long past its timeout a row may stay open before it counts as lost."""
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """Leave to send one request."""
+
+    attempt: int
+    route: Route
+    started_at: datetime
+    hold_nanos: int
+
+
+Decision = Ticket | Answer | SceneError
+"""An error is returned, not raised: raising would roll back the row that records a refusal."""
+
+
+def decide(
+    tx: Transaction, context: WorkerContext, step: Step, input_tokens: int, *, reserve: bool
+) -> Decision:
+    call = calls.lock(tx, step.plan.call_id)
+    if answer := standing.recorded_answer(tx, call):
+        return answer
+    if call.error is not None:
+        return CallCancelled(f"The call has already ended with {call.error}.")
+    rows = attempts.of_call(tx, call.call_id)
+    if failure := standing.step_failure(step, rows):
+        return failure
+    return _Admission(tx, context, step, call, rows).decide(input_tokens, reserve)
+
+
+class _Admission:
+    def __init__(
+        self, tx: Transaction, context: WorkerContext, step: Step, call: Row, rows: Sequence[Row]
+    ) -> None:
+        self._tx, self._context, self._step, self._call = tx, context, step, call
+        self._config = context.project.config
+        provider, model = split_route(step.route)
+        self._slot = attempts.Slot(
+            attempt=len(rows) + 1,
+            provider=provider,
+            model=model,
+            route_index=step.route_index,
+            reask=step.reask,
+            reason="retry" if standing.rows_of(step, rows) else step.reason,
+            budget_day=self._config.budget.day(tx.now),
+        )
+
+    def decide(self, input_tokens: int, reserve: bool) -> Decision:
+        tx, plan, slot = self._tx, self._step.plan, self._slot
+        route = self._context.route(self._step.route)
+        if route is None:
+            return self._refuse(Outcome.NOT_FILED, self._not_filed())
+
+        circuit = (breaker.read_to_pass if reserve else breaker.read)(tx, slot.provider)
+        if not circuit.allows(tx.now):
+            return self._refuse(Outcome.BREAKER_OPEN, f"its breaker is open: {circuit.reason}")
+
+        output_tokens = route.output_cap(plan.max_output_tokens, plan.thinking)
+        seconds = plan.attempt_timeout_seconds
+        hold = route.price.worst_case(input_tokens, output_tokens, tx.now, seconds)
+        cap = to_nanos(self._config.budget.daily)
+        limit = self._config.budget.limit_nanos(plan.critical)
+        day = slot.budget_day
+        balance = budget.lock(tx, day, cap) if reserve else budget.read(tx, day)
+        match balance.room(hold, limit):
+            case Room.NONE:
+                return self._refuse(Outcome.BUDGET_REJECTED, self._over_budget(balance, hold))
+            case Room.HELD_BY_OTHERS:
+                return BudgetBusy("What is left of the budget is held by calls in flight.")
+
+        if reserve:
+            expires = tx.now + timedelta(seconds=seconds + SETTLE_GRACE_SECONDS)
+            budget.hold(tx, day, hold, cap)
+            attempts.admit(tx, self._call, slot, hold, expires, route.filing_number)
+            if circuit.state(tx.now) == "half-open":
+                probe = attempts.probe_name(plan.call_id, slot.attempt)
+                breaker.lease_probe(tx, slot.provider, probe, expires)
+        return Ticket(slot.attempt, route, tx.now, hold)
+
+    def _refuse(self, outcome: Outcome, message: str) -> SceneError:
+        attempts.refuse(self._tx, self._call, self._slot, outcome, message)
+        logger.info("%s: %s was not sent: %s", self._call.call_id, self._step.route, message)
+        return standing.ENDS_STEP[outcome](message)
+
+    def _not_filed(self) -> str:
+        provider, model = self._slot.provider, self._slot.model
+        settings = self._config.providers.get(provider)
+        if settings is None or settings.filings is None or model in settings.filings:
+            return "this worker's config no longer uses the route"
+        return f"{model} is not in providers.{provider}.filed_models (算法备案)"
+
+    def _over_budget(self, balance: budget.Balance, hold: int) -> str:
+        critical, currency = self._step.plan.critical, self._config.currency
+        name = "ceiling for critical scenes" if critical else "daily budget"
+        limit = show(self._config.budget.limit_nanos(critical) or 0, currency)
+        return (
+            f"The {name} of {limit} has no room on {self._slot.budget_day}: "
+            f"{show(balance.spent)} is spent, and this request could cost {show(hold)}."
+        )

@@ -1,0 +1,92 @@
+"""The client for services with no event loop. Any number of threads may share one."""
+
+from pathlib import Path
+from typing import Any, Generic, Self, Unpack, overload
+
+from pydantic import BaseModel
+
+from scenecall.client import Scenes, connect
+from scenecall.handle import CallHandle, Status
+from scenecall.results import CallOptions, CallResult, Input, Model, Output
+from scenecall.runtime.loop import BackgroundLoop
+
+
+class BlockingHandle(Generic[Output]):
+    def __init__(self, loop: BackgroundLoop, handle: CallHandle[Output]) -> None:
+        self.call_id = handle.call_id
+        self.workflow_id = handle.workflow_id
+        self._loop, self._handle = loop, handle
+
+    def result(self) -> CallResult[Output]:
+        return self._loop.run(self._handle.result())
+
+    def status(self) -> Status:
+        return self._loop.run(self._handle.status())
+
+    def cancel(self) -> None:
+        self._loop.run(self._handle.cancel())
+
+
+class BlockingScenes:
+    """`Scenes`, with every method blocking. Made by `connect_blocking`."""
+
+    def __init__(self, loop: BackgroundLoop, scenes: Scenes) -> None:
+        self._loop, self._scenes = loop, scenes
+
+    @overload
+    def call(
+        self, scene: str, input: Input = None, *, output_type: type[Model], **o: Unpack[CallOptions]
+    ) -> CallResult[Model]: ...
+    @overload
+    def call(
+        self, scene: str, input: Input = None, *, output_type: None = None, **o: Unpack[CallOptions]
+    ) -> CallResult[Any]: ...
+    def call(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[CallOptions],
+    ) -> CallResult[Any]:
+        return self._loop.run(self._scenes.call(scene, input, output_type=output_type, **options))
+
+    def start(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[CallOptions],
+    ) -> BlockingHandle[Any]:
+        starting = self._scenes.start(scene, input, output_type=output_type, **options)
+        return BlockingHandle(self._loop, self._loop.run(starting))
+
+    def handle(
+        self, call_id: str, output_type: type[BaseModel] | None = None
+    ) -> BlockingHandle[Any]:
+        return BlockingHandle(self._loop, self._scenes.handle(call_id, output_type))
+
+    def close(self) -> None:
+        if not self._loop.closed:
+            self._loop.run(self._scenes.close())
+            self._loop.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def connect_blocking(
+    config: str | Path | None = None, *, task_queue: str | None = None, simulate: bool = False
+) -> BlockingScenes:
+    """As `connect`. In a server that forks, call this after the fork."""
+    loop = BackgroundLoop()
+    try:
+        scenes = loop.run(connect(config, task_queue=task_queue, simulate=simulate))
+    except BaseException:
+        loop.close()
+        raise
+    return BlockingScenes(loop, scenes)

@@ -1,0 +1,33 @@
+"""The `scenecall` command. Each command imports what it needs when it runs, so --help is quick."""
+
+import io
+import sys
+
+import typer
+
+from scenecall.cli import call, ledger, project, prompts, serve
+from scenecall.cli.output import complain
+from scenecall.errors import ConfigError, SceneError
+
+app = typer.Typer(
+    help="Durable, accounted for and capped LLM calls, on Temporal.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # They print local variables, which may hold keys.
+)
+for command in (
+    *(project.demo, project.init, serve.dev, serve.worker, call.call),
+    *(ledger.calls, ledger.costs, ledger.status),
+):
+    app.command()(command)
+app.add_typer(prompts.app, name="prompts")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="scenecall")
+    except SceneError as error:
+        complain(error)
+        sys.exit(2 if isinstance(error, ConfigError) else 1)

@@ -1,0 +1,81 @@
+"""`scenecall call`"""
+
+import asyncio
+import logging
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from scenecall.cli.options import AsJson, InputJson, Simulate, read_input
+from scenecall.cli.output import log_to_terminal, note, say, say_json
+from scenecall.errors import ConfigError, RoutesExhausted, SceneError
+
+if TYPE_CHECKING:
+    from scenecall.results import CallOptions, CallResult
+
+
+def call(
+    scene: Annotated[str, typer.Argument(help="A scene in scenecall.yaml.")],
+    input: InputJson = "{}",
+    key: Annotated[str | None, typer.Option(help="Calls with one key share one answer.")] = None,
+    deadline: Annotated[float | None, typer.Option(help="Seconds for the whole call.")] = None,
+    tenant: Annotated[str | None, typer.Option(help="Recorded on every row.")] = None,
+    user: Annotated[str | None, typer.Option(help="Recorded on every row.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Repeatable.")] = None,
+    simulate: Simulate = False,
+    as_json: AsJson = False,
+) -> None:
+    """Call a scene once. With no server given or running, bring one up for the call."""
+    log_to_terminal(logging.WARNING)
+    options: CallOptions = {"key": key, "deadline": deadline, "tenant": tenant, "user": user}
+    try:
+        options["tags"] = _tags(tag or [])
+        result = asyncio.run(_call(scene, read_input(input), options, simulate))
+    except SceneError as error:
+        if as_json:
+            say_json(_error_as_json(error))
+        elif error.call_id and error.cost:
+            note(f"Call {error.call_id} failed, and cost {error.cost:f}.")
+        raise
+    if as_json:
+        say_json(vars(result))
+        return
+    say(result.text)
+    facts = [
+        f"{result.provider}/{result.model}" + (" (simulated)" if result.simulated else ""),
+        f"{result.attempts} attempt{'s' if result.attempts > 1 else ''}",
+        f"{result.cost:f} {result.currency}",
+        *(["cut at the output cap"] if result.truncated else []),
+        f"call {result.call_id}",
+    ]
+    note(" · ".join(facts))
+
+
+async def _call(
+    scene: str, values: dict[str, Any], options: "CallOptions", simulate: bool
+) -> "CallResult[Any]":
+    from scenecall.client import connect
+
+    async with await connect(simulate=simulate) as scenes:
+        handle = await scenes.start(scene, values, **options)
+        try:
+            return await handle.result(withdraw=True)
+        except asyncio.CancelledError:  # Ctrl-C
+            await handle.cancel()
+            note(f"Cancelled call {handle.call_id}.")
+            raise
+
+
+def _tags(pairs: list[str]) -> dict[str, str]:
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise ConfigError(f"--tag {wrong[0]}: write a tag as NAME=VALUE")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _error_as_json(error: SceneError) -> dict[str, Any]:
+    described: dict[str, Any] = {"error": type(error).__name__, "message": str(error)}
+    if error.call_id is not None:
+        described |= {"call_id": error.call_id, "cost": error.cost}
+    if isinstance(error, RoutesExhausted):
+        described["causes"] = {route: _error_as_json(why) for route, why in error.causes.items()}
+    return described

@@ -1,0 +1,84 @@
+"""`scenecall calls`, `costs` and `status`"""
+
+import contextlib
+from collections.abc import Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scenecall.cli.options import AsJson, Simulate
+from scenecall.cli.output import note, say_json
+from scenecall.errors import ConfigError
+
+if TYPE_CHECKING:
+    from scenecall.books import Books
+
+Day = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="A budget day.")]
+
+
+def calls(
+    call_id: Annotated[str | None, typer.Argument(help="Show this call in full.")] = None,
+    scene: Annotated[str | None, typer.Option(help="List only this scene's attempts.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=100_000, help="How many to list.")] = 30,
+    simulate: Simulate = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the latest attempts, or show one call with its messages and answers."""
+    from scenecall.cli import views
+
+    with _books(simulate) as books:
+        if call_id is None:
+            (say_json if as_json else views.show_attempts)(books.attempts(limit, scene))
+        else:
+            (say_json if as_json else views.show_call)(books.call(call_id))
+
+
+def costs(
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Group by day, scene (the default), provider, model, prompt, version, outcome, "
+            "reason, tenant or user. Repeat it, or use commas."
+        ),
+    ] = None,
+    since: Day = None,
+    until: Day = None,
+    simulate: Simulate = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show spend: today's, unless --since or --until is given."""
+    from scenecall.cli import views
+    from scenecall.ledger.reports import Dimension
+
+    names = [name.strip().lower() for group in by or ["scene"] for name in group.split(",")]
+    if unknown := [name for name in names if name not in set(Dimension)]:
+        raise ConfigError(f"--by {unknown[0]}: choose from {', '.join(Dimension)}")
+    dimensions = [Dimension(name) for name in dict.fromkeys(names)]
+    with _books(simulate) as books:
+        report = books.costs(dimensions, since and since.date(), until and until.date())
+        (say_json if as_json else views.show_costs)(report)
+
+
+def status(simulate: Simulate = False, as_json: AsJson = False) -> None:
+    """Show today's budget, each provider's breaker, and which routes are filed."""
+    from scenecall.cli import views
+
+    with _books(simulate) as books:
+        (say_json if as_json else views.show_status)(books.status())
+
+
+@contextlib.contextmanager
+def _books(simulate: bool) -> Iterator["Books"]:
+    from scenecall.books import open_books
+    from scenecall.config import config_path, load_config
+    from scenecall.runtime.home import Home
+
+    config, _ = load_config(config_path())
+    home = Home(config_path(), simulate).following_dev()
+    with open_books(config, home.database_url()) as books:
+        if home.simulated:
+            note("This is the ledger of the simulated provider.")
+        elif home.has_simulation and not books.attempts(limit=1):
+            note("Simulated calls are in a ledger of their own: add --simulate to see it.")
+        yield books

@@ -1,0 +1,38 @@
+"""Options that several commands share."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from scenecall.answers import parse_json
+from scenecall.errors import ConfigError
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+Simulate = Annotated[
+    bool,
+    typer.Option("--simulate", help="Use the simulated provider, which has a ledger of its own."),
+]
+InputJson = Annotated[
+    str,
+    typer.Option(
+        "--input", metavar="JSON", help="The prompt's values: a JSON object, @FILE, or - for stdin."
+    ),
+]
+
+
+def read_input(argument: str) -> dict[str, Any]:
+    try:
+        if argument == "-":
+            argument = sys.stdin.buffer.read().decode("utf-8-sig")
+        elif argument.startswith("@"):
+            argument = Path(argument[1:]).read_text(encoding="utf-8-sig")
+        values = parse_json(argument)
+    except OSError as error:
+        raise ConfigError(f"--input {argument}: {error.strerror}") from None
+    except ValueError as error:
+        raise ConfigError(f"--input is not valid JSON: {error}") from None
+    if not isinstance(values, dict):
+        raise ConfigError("""--input should be a JSON object, such as '{"text": "…"}'""")
+    return values

@@ -1,0 +1,70 @@
+"""Print for people or for programs. Text from users and models is never markup or control codes."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from rich.cells import cell_len
+
+from scenecall.errors import ConfigError, SceneError
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_NUMBER = re.compile(r"~?[\d,.]+%?|-?")
+
+
+def harmless(text: str) -> str:
+    text = text.replace("\r\n", "\n")
+    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def say(text: str = "") -> None:
+    print(harmless(text), flush=True)
+
+
+def note(text: str) -> None:
+    """For a person, beside output that may be piped."""
+    print(harmless(text), file=sys.stderr, flush=True)
+
+
+def complain(error: SceneError) -> None:
+    kind = "Error" if isinstance(error, ConfigError) else type(error).__name__
+    note(f"{kind}: {error}")
+
+
+def say_json(value: Any) -> None:
+    say(json.dumps(value, ensure_ascii=False, indent=2, default=_plain))
+
+
+def _plain(value: Decimal | date) -> str:
+    return f"{value:f}" if isinstance(value, Decimal) else value.isoformat()
+
+
+def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A row to a line, never wrapped or cut, so that ids can be copied and grepped."""
+    body = [["-" if v is None else " ".join(harmless(str(v)).split()) for v in r] for r in rows]
+    columns = []
+    for header, *cells in zip(headers, *body, strict=True):
+        width = max(map(cell_len, [header, *cells]))
+        numeric = all(_NUMBER.fullmatch(cell) for cell in cells)
+        padded = ((cell, " " * (width - cell_len(cell))) for cell in [header, *cells])
+        columns.append([gap + cell if numeric else cell + gap for cell, gap in padded])
+    for line in zip(*columns, strict=True):
+        say("  ".join(line).rstrip())
+
+
+class _HarmlessFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return harmless(super().format(record))
+
+
+def log_to_terminal(level: int) -> None:
+    handler = logging.StreamHandler()
+    pattern = "%(asctime)s %(levelname)s %(message)s" if level < logging.WARNING else "%(message)s"
+    handler.setFormatter(_HarmlessFormatter(pattern))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("scenecall").setLevel(level)

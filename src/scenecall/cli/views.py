@@ -1,0 +1,128 @@
+"""The ledger's records, laid out for a terminal."""
+
+import textwrap
+
+from scenecall.books import Record
+from scenecall.cli.output import say, say_table
+from scenecall.money import plain, show
+
+
+def show_attempts(rows: list[Record]) -> None:
+    if not rows:
+        say("No attempts are in the ledger.")
+        return
+    headers = ["started (UTC)", "call", "#", "route", "reason", "outcome", "in", "cached", "out"]
+    say_table(
+        [*headers, rows[0]["currency"]],
+        (
+            [
+                f"{row['started_at']:%m-%d %H:%M:%S}",
+                *(row["call_id"], row["attempt"], _route(row), row["reason"], row["outcome"]),
+                *(row["input_tokens"], row["cached_input_tokens"], row["output_tokens"]),
+                _cost(row),
+            ]
+            for row in rows
+        ),
+    )
+    if any(row["cost_estimated"] for row in rows):
+        say("~ The bill is unknown, so the attempt counts at its worst case.")
+
+
+def show_call(call: Record) -> None:
+    ending = "answered" if call["answer_attempt"] else call["error"] or "no ending recorded"
+    labels = {"tenant": call["tenant"], "user": call["user_id"], "flow": call["root_flow"]}
+    say(f"Call      {call['call_id']}: {ending}, {plain(call['cost'])} {call['currency']}")
+    say(f"Scene     {call['scene']}, prompt {call['prompt_id']} {call['prompt_version']}")
+    say(f"Workflow  {call['workflow_id']}, run {call['run_id']}")
+    if pairs := [f"{k}={v}" for k, v in [*labels.items(), *call["tags"].items()] if v is not None]:
+        say(f"Labels    {' '.join(pairs)}")
+    say("\nMessages")
+    for message in call["messages"]:
+        _quote(message["role"], message["content"])
+    for row in call["attempts"]:
+        say(f"\nAttempt {row['attempt']}  {_route(row)}, {row['reason']}: {row['outcome']}")
+        if row["sent"]:
+            say(f"  {_measures(row)}")
+        if row["follow_up"]:
+            _quote("also sent, after the rejected answer", row["follow_up"][-1]["content"])
+        for label in ("reasoning", "answer", "error_message"):
+            if row[label]:
+                _quote(label.removesuffix("_message"), row[label])
+
+
+def show_costs(report: Record) -> None:
+    by, since, until = report["by"], report["since"], report["until"]
+    say(f"Spend on {since}" if since == until else f"Spend from {since} to {until}")
+    total = dict.fromkeys(by, "") | {by[0]: "total"} | report["total"]
+    say_table(
+        [*by, "calls", "requests", "in", "cached", "out", report["currency"], "estimated"],
+        (
+            [
+                *(group[dimension] for dimension in by),
+                *(group[count] for count in ("calls", "requests", "input_tokens")),
+                _share(group["cached_input_tokens"], group["input_tokens"]),
+                *(group["output_tokens"], show(group["cost_nanos"])),
+                show(group["estimated_nanos"]),
+            ]
+            for group in [*report["groups"], total]
+        ),
+    )
+
+
+def show_status(status: Record) -> None:
+    budget = status["budget"]
+    say(f"Budget for {budget['day']} ({budget['timezone']}), in {budget['currency']}")
+    amounts = {
+        "cap": "cap",
+        "critical_ceiling": "ceiling for critical scenes",
+        "spent": "spent",
+        "critical": "  by critical scenes",
+        "estimated": "  estimated",
+        "held": "held for requests in flight",
+        "left": "left",
+    }
+    for key, label in amounts.items():
+        if budget[key] is not None:
+            say(f"  {label:<29}{plain(budget[key])}")
+    say(f"  {'calls refused':<29}{budget['rejections']}\n")
+    say_table(
+        ["provider", "breaker", "faults", "not filed", "reason"],
+        (
+            [
+                p["provider"],
+                p["breaker"],
+                p["failures"],
+                ", ".join(p["not_filed"]) or None,
+                p["reason"],
+            ]
+            for p in status["providers"]
+        ),
+    )
+
+
+def _route(row: Record) -> str:
+    return f"{row['provider']}/{row['model']}"
+
+
+def _cost(row: Record) -> str:
+    return ("~" if row["cost_estimated"] else "") + show(row["cost_nanos"])
+
+
+def _share(part: int, whole: int) -> str | None:
+    return f"{part / whole:.0%}" if whole else None
+
+
+def _measures(row: Record) -> str:
+    band = f" ({row['rate_band'].replace('_', '-')} price)" if row["rate_band"] else ""
+    latency = "" if row["latency_ms"] is None else f", {row['latency_ms']} ms"
+    return (
+        f"{row['input_tokens']} tokens in ({row['cached_input_tokens']} cached), "
+        f"{row['output_tokens']} out ({row['reasoning_tokens']} reasoning), "
+        f"{_cost(row)} {row['currency']}{band}{latency}"
+    )
+
+
+def _quote(label: str, text: str) -> None:
+    """Every line is marked, so that an answer cannot pass itself off as part of the report."""
+    say(f"  [{label}]")
+    say(textwrap.indent(text, "  | ", lambda _: True))

@@ -1,0 +1,161 @@
+"""Call scenes from a service."""
+
+import logging
+import secrets
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Self, Unpack, overload
+
+from pydantic import BaseModel
+from temporalio.client import Client
+from temporalio.common import WorkflowIDConflictPolicy
+
+from scenecall import requests, wire
+from scenecall.config import DEFAULT_CONFIG, Config, config_path, load_config
+from scenecall.handle import CallHandle, rpc_errors
+from scenecall.project import Project
+from scenecall.results import CallOptions, CallResult, Input, Model, build_request
+from scenecall.runtime.home import Home
+from scenecall.runtime.namespace import RPC_TIMEOUT
+from scenecall.runtime.server import Server, given_server
+from scenecall.text import digest
+from scenecall.wire import Answer, CallRequest
+from scenecall.workflows.display import call_label
+
+# A worker ends a call at its deadline and closes its rows. This is for when there is none.
+_DEADLINE_GRACE = timedelta(seconds=10)
+
+logger = logging.getLogger(__name__)
+
+
+class Scenes:
+    """Made by `connect`. One serves a whole process."""
+
+    def __init__(
+        self, server: Server, task_queue: str, config: Config | None = None, simulated: bool = False
+    ) -> None:
+        self.client = server.client
+        self.task_queue = task_queue
+        self.simulated = simulated
+        self._server, self._config = server, config
+
+    @overload
+    async def call(
+        self, scene: str, input: Input = None, *, output_type: type[Model], **o: Unpack[CallOptions]
+    ) -> CallResult[Model]: ...
+    @overload
+    async def call(
+        self, scene: str, input: Input = None, *, output_type: None = None, **o: Unpack[CallOptions]
+    ) -> CallResult[Any]: ...
+    async def call(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[CallOptions],
+    ) -> CallResult[Any]:
+        """Call a scene and wait for its answer, or raise a SceneError."""
+        handle = await self.start(scene, input, output_type=output_type, **options)
+        return await handle.result(withdraw=True)
+
+    @overload
+    async def start(
+        self, scene: str, input: Input = None, *, output_type: type[Model], **o: Unpack[CallOptions]
+    ) -> CallHandle[Model]: ...
+    @overload
+    async def start(
+        self, scene: str, input: Input = None, *, output_type: None = None, **o: Unpack[CallOptions]
+    ) -> CallHandle[Any]: ...
+    async def start(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[CallOptions],
+    ) -> CallHandle[Any]:
+        """Hand a call to Temporal and return. It runs on if this process dies."""
+        request = build_request(scene, input, output_type, options)
+        seconds = request.deadline_seconds
+        with rpc_errors():
+            workflow = await self.client.start_workflow(
+                wire.SCENE_CALL,
+                request,
+                id=_workflow_id(request),
+                task_queue=self.task_queue,
+                result_type=Answer,
+                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                execution_timeout=timedelta(seconds=seconds) + _DEADLINE_GRACE if seconds else None,
+                static_summary=self._summary(scene),
+                rpc_timeout=RPC_TIMEOUT,
+            )
+        run_id = str(workflow.result_run_id)
+        return self._handle(wire.call_id_of(workflow.id, run_id), run_id, output_type)
+
+    def handle(self, call_id: str, output_type: type[BaseModel] | None = None) -> CallHandle[Any]:
+        """The handle of a call that any process started, for as long as Temporal retains it."""
+        return self._handle(call_id, None, output_type)
+
+    def _handle(
+        self, call_id: str, run_id: str | None, output_type: type[BaseModel] | None
+    ) -> CallHandle[Any]:
+        workflow = self.client.get_workflow_handle(
+            wire.workflow_id_of(call_id), run_id=run_id, result_type=Answer
+        )
+        return CallHandle(self.client, workflow, call_id, output_type, self.simulated)
+
+    def _summary(self, name: str) -> str:
+        scene = self._config.scenes.get(name) if self._config else None
+        return call_label(name, (scene.prompt, scene.version) if scene else None)
+
+    async def close(self) -> None:
+        """Stop what `connect` started, if anything."""
+        await self._server.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+def _workflow_id(request: CallRequest) -> str:
+    """Exact duplicates get one id, and so join a running call. The ledger settles the rest."""
+    if request.key is None:
+        return f"{request.scene}-{secrets.token_hex(8)}"
+    identity = digest(requests.key_hash(request) + requests.fingerprint(request))
+    return f"{request.scene}-{identity[:24]}"
+
+
+async def connect(
+    config: str | Path | None = None,
+    *,
+    client: Client | None = None,
+    task_queue: str | None = None,
+    simulate: bool = False,
+) -> Scenes:
+    """Connect to the Temporal server that `client` or the environment names.
+
+    With neither, use the project's embedded server. That is started if need be, and with it a
+    worker in this process, unless `scenecall dev` or `scenecall worker` is running.
+    """
+    path = config_path(config)
+    remote = client is not None or given_server() is not None
+    home = Home(path, simulate) if remote or simulate else Home(path).following_dev()
+    if remote and not simulate:
+        # A service needs no config file. One that has it learns the task queue there.
+        absent = path == Path(DEFAULT_CONFIG) and not path.exists()
+        settings = None if absent else load_config(path)[0]
+        server = Server(client, "") if client else await Server.connect(home)
+        queue = task_queue or (settings.task_queue if settings else wire.DEFAULT_TASK_QUEUE)
+        return Scenes(server, queue, settings)
+
+    from scenecall.worker import connect_with_worker  # Slow to import; services never need it.
+
+    project = Project.load(path)
+    server = await connect_with_worker(project, home, client)
+    if home.simulated:
+        logger.warning("Answers come from a simulated provider, not from a model.")
+    queue = task_queue or home.task_queue(project.config.task_queue)
+    return Scenes(server, queue, project.config, home.simulated)

@@ -1,0 +1,108 @@
+"""What can go wrong, grouped by what the caller should do about it.
+
+Class names travel through Temporal as failure types, so they are stored data and never change.
+"""
+
+from collections.abc import Mapping
+from decimal import Decimal
+
+
+class SceneError(Exception):
+    """The base of every error that scenecall raises."""
+
+    call_id: str | None = None
+    """The call that failed, if it got far enough to have an id."""
+
+    cost: Decimal | None = None
+    """What the failed call spent, if the ledger could say."""
+
+
+# Fix the deployment or the request: the same call would fail again.
+
+
+class ConfigError(SceneError):
+    """The config, a prompt file or the environment is wrong."""
+
+
+class UnknownScene(SceneError):
+    """The worker's config has no scene of that name."""
+
+
+class InvalidInput(SceneError):
+    """The request lacks a value, has a wrong one, or is over a limit. Nothing was spent."""
+
+
+class VolatilePrefix(SceneError):
+    """The prompt's system section would defeat the provider's cache. Nothing was spent."""
+
+
+class IdempotencyConflict(SceneError):
+    """The key already belongs to a different request."""
+
+
+class ContentRefused(SceneError):
+    """The provider's moderation refused the request or the answer. No other route is tried."""
+
+
+class AnswerTooLarge(SceneError):
+    """The answer is in the ledger, but is too large to pass through Temporal."""
+
+
+# Try again later.
+
+
+class BudgetExceeded(SceneError):
+    """What is left of the day's budget cannot cover the request's worst case."""
+
+
+class DeadlineExceeded(SceneError):
+    """The call's deadline passed before there was an answer."""
+
+
+class Unavailable(SceneError):
+    """Temporal, the database or a worker could not be reached."""
+
+
+class CallCancelled(SceneError):
+    """Someone cancelled or terminated the call."""
+
+
+class RouteFailed(SceneError):
+    """One route gave no answer. Callers meet these in `RoutesExhausted.causes`."""
+
+
+class ProviderNotFiled(RouteFailed):
+    """The model is not in its provider's `filed_models`. Nothing was sent."""
+
+
+class BreakerOpen(RouteFailed):
+    """The provider's breaker is open. Nothing was sent."""
+
+
+class ProviderError(RouteFailed):
+    """The provider failed, timed out, or rejected the request."""
+
+
+class InvalidOutput(RouteFailed):
+    """The answer did not pass the output schema or the output model's validators."""
+
+
+class OutputTruncated(RouteFailed):
+    """The answer was cut at the output cap, and what is left of it cannot be used."""
+
+
+class AttemptLimitReached(RouteFailed):
+    """The call has made `max_attempts` requests."""
+
+
+class RoutesExhausted(SceneError):
+    """Every route failed. `causes` says why, by route, in the order they were tried."""
+
+    def __init__(self, message: str, causes: Mapping[str, SceneError] | None = None) -> None:
+        super().__init__(message)
+        self.causes = dict(causes or {})
+
+    @classmethod
+    def of(cls, causes: Mapping[str, SceneError]) -> "RoutesExhausted":
+        reasons = (f"\n  {route}: {type(why).__name__}: {why}" for route, why in causes.items())
+        return cls("No route gave an answer." + "".join(reasons), causes)

@@ -1,0 +1,70 @@
+"""Carry scenecall's errors across Temporal with their class intact."""
+
+import contextlib
+from collections.abc import Iterator
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any
+
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+
+from scenecall import errors
+from scenecall.errors import RoutesExhausted, SceneError
+
+
+class BudgetBusy(SceneError):
+    """Only other calls' open holds are in the way. The workflow waits; callers never see this."""
+
+
+_CLASSES = {
+    name: cls
+    for name, cls in [*vars(errors).items(), (BudgetBusy.__name__, BudgetBusy)]
+    if isinstance(cls, type) and issubclass(cls, SceneError)
+}
+
+
+def to_failure(
+    error: SceneError, *, retry: bool = False, delay: timedelta | None = None
+) -> ApplicationError:
+    """Not retryable unless asked, so that a parent's retry policy cannot multiply requests."""
+    details: dict[str, Any] = {}
+    if error.call_id is not None:
+        details["call_id"] = error.call_id
+    if error.cost is not None:
+        details["cost"] = f"{error.cost:f}"
+    if isinstance(error, RoutesExhausted):
+        details["causes"] = [[r, type(why).__name__, str(why)] for r, why in error.causes.items()]
+    return ApplicationError(
+        str(error),
+        *([details] if details else []),
+        type=type(error).__name__,
+        non_retryable=not retry,
+        next_retry_delay=delay,
+        # These are outcomes, which we log ourselves; the SDK would add a traceback to each.
+        category=ApplicationErrorCategory.BENIGN,
+    )
+
+
+def from_failure(failure: BaseException | None) -> SceneError | None:
+    """The scenecall error that a Temporal failure carries, if it carries one."""
+    if not isinstance(failure, ApplicationError) or failure.type not in _CLASSES:
+        return None
+    error = _CLASSES[failure.type](failure.message)
+    details = failure.details[0] if failure.details else {}
+    error.call_id = details.get("call_id")
+    error.cost = Decimal(details["cost"]) if "cost" in details else None
+    if isinstance(error, RoutesExhausted):
+        error.causes = {
+            route: _CLASSES.get(name, errors.RouteFailed)(message)
+            for route, name, message in details.get("causes", [])
+        }
+    return error
+
+
+@contextlib.contextmanager
+def as_failures() -> Iterator[None]:
+    """For an activity. Only a missing database or worker is worth another try."""
+    try:
+        yield
+    except SceneError as error:
+        raise to_failure(error, retry=isinstance(error, errors.Unavailable)) from None

@@ -1,0 +1,164 @@
+"""The rows of `ob_ai_call`, and the money that moves as they open and close."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from scenecall.ledger import breaker, budget, calls
+from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.tables import Outcome, attempts, exchanges
+from scenecall.messages import Message
+
+# As text, not a bound value, or PostgreSQL's prepared plans could not use the partial index.
+_IS_PENDING = attempts.c.outcome == sa.literal_column("'pending'")
+_NOTHING_USED = dict.fromkeys(
+    ("input_tokens", "cached_input_tokens", "output_tokens", "reasoning_tokens", "cost_nanos"), 0
+)
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Where an attempt stands in its call."""
+
+    attempt: int
+    provider: str
+    model: str
+    route_index: int
+    reask: int
+    reason: str
+    budget_day: date
+
+
+@dataclass(frozen=True)
+class Exchange:
+    answer: str
+    reasoning: str = ""
+    correction: str | None = None
+    """The message with which a re-ask tells the model what was wrong."""
+    output_start: int | None = None
+    output_end: int | None = None
+
+
+@dataclass(frozen=True)
+class Settlement:
+    outcome: Outcome
+    cost_nanos: int | None
+    """None where the bill is unknown: the hold then stands as the cost."""
+    sent: bool = True
+    answers_call: bool = False
+    signal: breaker.Signal = field(default_factory=breaker.Signal)
+    exchange: Exchange | None = None
+    columns: dict[str, Any] = field(default_factory=dict)
+    """Tokens, rates, latency and the like, by column name."""
+
+
+def of_call(tx: Transaction, call_id: str) -> Sequence[Row]:
+    query = sa.select(attempts).where(attempts.c.call_id == call_id)
+    return tx.execute(query.order_by(attempts.c.attempt)).all()
+
+
+def exchange(tx: Transaction, call_id: str, attempt: int) -> Exchange | None:
+    c = exchanges.c
+    query = sa.select(c.answer, c.reasoning, c.correction, c.output_start, c.output_end)
+    row = tx.execute(query.where(c.call_id == call_id, c.attempt == attempt)).one_or_none()
+    return Exchange(*row) if row else None
+
+
+def _invalid_answer(rows: Sequence[Row], route_index: int, reask: int) -> Row | None:
+    """The attempt that a step's re-ask corrects: the first to be recorded, if there were two."""
+    step = (route_index, reask, Outcome.INVALID_OUTPUT)
+    invalid = [row for row in rows if (row.route_index, row.reask, row.outcome) == step]
+    return min(invalid, key=lambda row: (row.settled_at, row.attempt), default=None)
+
+
+def follow_up(tx: Transaction, call_id: str, route_index: int, reask: int) -> list[Message]:
+    """What a step sends after the call's own messages: only the last answer and its fault."""
+    last = _invalid_answer(of_call(tx, call_id), route_index, reask - 1) if reask else None
+    said = exchange(tx, call_id, last.attempt) if last else None
+    if said is None or said.correction is None:
+        return []
+    return [
+        Message(role="assistant", content=said.answer),
+        Message(role="user", content=said.correction),
+    ]
+
+
+def probe_name(call_id: str, attempt: int) -> str:
+    return f"{call_id}#{attempt}"
+
+
+def refuse(tx: Transaction, call: Row, slot: Slot, outcome: Outcome, message: str) -> None:
+    columns = {"sent": False, "hold_nanos": 0, "settled_at": tx.now, "error_message": message}
+    _insert(tx, call, slot, outcome, columns)
+
+
+def admit(
+    tx: Transaction, call: Row, slot: Slot, hold: int, expires_at: datetime, filing: str | None
+) -> None:
+    """The row that must be committed before the request leaves."""
+    columns = {"sent": True, "hold_nanos": hold, "expires_at": expires_at, "filing_number": filing}
+    _insert(tx, call, slot, Outcome.PENDING, columns)
+
+
+def _insert(
+    tx: Transaction, call: Row, slot: Slot, outcome: Outcome, columns: dict[str, Any]
+) -> None:
+    labels = {name: getattr(call, name) for name in calls.LABEL_COLUMNS}
+    state = {"outcome": outcome, "cost_estimated": False, "started_at": tx.now}
+    tx.execute(attempts.insert(), labels | vars(slot) | _NOTHING_USED | state | columns)
+
+
+def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) -> None:
+    """Record what the attempt's own worker saw. Doing so again changes nothing."""
+    calls.lock(tx, call_id)
+    row = tx.execute(sa.select(attempts).where(_is(call_id, attempt))).one()
+    if row.settled_at is not None:
+        return
+    on_time = row.outcome == Outcome.PENDING
+    if not on_time and settlement.cost_nanos is None and not settlement.answers_call:
+        return  # Someone closed it with an estimate, and this knows no better.
+    if settlement.exchange is not None:
+        key = {"call_id": call_id, "attempt": attempt}
+        tx.execute(exchanges.insert(), key | vars(settlement.exchange))
+    if settlement.answers_call:
+        calls.choose_answer(tx, call_id, attempt)
+    if on_time:  # A late report comes from a worker in trouble, and is old news.
+        breaker.record(tx, row.provider, probe_name(call_id, attempt), settlement.signal)
+    columns = settlement.columns | {"sent": settlement.sent, "settled_at": tx.now}
+    _close(tx, row, settlement.outcome, settlement.cost_nanos, columns)
+
+
+def abandon(tx: Transaction, call_id: str, attempt: int, outcome: Outcome, message: str) -> None:
+    """Close a row whose worker has not reported, at its hold. A late settlement corrects that."""
+    calls.lock(tx, call_id)
+    row = tx.execute(sa.select(attempts).where(_is(call_id, attempt), _IS_PENDING)).one_or_none()
+    if row is not None:
+        breaker.record(tx, row.provider, probe_name(call_id, attempt), breaker.Signal())
+        _close(tx, row, outcome, None, {"error_message": message})
+
+
+def pending(tx: Transaction, call_id: str) -> Sequence[int]:
+    query = sa.select(attempts.c.attempt).where(attempts.c.call_id == call_id, _IS_PENDING)
+    return tx.execute(query).scalars().all()
+
+
+def expired(tx: Transaction, limit: int = 1000) -> Sequence[Row]:
+    query = sa.select(attempts.c.call_id, attempts.c.attempt)
+    return tx.execute(query.where(_IS_PENDING, attempts.c.expires_at < tx.now).limit(limit)).all()
+
+
+def _close(
+    tx: Transaction, row: Row, outcome: Outcome, cost: int | None, columns: dict[str, Any]
+) -> None:
+    charged = row.hold_nanos if cost is None else cost
+    state = {"outcome": outcome, "cost_nanos": charged, "cost_estimated": cost is None}
+    tx.execute(sa.update(attempts).where(_is(row.call_id, row.attempt)).values(state | columns))
+    released = row.hold_nanos if row.outcome == Outcome.PENDING else 0
+    budget.charge(tx, row.budget_day, charged - row.cost_nanos, released)
+
+
+def _is(call_id: str, attempt: int) -> sa.ColumnElement[bool]:
+    return (attempts.c.call_id == call_id) & (attempts.c.attempt == attempt)

@@ -1,0 +1,109 @@
+"""One circuit breaker for each provider. It lives here so that all workers obey it at once."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
+from enum import Enum, auto
+from typing import Literal
+
+import sqlalchemy as sa
+
+from scenecall.ledger.database import Transaction
+from scenecall.ledger.tables import breakers
+
+logger = logging.getLogger(__name__)
+
+
+class Health(Enum):
+    """What one attempt says about its provider."""
+
+    GOOD = auto()
+    FAULT = auto()
+    ACCOUNT_FAULT = auto()
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True)
+class Signal:
+    health: Health = Health.UNKNOWN
+    reason: str | None = None
+    failures_to_open: int = 1
+    cooldown_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Breaker:
+    failures: int = 0
+    open_until: datetime | None = None
+    reason: str | None = None
+    probe: str | None = None
+    """The one attempt that may test a half-open breaker, until `probe_until`."""
+    probe_until: datetime | None = None
+
+    def state(self, now: datetime) -> Literal["closed", "open", "half-open"]:
+        if self.open_until is None:
+            return "closed"
+        return "open" if now < self.open_until else "half-open"
+
+    def allows(self, now: datetime) -> bool:
+        probing = self.probe_until is not None and now < self.probe_until
+        return self.state(now) != "open" and not probing
+
+    def after(self, attempt: str, signal: Signal, now: datetime) -> "Breaker":
+        if self.open_until is not None and self.probe != attempt:
+            return self  # A request from before it opened says nothing new.
+        if signal.health is Health.GOOD:
+            return Breaker()
+        if signal.health is Health.UNKNOWN:
+            return replace(self, probe=None, probe_until=None)
+        failures = self.failures + 1
+        opens = signal.health is Health.ACCOUNT_FAULT or failures >= signal.failures_to_open
+        if opens or self.probe == attempt:
+            until = now + timedelta(seconds=signal.cooldown_seconds)
+            return Breaker(failures, until, signal.reason)
+        return Breaker(failures)
+
+
+def read(tx: Transaction, provider: str) -> Breaker:
+    row = tx.execute(_select(provider)).one_or_none()
+    return Breaker(*row) if row else Breaker()
+
+
+def read_to_pass(tx: Transaction, provider: str) -> Breaker:
+    """Locked if half-open, so that one reader alone can become the probe."""
+    breaker = read(tx, provider)
+    return _lock(tx, provider) if breaker.state(tx.now) == "half-open" else breaker
+
+
+def lease_probe(tx: Transaction, provider: str, attempt: str, until: datetime) -> None:
+    _change(tx, provider, lambda breaker: replace(breaker, probe=attempt, probe_until=until))
+
+
+def record(tx: Transaction, provider: str, attempt: str, signal: Signal) -> None:
+    _change(tx, provider, lambda breaker: breaker.after(attempt, signal, tx.now))
+
+
+def _change(tx: Transaction, provider: str, change: Callable[[Breaker], Breaker]) -> None:
+    # Most attempts change nothing, and then take no lock on a row that all of them share.
+    seen = read(tx, provider)
+    if change(seen) == seen:
+        return
+    before = _lock(tx, provider)
+    after = change(before)
+    tx.execute(sa.update(breakers).where(breakers.c.provider == provider).values(asdict(after)))
+    if after.open_until is None and before.open_until is not None:
+        logger.info("The breaker of %s is closed again.", provider)
+    elif after.open_until != before.open_until:
+        logger.warning("The breaker of %s is open: %s", provider, after.reason)
+
+
+def _lock(tx: Transaction, provider: str) -> Breaker:
+    tx.insert_if_absent(breakers, provider=provider, failures=0)
+    return Breaker(*tx.execute(_select(provider).with_for_update()).one())
+
+
+def _select(provider: str) -> sa.Select[int, datetime, str, str, datetime]:
+    c = breakers.c
+    columns = sa.select(c.failures, c.open_until, c.reason, c.probe, c.probe_until)
+    return columns.where(c.provider == provider)

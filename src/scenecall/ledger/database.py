@@ -1,0 +1,157 @@
+"""Connections and transactions, for SQLite and PostgreSQL alike."""
+
+import asyncio
+import contextlib
+import functools
+import json
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from scenecall.errors import ConfigError, Unavailable
+
+POSTGRES_CONNECTIONS = 10
+LOCK_TIMEOUT_SECONDS = 10
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Clock = Callable[[], datetime]
+Row = sa.Row[*tuple[Any, ...]]
+
+
+class Transaction:
+    def __init__(self, connection: sa.Connection, clock: Clock | None) -> None:
+        self.connection = connection
+        self.execute = connection.execute
+        self.on_postgres = connection.dialect.name == "postgresql"
+        self._clock = clock
+
+    @functools.cached_property
+    def now(self) -> datetime:
+        """The database's time, so that workers with different clocks agree on days and leases."""
+        if self._clock is not None:
+            return self._clock()
+        if self.on_postgres:
+            now: datetime = self.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
+            return now.astimezone(UTC)
+        return datetime.now(UTC)
+
+    def insert_if_absent(self, table: sa.Table, **values: Any) -> None:
+        insert = postgresql.insert(table) if self.on_postgres else sqlite.insert(table)
+        self.execute(insert.on_conflict_do_nothing(), values)
+
+
+class Database:
+    """Runs each transaction whole on one thread, where a cancelled task cannot tear it."""
+
+    def __init__(self, url: str, clock: Clock | None = None) -> None:
+        self._engine = _create_engine(url)
+        self._clock = clock
+        # SQLite has one writer; more threads would only queue for its lock.
+        threads = 1 if self._engine.name == "sqlite" else POSTGRES_CONNECTIONS
+        self._threads = ThreadPoolExecutor(threads, thread_name_prefix="scenecall-ledger")
+
+    def __str__(self) -> str:
+        return self._engine.url.set(drivername=self._engine.name, query={}).render_as_string()
+
+    @contextlib.contextmanager
+    def transaction(self, *, writing: bool = True) -> Iterator[Transaction]:
+        try:
+            with self._engine.begin() as connection:
+                if self._engine.name == "sqlite":
+                    # SQLite has no row locks. Its one write lock, taken first, stands in for them.
+                    connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+                yield Transaction(connection, self._clock)
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            reason = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            raise Unavailable(f"The ledger at {self} cannot be used: {reason}") from error
+
+    async def write(
+        self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._run(lambda tx: work(tx, *args, **kwargs), writing=True)
+
+    async def read(
+        self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._run(lambda tx: work(tx, *args, **kwargs), writing=False)
+
+    async def _run(self, work: Callable[[Transaction], T], writing: bool) -> T:
+        def transact() -> T:
+            with self.transaction(writing=writing) as tx:
+                return work(tx)
+
+        return await asyncio.get_running_loop().run_in_executor(self._threads, transact)
+
+    def close(self) -> None:
+        self._threads.shutdown()
+        self._engine.dispose()
+
+
+def _create_engine(text: str) -> sa.Engine:
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        url = sa.URL.create("unknown")
+    common: dict[str, Any] = {
+        "hide_parameters": True,  # They hold users' text.
+        "json_serializer": functools.partial(json.dumps, ensure_ascii=False),
+    }
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return _postgres_engine(url, common)
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return _sqlite_engine(Path(str(url.database)), common)
+    raise ConfigError("The database URL should be sqlite:///path/to/file or postgresql://…")
+
+
+def _postgres_engine(url: sa.URL, common: dict[str, Any]) -> sa.Engine:
+    try:
+        engine = sa.create_engine(
+            url.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **url.query}),
+            pool_size=POSTGRES_CONNECTIONS,
+            **common,
+        )
+    except ImportError:
+        raise ConfigError("PostgreSQL needs scenecall's `postgres` extra. Install it.") from None
+
+    @sa.event.listens_for(engine, "connect")
+    def bound_waiting(connection: Any, _: Any) -> None:
+        # A worker that freezes in mid-transaction must not keep the budget's row locked.
+        connection.execute(f"SET idle_in_transaction_session_timeout = '{LOCK_TIMEOUT_SECONDS}s'")
+        connection.commit()
+
+    return engine
+
+
+def _sqlite_engine(path: Path, common: dict[str, Any]) -> sa.Engine:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ConfigError(f"Cannot create the ledger at {path}: {error.strerror}") from None
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=str(path.resolve())),
+        connect_args={"timeout": LOCK_TIMEOUT_SECONDS, "isolation_level": None},
+        **common,
+    )
+    sa.event.listen(engine, "connect", _use_write_ahead_log)
+    return engine
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection, _: Any) -> None:
+    """Readers then never block the writer. The switch ignores SQLite's own busy timeout."""
+    give_up = time.monotonic() + LOCK_TIMEOUT_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+                raise
+            time.sleep(0.02)

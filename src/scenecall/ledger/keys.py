@@ -1,0 +1,42 @@
+"""Idempotency keys. They live here because workflow ids expire with a namespace's retention."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from scenecall.errors import CallCancelled
+from scenecall.ledger import calls
+from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.tables import keys
+
+
+def claim(
+    tx: Transaction, key_hash: str, fingerprint: str, call: calls.Labels, lifetime: timedelta
+) -> Row | None:
+    """Take the key for this call, unless it is another's: then return the key's row.
+
+    A call keeps its key while it runs, and for the key's lifetime if it was answered.
+    """
+    mine = {"fingerprint": fingerprint, "call_id": call.call_id, "expires_at": tx.now + lifetime}
+    key = None
+    while key is None:  # A sweep may remove an expired key between these two statements.
+        tx.insert_if_absent(keys, key_hash=key_hash, **mine)
+        query = sa.select(keys).where(keys.c.key_hash == key_hash)
+        key = tx.execute(query.with_for_update()).one_or_none()
+    if key.call_id == call.call_id:
+        return None
+    owner = calls.lock(tx, key.call_id)
+    if owner.answer_attempt is not None:
+        if tx.now < key.expires_at:
+            return key
+    elif owner.error is None:
+        # Temporal runs one workflow of an id at a time, so an owner with ours was terminated.
+        if tx.now < owner.deadline_at and owner.workflow_id != call.workflow_id:
+            return key
+        calls.fail(tx, owner.call_id, CallCancelled.__name__)
+    tx.execute(sa.update(keys).where(keys.c.key_hash == key_hash).values(mine))
+    return None
+
+
+def forget_expired(tx: Transaction) -> None:
+    tx.execute(sa.delete(keys).where(keys.c.expires_at < tx.now))

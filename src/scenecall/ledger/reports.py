@@ -1,0 +1,75 @@
+"""Questions that people ask of the ledger."""
+
+from collections.abc import Sequence
+from datetime import date
+from enum import StrEnum
+
+import sqlalchemy as sa
+
+from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.tables import Outcome, attempts, requests
+
+
+class Dimension(StrEnum):
+    DAY = "day"
+    SCENE = "scene"
+    PROVIDER = "provider"
+    MODEL = "model"
+    PROMPT = "prompt"
+    VERSION = "version"
+    OUTCOME = "outcome"
+    REASON = "reason"
+    TENANT = "tenant"
+    USER = "user"
+
+
+_COLUMNS = {
+    Dimension.DAY: "budget_day",
+    Dimension.PROMPT: "prompt_id",
+    Dimension.VERSION: "prompt_version",
+    Dimension.USER: "user_id",
+}
+
+
+def latest_attempts(tx: Transaction, limit: int, scene: str | None = None) -> Sequence[Row]:
+    """Oldest first."""
+    query = sa.select(attempts).order_by(attempts.c.started_at.desc(), attempts.c.attempt.desc())
+    if scene is not None:
+        query = query.where(attempts.c.scene == scene)
+    return tx.execute(query.limit(limit)).all()[::-1]
+
+
+def find_call(tx: Transaction, call_id: str, workflow_id: str) -> Row | None:
+    """By its own id, or else the latest call of its workflow: a repeated key's first answer."""
+    matches = (requests.c.call_id == call_id) | requests.c.workflow_id.in_([call_id, workflow_id])
+    best_first = ((requests.c.call_id == call_id).desc(), requests.c.created_at.desc())
+    return tx.execute(sa.select(requests).where(matches).order_by(*best_first).limit(1)).first()
+
+
+def spend(tx: Transaction, by: Sequence[Dimension], first: date, last: date) -> Sequence[Row]:
+    """Totals for budget days `first` to `last`, dearest group first. No dimensions: one total."""
+    c = attempts.c
+    groups = [c[_COLUMNS.get(dimension, dimension)].label(dimension.value) for dimension in by]
+    cost = _total(c.cost_nanos).label("cost_nanos")
+    query = sa.select(
+        *groups,
+        sa.func.count(c.call_id.distinct()).label("calls"),
+        sa.func.count().filter(c.sent).label("requests"),
+        _total(c.input_tokens).label("input_tokens"),
+        _total(c.cached_input_tokens).label("cached_input_tokens"),
+        _total(c.output_tokens).label("output_tokens"),
+        cost,
+        _total(c.cost_nanos, c.cost_estimated).label("estimated_nanos"),
+        _total(c.cost_nanos, c.critical).label("critical_nanos"),
+        sa.func.count().filter(c.outcome == Outcome.BUDGET_REJECTED).label("budget_rejections"),
+    ).where(c.budget_day.between(first, last))
+    return tx.execute(query.group_by(*groups).order_by(cost.desc(), *groups)).all()
+
+
+def _total(
+    column: sa.ColumnElement[int], only: sa.ColumnElement[bool] | None = None
+) -> sa.ColumnElement[int]:
+    total = sa.func.sum(column)
+    return sa.cast(
+        sa.func.coalesce(total if only is None else total.filter(only), 0), sa.BigInteger
+    )

@@ -1,0 +1,201 @@
+"""The tables as they are today. `migrations/` is what creates them."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Dialect,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    text,
+)
+
+
+class Outcome(StrEnum):
+    PENDING = "pending"
+    OK = "ok"
+    INVALID_OUTPUT = "invalid_output"
+    TRUNCATED = "truncated"
+    PROVIDER_ERROR = "provider_error"
+    TIMEOUT = "timeout"
+    CONTENT_REFUSED = "content_refused"
+    CANCELLED = "cancelled"
+    LOST = "lost"
+    # No request left for these.
+    UNREACHABLE = "unreachable"
+    NOT_FILED = "not_filed"
+    BREAKER_OPEN = "breaker_open"
+    BUDGET_REJECTED = "budget_rejected"
+
+
+class Instant(TypeDecorator[datetime]):
+    """UTC in and out. SQLite would drop the zone, and PostgreSQL answer in the session's."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+metadata = MetaData()
+
+_IS_PENDING = text("outcome = 'pending'")
+
+ledger_info = Table(
+    "ob_ai_ledger",
+    metadata,
+    Column("ledger_id", Text, primary_key=True),
+    Column("currency", Text, nullable=False),
+)
+
+prefixes = Table(
+    "ob_ai_prefix",
+    metadata,
+    Column("prefix_hash", Text, primary_key=True),
+    Column("content", Text, nullable=False),
+)
+
+requests = Table(
+    "ob_ai_request",
+    metadata,
+    Column("call_id", Text, primary_key=True),
+    Column("scene", Text, nullable=False),
+    Column("critical", Boolean, nullable=False),
+    Column("prompt_id", Text, nullable=False),
+    Column("prompt_version", Text, nullable=False),
+    Column("variant", Text),
+    Column("prompt_hash", Text, nullable=False),
+    Column("prefix_hash", Text, nullable=False),
+    Column("workflow_id", Text, nullable=False),
+    Column("run_id", Text, nullable=False),
+    Column("parent_flow", Text),
+    Column("root_flow", Text),
+    Column("tenant", Text),
+    Column("user_id", Text),
+    Column("tags", JSON, nullable=False),
+    Column("currency", Text, nullable=False),
+    Column("messages", JSON, nullable=False),
+    Column("output_schema", Text),
+    Column("created_at", Instant, nullable=False),
+    Column("deadline_at", Instant, nullable=False),
+    Column("answer_attempt", Integer),
+    Column("error", Text),
+    Index("ix_ob_ai_request_workflow", "workflow_id"),
+)
+
+attempts = Table(
+    "ob_ai_call",
+    metadata,
+    Column("call_id", Text, primary_key=True),
+    Column("attempt", Integer, primary_key=True, autoincrement=False),
+    Column("scene", Text, nullable=False),
+    Column("critical", Boolean, nullable=False),
+    Column("provider", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("route_index", Integer, nullable=False),
+    Column("reask", Integer, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("prompt_id", Text, nullable=False),
+    Column("prompt_version", Text, nullable=False),
+    Column("variant", Text),
+    Column("prompt_hash", Text, nullable=False),
+    Column("prefix_hash", Text, nullable=False),
+    Column("sent", Boolean, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("error_class", Text),
+    Column("error_message", Text),
+    Column("http_status", Integer),
+    Column("finish_reason", Text),
+    Column("served_model", Text),
+    Column("filing_number", Text),
+    Column("provider_request_id", Text),
+    Column("input_tokens", Integer, nullable=False),
+    Column("cached_input_tokens", Integer, nullable=False),
+    Column("output_tokens", Integer, nullable=False),
+    Column("reasoning_tokens", Integer, nullable=False),
+    Column("rate_input", Text),
+    Column("rate_cached_input", Text),
+    Column("rate_output", Text),
+    Column("rate_band", Text),
+    Column("currency", Text, nullable=False),
+    Column("hold_nanos", BigInteger, nullable=False),
+    Column("cost_nanos", BigInteger, nullable=False),
+    Column("cost_estimated", Boolean, nullable=False),
+    Column("budget_day", Date, nullable=False),
+    Column("started_at", Instant, nullable=False),
+    Column("expires_at", Instant),
+    Column("settled_at", Instant),
+    Column("latency_ms", Integer),
+    Column("workflow_id", Text, nullable=False),
+    Column("run_id", Text, nullable=False),
+    Column("parent_flow", Text),
+    Column("root_flow", Text),
+    Column("tenant", Text),
+    Column("user_id", Text),
+    Column("tags", JSON, nullable=False),
+    Index("ix_ob_ai_call_day", "budget_day"),
+    Index("ix_ob_ai_call_started", "started_at"),
+    Index(
+        "ix_ob_ai_call_pending",
+        "expires_at",
+        sqlite_where=_IS_PENDING,
+        postgresql_where=_IS_PENDING,
+    ),
+)
+
+exchanges = Table(
+    "ob_ai_exchange",
+    metadata,
+    Column("call_id", Text, primary_key=True),
+    Column("attempt", Integer, primary_key=True, autoincrement=False),
+    Column("answer", Text, nullable=False),
+    Column("reasoning", Text, nullable=False),
+    Column("correction", Text),
+    Column("output_start", Integer),
+    Column("output_end", Integer),
+)
+
+budgets = Table(
+    "ob_ai_budget",
+    metadata,
+    Column("scope", Text, primary_key=True),
+    Column("day", Date, primary_key=True),
+    Column("cap_nanos", BigInteger, nullable=False),
+    Column("spent_nanos", BigInteger, nullable=False),
+    Column("held_nanos", BigInteger, nullable=False),
+)
+
+breakers = Table(
+    "ob_ai_breaker",
+    metadata,
+    Column("provider", Text, primary_key=True),
+    Column("failures", Integer, nullable=False),
+    Column("open_until", Instant),
+    Column("reason", Text),
+    Column("probe", Text),
+    Column("probe_until", Instant),
+)
+
+keys = Table(
+    "ob_ai_key",
+    metadata,
+    Column("key_hash", Text, primary_key=True),
+    Column("fingerprint", Text, nullable=False),
+    Column("call_id", Text, nullable=False),
+    Column("expires_at", Instant, nullable=False),
+    Index("ix_ob_ai_key_expires", "expires_at"),
+)

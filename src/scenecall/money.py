@@ -1,0 +1,22 @@
+"""Money is a whole number of nanos (1e-9 of the currency) or a Decimal, never a float."""
+
+import math
+from decimal import Decimal
+
+
+def to_nanos(amount: Decimal) -> int:
+    """Rounds down, so that a cap never grows."""
+    return math.floor(amount.scaleb(9))
+
+
+def from_nanos(nanos: int) -> Decimal:
+    return Decimal(plain(Decimal(nanos).scaleb(-9)))
+
+
+def plain(amount: Decimal) -> str:
+    """No exponent and no trailing zeros."""
+    return f"{amount.normalize():f}"
+
+
+def show(nanos: int, currency: str = "") -> str:
+    return f"{plain(from_nanos(nanos))} {currency}".rstrip()

@@ -1,0 +1,164 @@
+"""A provider's settings, and the route that they make with one of its models."""
+
+import os
+import re
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, JsonValue, field_validator
+
+from scenecall.errors import ConfigError
+from scenecall.providers.prices import Price, price_table
+from scenecall.yamltext import Section
+
+Kind = Literal["deepseek", "glm", "openai"]
+
+_BASE_URLS = {
+    "deepseek": "https://api.deepseek.com",
+    "glm": "https://open.bigmodel.cn/api/paas/v4",
+    "openai": "https://api.openai.com/v1",
+}
+_KEY_VARIABLES = {"deepseek": "DEEPSEEK_API_KEY", "glm": "GLM_API_KEY"}
+
+# The budget's hold is worked out from these, so a config cannot override them.
+_RESERVED_FIELDS = {
+    *("model", "messages", "max_tokens", "max_completion_tokens"),
+    *("n", "best_of", "stream", "stream_options", "tools"),
+}
+
+
+class BreakerConfig(Section):
+    failures: int = Field(5, ge=1)
+    cooldown_seconds: float = Field(30, gt=0, le=86_400)
+
+
+class ModelConfig(Section):
+    price: Price | None = None
+    always_thinks: bool | None = None
+    reasoning_allowance: int = Field(4096, ge=0, le=1_000_000)
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @field_validator("extra_body")
+    @classmethod
+    def _nothing_reserved(cls, body: dict[str, Any]) -> dict[str, Any]:
+        if reserved := sorted(_RESERVED_FIELDS.intersection(body)):
+            raise ValueError(f"'{reserved[0]}' cannot be set here: the budget depends on it")
+        return body
+
+
+class ProviderConfig(Section):
+    kind: Kind
+    base_url: str | None = None
+    api_key_env: str | None = None
+    breaker: BreakerConfig = BreakerConfig()
+    models: dict[str, ModelConfig] = Field(default_factory=dict)
+    filed_models: dict[str, str | None] | None = None
+    """Model names, with their filing numbers where known. None: every model may be called."""
+    response_format: Literal["json_object", "json_schema", "none"] = "json_object"
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+
+    @field_validator("filed_models", mode="before")
+    @classmethod
+    def _list_or_mapping(cls, value: Any) -> Any:
+        if isinstance(value, list) and all(isinstance(name, str) for name in value):
+            return dict.fromkeys(value)
+        if isinstance(value, dict):
+            return value
+        raise ValueError("give a list of model names, or a mapping of names to filing numbers")
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_url(cls, url: str | None) -> str | None:
+        if url is not None:
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError("give an http:// or https:// URL")
+            if "@" in parts.netloc or parts.query:
+                raise ValueError("leave credentials and queries out of the URL; use api_key_env")
+        return url
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _a_name_not_a_key(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise ValueError("give the name of an environment variable, not the key itself")
+        return name
+
+    @property
+    def url(self) -> str:
+        return self.base_url or _BASE_URLS[self.kind]
+
+    @property
+    def filings(self) -> dict[str, str | None] | None:
+        """Nothing of GLM's may be called until someone says that it is filed."""
+        return {} if self.filed_models is None and self.kind == "glm" else self.filed_models
+
+    def without_key(self, base_url: str) -> Self:
+        return self.model_copy(update={"base_url": base_url, "api_key_env": None})
+
+    def api_key(self) -> str | None:
+        """None for a server that asks for no key: `api_key_env: null`, or kind openai's default."""
+        named = "api_key_env" in self.model_fields_set
+        variable = self.api_key_env if named else _KEY_VARIABLES.get(self.kind)
+        if variable is None:
+            return None
+        key = os.environ.get(variable, "").strip()
+        if not key:
+            raise ConfigError(f"{variable} is not set")
+        if not re.fullmatch(r"[!-~]+", key):
+            raise ConfigError(f"{variable} holds spaces or characters that no API key has")
+        return key
+
+
+@dataclass(frozen=True)
+class Route:
+    provider: str
+    model: str
+    settings: ProviderConfig
+    options: ModelConfig
+    price: Price
+    always_thinks: bool
+
+    @property
+    def filed(self) -> bool:
+        return self.settings.filings is None or self.model in self.settings.filings
+
+    @property
+    def filing_number(self) -> str | None:
+        return (self.settings.filings or {}).get(self.model)
+
+    def output_cap(self, answer_tokens: int, thinking: bool) -> int:
+        """Reasoning is spent from the same cap as the answer, so it needs room of its own."""
+        thinks = thinking or self.always_thinks
+        return answer_tokens + (self.options.reasoning_allowance if thinks else 0)
+
+
+def split_route(name: str) -> tuple[str, str]:
+    provider, _, model = name.partition("/")
+    return provider, model
+
+
+def resolve_route(name: str, providers: dict[str, ProviderConfig], currency: str) -> Route:
+    provider, model = split_route(name)
+    if not re.fullmatch(r"[^\s\x00]{1,200}", model):
+        raise ConfigError(f"route '{name}' is not of the form provider/model")
+    if provider not in providers:
+        raise ConfigError(
+            f"route '{name}' names the provider '{provider}', which is not under `providers`"
+        )
+    settings = providers[provider]
+    options = settings.models.get(model, ModelConfig())
+    known = price_table().models.get(model)
+    price = options.price or (known.prices.get(currency) if known else None)
+    if price is None:
+        if model in price_table().retired:
+            raise ConfigError(f"route '{name}': {model} was retired. Use deepseek-flash.")
+        raise ConfigError(
+            f"route '{name}' has no price in {currency}, so the budget could not hold it. "
+            f"Set providers.{provider}.models.{model}.price."
+        )
+    always_thinks = options.always_thinks
+    if always_thinks is None:
+        always_thinks = known is not None and known.always_thinks
+    return Route(provider, model, settings, options, price, always_thinks)

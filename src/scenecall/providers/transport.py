@@ -1,0 +1,108 @@
+"""Send one request through the `openai` SDK, once. Temporal alone retries."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import Any
+
+import httpx2
+import openai
+
+from scenecall.providers.faults import Fault
+from scenecall.providers.replies import Reply, read_reply
+from scenecall.providers.routes import ProviderConfig
+
+MAX_REPLY_BYTES = 32 * 1024 * 1024
+CONNECT_TIMEOUT_SECONDS = 10
+
+
+@dataclass
+class Flight:
+    """Whether a request has left. Its sender can still read this after cancelling it."""
+
+    sent: bool = False
+
+    async def trace(self, event: str, info: dict[str, Any]) -> None:
+        # A proxy's CONNECT raises the same event.
+        if event.endswith("send_request_body.started") and info["request"].method == b"POST":
+            self.sent = True
+
+
+_flight: ContextVar[Flight] = ContextVar("flight")
+
+
+async def _trace_flight(request: httpx2.Request) -> None:
+    request.extensions["trace"] = _flight.get().trace
+
+
+class _IsolatedClient(openai.AsyncOpenAI):
+    """The SDK makes headers of OPENAI_* variables, which must not reach another provider."""
+
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        return {
+            "Accept": "application/json",
+            "Authorization": f"Bearer {self.api_key}",
+            "Content-Type": "application/json",
+            "User-Agent": f"scenecall {self.user_agent}",
+        }
+
+
+class Transport:
+    """The connections to one provider."""
+
+    def __init__(self, settings: ProviderConfig) -> None:
+        self._kind = settings.kind
+        self._key = settings.api_key()
+        self._client = _IsolatedClient(
+            base_url=settings.url,
+            api_key=self._key or "no-key",  # None would mean OPENAI_API_KEY.
+            max_retries=0,
+            # Keep-alive lines defeat a read timeout, so the sender sets a total one instead.
+            timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT_SECONDS),
+            http_client=openai.DefaultAsyncHttpxClient(
+                follow_redirects=False,
+                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
+                event_hooks={"request": [_trace_flight]},
+            ),
+        )
+
+    async def send(self, body: dict[str, Any], flight: Flight) -> Reply:
+        """Failures come back as replies. Cancelling this closes the connection."""
+        _flight.set(flight)
+        try:
+            reply = await self._post(body)
+        except (openai.APIConnectionError, httpx2.HTTPError) as error:
+            cause = error.__cause__ or error
+            reply = Reply(
+                fault=Fault.CONNECTION_LOST if flight.sent else Fault.UNREACHABLE,
+                detail=str(cause) or type(cause).__name__,
+            )
+        if self._key:  # Providers quote a key when they reject it.
+            reply = replace(reply, detail=reply.detail.replace(self._key, "[API key]"))
+        return reply
+
+    async def _post(self, body: dict[str, Any]) -> Reply:
+        try:
+            # Asked for as a stream so that the body can be read unparsed, up to a limit.
+            stream = await self._client.post(
+                "/chat/completions",
+                body=body,
+                cast_to=object,
+                stream=True,
+                stream_cls=openai.AsyncStream[object],
+            )
+        except openai.APIStatusError as error:
+            failed = error.response
+            return read_reply(self._kind, failed.status_code, failed.headers, failed.content)
+        response, content = stream.response, bytearray()
+        try:
+            async for chunk in response.aiter_bytes():
+                content += chunk
+                if len(content) > MAX_REPLY_BYTES:
+                    return Reply(Fault.OVERSIZED, f"over {MAX_REPLY_BYTES:,} bytes")
+        finally:
+            await response.aclose()
+        return read_reply(self._kind, response.status_code, response.headers, bytes(content))
+
+    async def close(self) -> None:
+        await self._client.close()

@@ -1,0 +1,81 @@
+"""What makes a request acceptable, and what makes two requests the same."""
+
+import json
+from dataclasses import fields
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic_core import to_jsonable_python
+
+from scenecall.errors import InvalidInput, UnknownScene
+from scenecall.text import NAME, NAME_RULE, canonical_json, clip, digest, storable_json
+from scenecall.wire import MAX_DEADLINE_SECONDS, MAX_PAYLOAD_BYTES, CallRequest
+
+_Label = Annotated[str, Field(min_length=1, max_length=255)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class _Message(_Strict):
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class _Shape(_Strict):
+    scene: str
+    input: dict[str, JsonValue]
+    messages: list[_Message]
+    output_schema: str | None
+    output_model: str | None
+    key: _Label | None
+    deadline_seconds: float | None = Field(gt=0, le=MAX_DEADLINE_SECONDS)
+    tenant: _Label | None
+    user: _Label | None
+    tags: dict[_Label, Annotated[str, Field(max_length=1000)]] = Field(max_length=50)
+
+
+def checked(request: CallRequest) -> CallRequest:
+    """The request as plain, storable JSON. Clients check early; workers trust no client."""
+    if not isinstance(request.scene, str) or not NAME.fullmatch(request.scene):
+        name = clip(repr(request.scene), 120)
+        raise UnknownScene(f"There is no scene {name}: a scene's name is {NAME_RULE}.")
+    try:
+        given = storable_json({f.name: getattr(request, f.name) for f in fields(request)})
+        # Dates, decimals, dataclasses and models become what they would be in JSON.
+        data = _Shape.model_validate(storable_json(to_jsonable_python(given))).model_dump()
+        size = payload_size(data)
+    except ValidationError as error:
+        raise InvalidInput(_first_problem(error)) from None
+    except ValueError as error:
+        raise InvalidInput(f"The request cannot be sent as JSON: {error}.") from None
+    if size > MAX_PAYLOAD_BYTES:
+        raise InvalidInput(
+            f"The request is {size:,} bytes as JSON; the limit is {MAX_PAYLOAD_BYTES:,}."
+        )
+    return CallRequest(**data)
+
+
+def payload_size(value: Any) -> int:
+    """As Temporal's default converter writes it: six bytes for a Chinese character."""
+    return len(json.dumps(value, separators=(",", ":"), allow_nan=False))
+
+
+def fingerprint(request: CallRequest) -> str:
+    """Equal for requests that may share an answer. Tags and the deadline do not change one."""
+    r = request
+    return digest(canonical_json([r.scene, r.input, r.messages, r.output_schema, r.user]))
+
+
+def key_hash(request: CallRequest) -> str:
+    """Keys are scoped by tenant."""
+    return digest(canonical_json([request.tenant, request.key]))
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    place = clip(".".join(map(str, problem["loc"])), 120)
+    if problem["loc"][-1] == "role" and problem["input"] == "system":
+        return f"{place}: the system message comes from the scene's prompt, not from the caller."
+    return f"{place}: {problem['msg']}."

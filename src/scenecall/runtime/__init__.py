@@ -1,0 +1,1 @@
+"""Finding, starting and joining the servers that a project runs on."""

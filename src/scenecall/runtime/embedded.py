@@ -1,0 +1,119 @@
+"""A project's embedded Temporal server: the first process in starts it, the last out stops it."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from scenecall.errors import ConfigError, Unavailable
+from scenecall.runtime.binary import temporal_binary
+from scenecall.runtime.locks import FileLock
+from scenecall.workflows.display import SEARCH_ATTRIBUTES
+
+START_TIMEOUT_SECONDS = 60
+STOP_TIMEOUT_SECONDS = 5
+
+_HOST = "127.0.0.1"
+_SETTINGS = (
+    "history.transferProcessorMaxPollRPS=2000",  # The default adds about 50 ms to each task.
+    "system.enableActivityEagerExecution=true",
+    "frontend.enableServerVersionCheck=false",  # It reports to Temporal's own servers.
+)
+
+
+@dataclass(frozen=True)
+class ServerInfo:
+    pid: int
+    address: str
+    ui_url: str
+
+
+class EmbeddedServer:
+    """One process's use of the server whose state is in `directory`. Its methods block."""
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._info_file = directory / "server.json"
+        self._use = FileLock(directory / "users.lock")
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def join(self, port: int | None = None, ui_port: int | None = None) -> ServerInfo:
+        """The ports apply only if the server has yet to start."""
+        with self._lock("change").exclusive():
+            info = self._info() if self._running() else self._start(port, ui_port)
+            self._use.shared()
+        return info
+
+    def leave(self) -> None:
+        if not self._directory.exists():
+            return
+        with self._lock("change").exclusive():
+            self._use.release()
+            if self._running() and not self._lock("users").held_by_another():
+                self._stop(self._info().pid)
+
+    def _lock(self, name: str) -> FileLock:
+        return FileLock(self._directory / f"{name}.lock")
+
+    def _running(self) -> bool:
+        """By the lock that the server inherited: a process id alone may have been reused."""
+        return self._lock("server").held_by_another()
+
+    def _info(self) -> ServerInfo:
+        return ServerInfo(**json.loads(self._info_file.read_text()))
+
+    def _start(self, port: int | None, ui_port: int | None) -> ServerInfo:
+        binary = temporal_binary()
+        port, ui_port = _free_ports(port, ui_port)
+        command = [str(binary), "server", "start-dev", "--ip", _HOST, "--log-level", "error"]
+        command += ["--port", str(port), "--ui-port", str(ui_port)]
+        command += ["--db-filename", str(self._directory / "temporal.db")]
+        command += [f"--dynamic-config-value={setting}" for setting in _SETTINGS]
+        command += [f"--search-attribute={key.name}=Keyword" for key in SEARCH_ATTRIBUTES]
+        log_path = self._directory / "server.log"
+        with self._lock("server").exclusive() as alive, log_path.open("wb") as log:
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[alive.fileno()],
+                start_new_session=True,  # Ctrl-C in one terminal must not stop it for the others.
+            )
+        info = ServerInfo(self._process.pid, f"{_HOST}:{port}", f"http://{_HOST}:{ui_port}")
+        self._info_file.write_text(json.dumps(asdict(info)))
+        give_up = time.monotonic() + START_TIMEOUT_SECONDS
+        # It prints its addresses once the namespace and the search attributes are ready.
+        while f":{port}\n" not in log_path.read_text(errors="replace"):
+            if self._process.poll() is not None or time.monotonic() > give_up:
+                self._process.kill()
+                raise Unavailable(f"The embedded Temporal server did not start. See {log_path}.")
+            time.sleep(0.05)
+        return info
+
+    def _stop(self, pid: int) -> None:
+        for stop in (signal.SIGTERM, signal.SIGKILL):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, stop)
+            give_up = time.monotonic() + STOP_TIMEOUT_SECONDS
+            while self._running() and time.monotonic() < give_up:
+                time.sleep(0.02)
+            if not self._running():
+                break
+        if self._process is not None and self._process.pid == pid:
+            self._process.wait()
+
+
+def _free_ports(*wanted: int | None) -> list[int]:
+    """Any free port by default. At a fixed one, two projects could take each other's server."""
+    with contextlib.ExitStack() as sockets:
+        try:
+            bound = [sockets.enter_context(socket.create_server((_HOST, p or 0))) for p in wanted]
+        except OSError as error:
+            raise ConfigError(f"Cannot use that port: {error.strerror}") from None
+        return [listener.getsockname()[1] for listener in bound]

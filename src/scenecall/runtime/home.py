@@ -1,0 +1,62 @@
+"""A project's `.scenecall/` directory, and the defaults that live in it."""
+
+import os
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from scenecall.errors import ConfigError
+from scenecall.runtime.locks import FileLock
+from scenecall.text import digest
+
+DATABASE_VARIABLE = "SCENECALL_DATABASE_URL"
+
+
+@dataclass(frozen=True)
+class Home:
+    """A simulation has a ledger and a task queue of its own, so it never meets a real call."""
+
+    config_path: Path
+    simulated: bool = False
+
+    @property
+    def directory(self) -> Path:
+        return self.config_path.resolve().parent / ".scenecall"
+
+    def database_url(self) -> str:
+        if not self.simulated and (given := os.environ.get(DATABASE_VARIABLE)):
+            return given
+        self.create()
+        path = self.directory / ("simulated.db" if self.simulated else "ledger.db")
+        return f"sqlite:///{quote(str(path))}"
+
+    @property
+    def has_simulation(self) -> bool:
+        return (self.directory / "simulated.db").exists()
+
+    def create(self) -> None:
+        """The directory holds users' text, so it keeps itself out of git."""
+        if not self.directory.exists():
+            try:
+                self.directory.mkdir(mode=0o700, exist_ok=True)
+                (self.directory / ".gitignore").write_text("*\n")
+            except OSError as error:
+                raise ConfigError(f"Cannot create {self.directory}: {error.strerror}") from None
+
+    def task_queue(self, configured: str) -> str:
+        if not self.simulated:
+            return configured
+        return f"{configured}-simulated-{digest(f'{socket.gethostname()}{self.directory}')[:8]}"
+
+    @property
+    def resident_worker(self) -> FileLock:
+        """Shared by the workers that stay up, so that a caller knows it needs none of its own."""
+        name = "simulated-workers" if self.simulated else "workers"
+        return FileLock(self.directory / "temporal" / f"{name}.lock")
+
+    def following_dev(self) -> "Home":
+        """The simulation, if `dev --simulate` is all that runs in this project."""
+        simulation = Home(self.config_path, simulated=True)
+        simulating = simulation.resident_worker.held_by_another()
+        return simulation if simulating and not self.resident_worker.held_by_another() else self

@@ -1,0 +1,62 @@
+"""What a worker or a caller needs to know about its namespace and task queue."""
+
+import contextlib
+import re
+from collections.abc import Sequence
+from datetime import timedelta
+
+from temporalio.api.enums.v1 import IndexedValueType, TaskQueueType
+from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest
+from temporalio.api.taskqueue.v1 import PollerInfo, TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from scenecall.workflows.display import SEARCH_ATTRIBUTES
+
+RPC_TIMEOUT = timedelta(seconds=10)
+
+_LEDGER_IN_IDENTITY = re.compile(r" ledger:(\w+)$")
+
+
+async def has_search_attributes(client: Client) -> bool:
+    """By a query, which needs no operator's rights. Setting an unknown one would stall a call."""
+    query = " AND ".join(f"{key.name} = 'probe'" for key in SEARCH_ATTRIBUTES)
+    try:
+        await client.count_workflows(query, rpc_timeout=RPC_TIMEOUT)
+    except RPCError:
+        return False
+    return True
+
+
+async def register_search_attributes(client: Client) -> None:
+    """Where the server lets us. Temporal Cloud does not."""
+    keyword = IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD
+    request = AddSearchAttributesRequest(
+        namespace=client.namespace,
+        search_attributes={key.name: keyword for key in SEARCH_ATTRIBUTES},
+    )
+    with contextlib.suppress(RPCError):
+        await client.operator_service.add_search_attributes(request, timeout=RPC_TIMEOUT)
+
+
+async def pollers(client: Client, task_queue: str) -> Sequence[PollerInfo]:
+    """Workers seen in the last few minutes, some of which may have died since."""
+    request = DescribeTaskQueueRequest(
+        namespace=client.namespace,
+        task_queue=TaskQueue(name=task_queue),
+        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+    )
+    described = await client.workflow_service.describe_task_queue(
+        request, retry=True, timeout=RPC_TIMEOUT
+    )
+    return described.pollers
+
+
+def identity_with_ledger(identity: str, ledger_id: str) -> str:
+    return f"{identity} ledger:{ledger_id}"
+
+
+def ledger_in(identity: str) -> str | None:
+    match = _LEDGER_IN_IDENTITY.search(identity)
+    return match[1] if match else None

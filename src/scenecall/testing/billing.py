@@ -1,0 +1,71 @@
+"""The simulator's tokenizer, prefix cache and bill.
+
+None of this shares code or data with the ledger's pricing: it is what that is checked against.
+"""
+
+import hashlib
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import holidays
+
+BYTES_PER_TOKEN = 4
+CACHE_BLOCK_TOKENS = 64
+
+# CNY per million tokens: cache hit, cache miss, output.
+LIST_PRICES = {
+    "deepseek-flash": ("0.04", "2", "8"),
+    "deepseek-v4-flash": ("0.04", "2", "8"),
+    "deepseek-v4-pro": ("0.30", "9", "27"),
+    "glm-5.3-flash": ("0.23", "0.8", "2.8"),
+    "glm-5.3": ("2", "8", "28"),
+    "glm-5.2": ("2", "8", "28"),
+    "glm-5.1": ("1.3", "6", "24"),
+}
+_GLM_5_1_LONG = ("2", "8", "28")
+
+Prices = tuple[str, str, str]
+
+
+def count_tokens(text: str) -> int:
+    return -(-len(text.encode(errors="surrogatepass")) // BYTES_PER_TOKEN)
+
+
+def prompt_text(messages: list[dict[str, Any]]) -> str:
+    return "".join(f"<{message['role']}>{message['content']}" for message in messages)
+
+
+class PrefixCache:
+    """Whole blocks from the start of a prompt; the first difference ends the hit."""
+
+    def __init__(self) -> None:
+        self._seen: set[bytes] = set()
+
+    def hit_tokens(self, model: str, prompt: str) -> int:
+        data, size = prompt.encode(errors="surrogatepass"), CACHE_BLOCK_TOKENS * BYTES_PER_TOKEN
+        running, hits = hashlib.sha256(model.encode()), 0
+        for end in range(size, len(data) + 1, size):
+            running.update(data[end - size : end])
+            hits += running.digest() in self._seen
+            self._seen.add(running.digest())
+        return hits * CACHE_BLOCK_TOKENS
+
+
+def charge(
+    prices: dict[str, Prices], model: str, hit: int, miss: int, output: int, at: datetime
+) -> Decimal:
+    """A model with no price here is free."""
+    long_input = model == "glm-5.1" and hit + miss >= 32_000
+    rates = _GLM_5_1_LONG if long_input else prices.get(model, ("0", "0", "0"))
+    total = sum(n * Fraction(rate) for n, rate in zip((hit, miss, output), rates, strict=True))
+    share = 2 if model.startswith("deepseek-") and not _is_peak(at) else 1
+    return Decimal(total.numerator) / (total.denominator * share * 1_000_000)
+
+
+def _is_peak(at: datetime) -> bool:
+    beijing = at.astimezone(UTC) + timedelta(hours=8)
+    if beijing.isoweekday() > 5 or not (9 <= beijing.hour < 12 or 14 <= beijing.hour < 18):
+        return False
+    return beijing.date() not in holidays.country_holidays("CN")

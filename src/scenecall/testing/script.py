@@ -1,0 +1,80 @@
+"""What the simulator can be told to do with a request."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Reply:
+    """With no arguments, a normal answer."""
+
+    text: str | None = None
+    """By default a labelled stand-in, or an instance of the schema that the prompt asks for."""
+    finish_reason: str = "stop"
+    reasoning_tokens: int = 20
+    """Spent only if the request has thinking on."""
+    delay: float = 0
+    keep_alive: bytes = b""
+    """If set, the reply is 200 at once, and this is sent again and again during the delay."""
+    status: int = 200
+    body: Any = None
+    """Sent in place of a completion, and not billed: bytes as they are, anything else as JSON."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    usage: Mapping[str, Any] | None = None
+    """Reported in place of the true usage. `{}` reports none."""
+    served_model: str | None = None
+    hang_up: bool = False
+    """Close the connection halfway through the body."""
+
+
+Behaviour = Reply | Callable[[dict[str, Any]], Reply]
+"""A reply, or a function from the request's body to one."""
+
+
+def error_reply(status: int, code: str, message: str) -> Reply:
+    return Reply(status=status, body={"error": {"code": code, "message": message}})
+
+
+_INVALID = "invalid_request_error"  # DeepSeek's one code for unrelated failures.
+
+_FAILURES: dict[str, dict[str, Reply]] = {
+    "deepseek": {
+        "server_error": error_reply(500, _INVALID, "Internal server error"),
+        "overloaded": error_reply(503, _INVALID, "Server overloaded"),
+        "rate_limit": error_reply(429, _INVALID, "Rate limit reached"),
+        "bad_key": error_reply(401, _INVALID, "Authentication Fails"),
+        "no_balance": error_reply(402, _INVALID, "Insufficient Balance"),
+        "bad_request": error_reply(400, _INVALID, "Invalid request"),
+        "too_long": error_reply(400, _INVALID, "Over this model's maximum context length"),
+        "moderation": error_reply(400, _INVALID, "Content Exists Risk"),
+    },
+    "glm": {
+        "server_error": error_reply(500, "1234", "网络错误"),
+        "overloaded": error_reply(429, "1305", "模型访问量过大"),
+        "rate_limit": error_reply(429, "1302", "已达到速率限制"),
+        "bad_key": error_reply(401, "1000", "身份验证失败"),
+        "no_balance": error_reply(429, "1113", "账户已欠费"),
+        "quota": error_reply(429, "1308", "已达到使用上限"),
+        "bad_request": error_reply(400, "1210", "参数有误"),
+        "too_long": error_reply(400, "1261", "输入超长"),
+        "moderation": error_reply(400, "1301", "内容可能不安全或敏感"),
+    },
+    "openai": {
+        "server_error": error_reply(500, "server_error", "The server had an error"),
+        "overloaded": error_reply(503, "server_error", "Overloaded"),
+        "rate_limit": error_reply(429, "rate_limit_exceeded", "Rate limit reached"),
+        "bad_key": error_reply(401, "invalid_api_key", "Incorrect API key"),
+        "quota": error_reply(429, "insufficient_quota", "Quota exceeded"),
+        "bad_request": error_reply(400, _INVALID, "Invalid request"),
+        "too_long": error_reply(400, "context_length_exceeded", "Too many tokens"),
+        "moderation": error_reply(400, "content_policy_violation", "Refused"),
+    },
+}
+
+
+def failure(name: str, kind: str = "deepseek") -> Reply:
+    """An error as that kind of provider words it, such as `failure("no_balance", "glm")`."""
+    if name not in _FAILURES[kind]:
+        raise ValueError(f"{kind} has these failures: {', '.join(_FAILURES[kind])}")
+    return _FAILURES[kind][name]

@@ -1,0 +1,60 @@
+"""A worker's chores: sweep the ledger, and keep an eye on its namespace."""
+
+import asyncio
+import logging
+
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from scenecall.activities.context import WorkerContext
+from scenecall.activities.sweep import sweep
+from scenecall.errors import Unavailable
+from scenecall.runtime import namespace
+
+INTERVAL_SECONDS = 10
+
+logger = logging.getLogger(__name__)
+
+
+class Upkeep:
+    def __init__(self, context: WorkerContext, client: Client, task_queue: str) -> None:
+        self._context, self._client, self._task_queue = context, client, task_queue
+        self._strangers: set[str] = set()
+
+    async def before_serving(self) -> None:
+        context, client = self._context, self._client
+        context.searchable = await namespace.has_search_attributes(client)
+        if not context.searchable and context.project.config.register_search_attributes:
+            await namespace.register_search_attributes(client)
+            context.searchable = await namespace.has_search_attributes(client)
+        if not context.searchable:
+            logger.info("This namespace lacks scenecall's search attributes. Calls work without.")
+
+    async def run(self) -> None:
+        while True:
+            for chore in (self._sweep, self._find_other_ledgers, self._check_search_attributes):
+                try:
+                    await chore()
+                except (Unavailable, RPCError) as error:
+                    logger.warning("Upkeep will try again: %s", error)
+            await asyncio.sleep(INTERVAL_SECONDS)
+
+    async def _sweep(self) -> None:
+        await sweep(self._context.database)
+
+    async def _check_search_attributes(self) -> None:
+        self._context.searchable = await namespace.has_search_attributes(self._client)
+
+    async def _find_other_ledgers(self) -> None:
+        ours = self._context.ledger_id
+        seen = await namespace.pollers(self._client, self._task_queue)
+        strangers = {
+            p.identity for p in seen if namespace.ledger_in(p.identity) not in (None, ours)
+        }
+        for identity in sorted(strangers - self._strangers):
+            logger.error(
+                "Worker '%s' has polled task queue '%s' with another ledger than ours (%s). Each "
+                "ledger has a full budget of its own: give all workers one SCENECALL_DATABASE_URL.",
+                *(identity, self._task_queue, ours),
+            )
+        self._strangers = strangers

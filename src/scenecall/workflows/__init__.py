@@ -1,0 +1,1 @@
+"""Deterministic code only: no I/O, no config, and light imports."""

@@ -1,0 +1,78 @@
+"""What a stranger reads in the Temporal UI. Summaries and details are Markdown there."""
+
+import re
+
+from temporalio import workflow
+from temporalio.common import SearchAttributeKey
+
+from scenecall.errors import SceneError
+from scenecall.money import show
+from scenecall.text import clip
+from scenecall.wire import Answer, Plan, Step
+
+SCENE = SearchAttributeKey.for_keyword("SceneName")
+PROVIDER = SearchAttributeKey.for_keyword("SceneProvider")
+OUTCOME = SearchAttributeKey.for_keyword("SceneOutcome")
+SEARCH_ATTRIBUTES = (SCENE, PROVIDER, OUTCOME)
+
+_SUMMARY_BYTES = 300  # The server allows 400, with the payload's own wrapping.
+
+
+def call_label(scene: str, prompt: tuple[str, str] | None) -> str:
+    return _summary(f"Scene {scene}" + (f", prompt {' '.join(prompt)}" if prompt else ""))
+
+
+def gate_label(step: Step) -> str:
+    return _summary(f"Check filing, breaker and budget for {step.route}")
+
+
+def attempt_label(step: Step) -> str:
+    reason = {
+        "first": "first try",
+        "re-ask": f"re-ask {step.reask} after an invalid answer",
+        "failover": "failover",
+    }[step.reason]
+    return _summary(f"{step.route}: {reason}")
+
+
+def begun(plan: Plan) -> None:
+    _describe(plan, f"Trying {', then '.join(plan.routes)}.")
+    if plan.searchable:
+        workflow.upsert_search_attributes([SCENE.value_set(plan.scene)])
+
+
+def answered(plan: Plan, answer: Answer) -> None:
+    cost = show(answer.cost_nanos, answer.currency)
+    origin = f"Its key was answered in call {answer.call_id}" if plan.earlier_answer else "Answered"
+    route = f"{answer.provider}/{answer.model}"
+    _describe(plan, f"{origin} by {route}. Attempts: {answer.attempts}. Cost: {cost}.")
+    if plan.searchable:
+        outcome = OUTCOME.value_set("truncated" if answer.truncated else "ok")
+        workflow.upsert_search_attributes([PROVIDER.value_set(answer.provider), outcome])
+
+
+def failed(plan: Plan, error: SceneError) -> None:
+    _describe(plan, f"Ended with {type(error).__name__}. {error}")
+    if plan.searchable:
+        workflow.upsert_search_attributes([OUTCOME.value_set(type(error).__name__)])
+
+
+def _describe(plan: Plan, state: str) -> None:
+    lines = [
+        f"Scene {plan.scene}, prompt {plan.prompt_id} {plan.prompt_version}.",
+        clip(state, 2000),
+        f"Every attempt, with its messages: scenecall calls {plan.call_id}",
+    ]
+    workflow.set_current_details("\n\n".join(map(_as_code, lines)))
+
+
+def _as_code(text: str) -> str:
+    """Error messages quote providers and users. In a code span, nothing is markup or a link."""
+    return "`" + " ".join(text.replace("`", "'").split()) + "`"
+
+
+def _summary(text: str) -> str:
+    """Names come from the config, but a model's may still hold markup."""
+    text = re.sub(r"[^\w ./:,+-]", "?", text)
+    # The default converter spends six bytes on a character outside ASCII.
+    return clip(text, _SUMMARY_BYTES if text.isascii() else _SUMMARY_BYTES // 6)

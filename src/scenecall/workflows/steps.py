@@ -1,0 +1,139 @@
+"""The scene call's activities and timers, with their policies, raising scenecall's own errors."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator
+from datetime import timedelta
+
+from temporalio import exceptions, workflow
+from temporalio.common import RetryPolicy
+
+from scenecall import wire
+from scenecall.errors import DeadlineExceeded, SceneError, Unavailable
+from scenecall.failures import from_failure
+from scenecall.money import from_nanos
+from scenecall.wire import Answer, Call, CallRequest, Ending, Plan, Step
+from scenecall.workflows import display
+
+HEARTBEAT_TIMEOUT = timedelta(seconds=12)
+"""How long a dead worker's request goes unnoticed. Shorter risks paying twice for a slow one."""
+
+# Bounded by the call's deadline, not by a count: an outage of our own must not use up a route's
+# tries. The attempt counts those from the ledger, and fails for good when they are spent.
+_UNTIL_DEADLINE = RetryPolicy(
+    initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=5)
+)
+_LOCAL_TIMEOUT = timedelta(seconds=30)
+_CLOSE_TIMEOUT = timedelta(seconds=5)
+
+
+async def plan(request: CallRequest) -> Plan:
+    info = workflow.info()
+    call = Call(
+        request,
+        _call_id(),
+        started_at=info.workflow_start_time.timestamp(),
+        parent_flow=info.parent.workflow_id if info.parent else None,
+        root_flow=info.root.workflow_id if info.root else None,
+    )
+    with _typed_errors():
+        planned: Plan = await workflow.execute_local_activity(
+            wire.PLAN,
+            call,
+            result_type=Plan,
+            summary="Render the prompt and check its limits",
+            start_to_close_timeout=_LOCAL_TIMEOUT,
+            # The activity stops at the scene's deadline, which it alone knows so far.
+            schedule_to_close_timeout=timedelta(seconds=wire.MAX_DEADLINE_SECONDS),
+            retry_policy=_UNTIL_DEADLINE,
+        )
+    return planned
+
+
+async def gate(step: Step) -> None:
+    left = _time_left(step.plan)
+    with _typed_errors(step.plan):
+        await workflow.execute_local_activity(
+            wire.GATE,
+            step,
+            summary=display.gate_label(step),
+            start_to_close_timeout=min(left, _LOCAL_TIMEOUT),
+            schedule_to_close_timeout=left,
+            retry_policy=_UNTIL_DEADLINE,
+        )
+
+
+async def attempt(step: Step) -> Answer:
+    with _typed_errors(step.plan):
+        answer: Answer = await workflow.execute_activity(
+            wire.ATTEMPT,
+            step,
+            result_type=Answer,
+            summary=display.attempt_label(step),
+            schedule_to_close_timeout=_time_left(step.plan),
+            heartbeat_timeout=HEARTBEAT_TIMEOUT,
+            retry_policy=_UNTIL_DEADLINE,
+        )
+    return answer
+
+
+async def wait_for_budget(plan: Plan, waits: int) -> None:
+    # The longest pause grows with the deadline, so that no wait can fill the history.
+    longest = max(1.0, plan.deadline_seconds / 200)
+    seconds = min(0.2 * 1.5 ** min(waits, 30), longest) * workflow.random().uniform(0.5, 1)
+    if timedelta(seconds=seconds) >= _time_left(plan):
+        raise _deadline_exceeded(plan, "while calls in flight held the rest of the budget")
+    await workflow.sleep(seconds, summary="Wait for other calls to settle their budget holds")
+
+
+async def close(plan: Plan | None, error: SceneError) -> None:
+    """Tell the ledger that the call has failed, and tell the error what it cost."""
+    error.call_id = _call_id()
+    if plan is None:
+        error.cost = from_nanos(0)
+        return
+    display.failed(plan, error)
+    with contextlib.suppress(exceptions.FailureError):  # The sweep will close its rows instead.
+        cost = await workflow.execute_local_activity(
+            wire.CLOSE,
+            Ending(plan, type(error).__name__),
+            result_type=int,
+            summary="Close the call in the ledger",
+            schedule_to_close_timeout=_CLOSE_TIMEOUT,
+            retry_policy=_UNTIL_DEADLINE,
+        )
+        error.cost = from_nanos(cost)
+
+
+def _call_id() -> str:
+    return wire.call_id_of(workflow.info().workflow_id, workflow.info().first_execution_run_id)
+
+
+def _time_left(plan: Plan) -> timedelta:
+    deadline = workflow.info().workflow_start_time + timedelta(seconds=plan.deadline_seconds)
+    left = deadline - workflow.now()
+    if left < timedelta(milliseconds=1):
+        raise _deadline_exceeded(plan)
+    return left
+
+
+def _deadline_exceeded(plan: Plan, how: str = "with no answer") -> DeadlineExceeded:
+    return DeadlineExceeded(f"The call's deadline of {plan.deadline_seconds:g} s passed {how}.")
+
+
+@contextlib.contextmanager
+def _typed_errors(plan: Plan | None = None) -> Iterator[None]:
+    try:
+        yield
+    except exceptions.FailureError as failure:
+        # A local activity's failure may come bare.
+        cause = failure.cause if isinstance(failure, exceptions.ActivityError) else failure
+        if isinstance(cause, exceptions.CancelledError):
+            raise asyncio.CancelledError from None
+        timed_out = isinstance(cause, exceptions.TimeoutError)
+        error = from_failure(cause.__cause__ if cause and timed_out else cause)
+        # If the database was what used up the time, that is the more useful thing to report.
+        out_of_time = timed_out or isinstance(error, DeadlineExceeded)
+        if plan and out_of_time and not isinstance(error, Unavailable):
+            raise _deadline_exceeded(plan) from None
+        raise error or Unavailable(f"The worker failed: {cause}") from None
