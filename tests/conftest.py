@@ -1,0 +1,59 @@
+"""Real servers for the whole suite. Only the provider is simulated."""
+
+import os
+
+import pytest
+from hypothesis import settings
+
+from scenecall.runtime.embedded import EmbeddedServer
+from scenecall.testing import Simulator
+from tests.postgres import Postgres, find_postgres
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_report_header():
+    return "provider: simulated on loopback; Temporal and the databases are real"
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch, tmp_path):
+    """No test may reach a real provider, server or ledger through the developer's shell."""
+    prefixes = ("TEMPORAL_", "SCENECALL_", "LLM_", "DEEPSEEK_", "GLM_", "OPENAI_")
+    for name in list(os.environ):
+        if name.startswith(prefixes) and not name.startswith("SCENECALL_TEST_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("TEMPORAL_CONFIG_FILE", str(tmp_path / "no-profiles.toml"))
+
+
+@pytest.fixture(scope="session")
+def temporal_address(tmp_path_factory):
+    server = EmbeddedServer(tmp_path_factory.mktemp("temporal"))
+    yield server.join().address
+    server.leave()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    binaries = find_postgres()
+    if binaries is None:
+        if os.environ.get("SCENECALL_TEST_REQUIRE_POSTGRES"):
+            pytest.fail("PostgreSQL is required here, and initdb was not found")
+        pytest.skip("PostgreSQL is not installed")
+    with Postgres(binaries) as server:
+        yield server
+
+
+@pytest.fixture
+def database_url(request, tmp_path):
+    """SQLite, unless the test is marked `on_both_databases`."""
+    if getattr(request, "param", "sqlite") == "postgres":
+        return request.getfixturevalue("postgres").new_database()
+    return f"sqlite:///{tmp_path / 'ledger.db'}"
+
+
+@pytest.fixture
+def simulator():
+    with Simulator(prices={"flat": ("0.04", "2", "8"), "dear": ("0.4", "20", "80")}) as simulator:
+        yield simulator

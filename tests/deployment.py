@@ -1,0 +1,168 @@
+"""A project on disk with its workers, as a test drives it."""
+
+import asyncio
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import uuid
+from decimal import Decimal
+
+import sqlalchemy as sa
+from temporalio.client import Client
+from temporalio.worker import Worker
+
+import scenecall
+from scenecall.ledger import tables
+from scenecall.ledger.database import Database
+from scenecall.money import from_nanos
+from scenecall.project import Project
+
+DEEPSEEK = "deepseek/deepseek-flash"
+GLM = "glm/glm-5.3-flash"
+FLAT = "other/flat"
+DEAR = "other/dear"
+API_KEY = "sk-test-0a1b2c3d4e5f"
+
+PROMPT = "[system]\n" + "You are terse. 回答要简短。" * 20 + "\n\n[user]\n{text}\n"
+CITY = {
+    "type": "object",
+    "properties": {"city": {"type": "string"}},
+    "required": ["city"],
+    "additionalProperties": False,
+}
+
+
+async def eventually(condition, seconds=30):
+    async with asyncio.timeout(seconds):
+        while not (value := condition()):
+            await asyncio.sleep(0.05)
+    return value
+
+
+class Deployment:
+    def __init__(self, root, address, database_url, simulator):
+        self.root, self.address, self.database_url = root, address, database_url
+        self.simulator = simulator
+        self.stack = contextlib.AsyncExitStack()
+        self.database = self.stack.enter_context(contextlib.closing(Database(database_url)))
+        self.queue = f"test-{uuid.uuid4().hex[:8]}"
+        # Keyed calls derive their workflow ids from the tenant, and tests share a server.
+        self.tenant = self.queue
+        self.config = {
+            "task_queue": self.queue,
+            "budget": {"daily": 200},
+            "providers": {
+                "deepseek": {"kind": "deepseek", "base_url": simulator.url("deepseek")},
+                "glm": {"kind": "glm", "base_url": simulator.url("glm")},
+                "other": {
+                    "kind": "openai",
+                    "base_url": simulator.url("openai"),
+                    "models": {
+                        "flat": {"price": {"input": 2, "cached_input": 0.04, "output": 8}},
+                        "dear": {"price": {"input": 20, "cached_input": 0.4, "output": 80}},
+                    },
+                },
+            },
+            "scenes": {},
+        }
+        self.scene("ask")
+        self.write("prompts/ask/v1.txt", PROMPT)
+
+    def write(self, name, text):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+
+    def scene(self, name="ask", **settings):
+        defaults = {"prompt": "ask", "version": "v1", "routes": [DEEPSEEK]}
+        self.config["scenes"][name] = defaults | settings
+
+    def provider(self, name, **settings):
+        self.config["providers"][name] |= settings
+
+    def save(self):
+        self.write("scenecall.yaml", json.dumps(self.config, indent=2))
+        return self.root / "scenecall.yaml"
+
+    async def connect(self):
+        return await scenecall.connect(self.save(), client=await Client.connect(self.address))
+
+    async def worker(self, database=None, **options):
+        """A worker in this process, not yet running."""
+        plugin = scenecall.ScenecallPlugin(Project.load(self.save()), database or self.database)
+        client = await Client.connect(self.address)
+        return Worker(client, task_queue=self.queue, plugins=[plugin], **options)
+
+    async def start(self, database=None, **options):
+        """Run a worker in this process until the test ends, and return a client."""
+        await self.stack.enter_async_context(await self.worker(database, **options))
+        return await self.connect()
+
+    def environment(self, **extra):
+        given = {"TEMPORAL_ADDRESS": self.address, "SCENECALL_DATABASE_URL": self.database_url}
+        return os.environ | given | extra
+
+    async def spawn(self, **environment):
+        """Run `scenecall worker` as a process, and wait until it is ready."""
+        self.save()
+        log = self.root / f"worker-{uuid.uuid4().hex[:6]}.log"
+        with log.open("w") as stderr:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "scenecall", "worker"],
+                cwd=self.root,
+                env=self.environment(**environment),
+                stderr=stderr,
+            )
+        self.stack.callback(process.wait)
+        self.stack.callback(process.kill)
+        await eventually(lambda: "Worker ready" in log.read_text() or process.poll(), 90)
+        assert process.poll() is None, log.read_text()
+        process.log = log
+        return process
+
+    async def cli(self, *arguments, **environment):
+        self.save()
+        return await asyncio.to_thread(
+            run_cli, *arguments, cwd=self.root, env=self.environment(**environment)
+        )
+
+    def select(self, table, *where):
+        with self.database.transaction(writing=False) as tx:
+            return tx.execute(sa.select(table).where(*where)).all()
+
+    def rows(self, call_id=None):
+        rows = sorted(self.select(tables.attempts), key=lambda r: (r.started_at, r.attempt))
+        return [row for row in rows if call_id in (None, row.call_id)]
+
+    def outcomes(self, call_id=None):
+        return [row.outcome for row in self.rows(call_id)]
+
+    def breaker(self, provider="deepseek"):
+        found = self.select(tables.breakers, tables.breakers.c.provider == provider)
+        return found[0] if found else None
+
+    @property
+    def total(self) -> Decimal:
+        return from_nanos(sum(row.cost_nanos for row in self.rows()))
+
+    def assert_books_balance(self):
+        """The promises that must hold whenever no call is running."""
+        rows, days = self.rows(), self.select(tables.budgets)
+        assert "pending" not in self.outcomes()
+        assert sum(day.held_nanos for day in days) == 0
+        assert sum(day.spent_nanos for day in days) == sum(row.cost_nanos for row in rows)
+        assert sum(row.sent for row in rows) == len(self.simulator.requests)
+        if any(row.cost_estimated for row in rows):
+            assert self.total >= self.simulator.bill
+        else:
+            assert self.total == self.simulator.bill
+
+
+def run_cli(*arguments, **options):
+    done = subprocess.run(
+        [sys.executable, "-m", "scenecall", *arguments], capture_output=True, text=True, **options
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
