@@ -13,7 +13,7 @@ from tests.deployment import FLAT, eventually
 from tests.postgres import on_both_databases
 
 FULL_LENGTH = "x" * 3200  # The 800 tokens of the default output cap.
-WORST_CASE = Decimal("0.007848")  # On FLAT: 724 tokens in at 2, and 800 out at 8, per million.
+WORST_CASE = Decimal("0.00782")  # On FLAT: 710 tokens in at 2, and 800 out at 8, per million.
 
 
 async def burst(scenes, count, scene="ask"):
@@ -65,6 +65,7 @@ async def test_a_wait_for_holds_ends_at_the_deadline(deployment, simulator):
 
     assert len(simulator.requests) == 1
     await holder.cancel()
+    await eventually(lambda: simulator.requests[0].abandoned)
 
 
 async def test_critical_scenes_pass_the_cap_and_stop_at_the_ceiling(deployment, simulator):

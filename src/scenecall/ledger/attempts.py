@@ -127,8 +127,8 @@ def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) 
         calls.choose_answer(tx, call_id, attempt)
     if on_time:  # A late report comes from a worker in trouble, and is old news.
         breaker.record(tx, row.provider, probe_name(call_id, attempt), settlement.signal)
-    columns = settlement.columns | {"sent": settlement.sent, "settled_at": tx.now}
-    _close(tx, row, settlement.outcome, settlement.cost_nanos, columns)
+    columns = {"error_message": None, "sent": settlement.sent, "settled_at": tx.now}
+    _close(tx, row, settlement.outcome, settlement.cost_nanos, columns | settlement.columns)
 
 
 def abandon(tx: Transaction, call_id: str, attempt: int, outcome: Outcome, message: str) -> None:
