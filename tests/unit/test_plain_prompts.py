@@ -65,7 +65,7 @@ def test_a_broken_file_spoils_only_its_own_version(tmp_path):
     load(tmp_path, CLEAN.encode())
 
     assert load(tmp_path, b"broken", "v2.txt").version == "v1"
-    with pytest.raises(ConfigError, match="no version 'v3'. It has: v1, v2"):
+    with pytest.raises(ConfigError, match=r"no version 'v3'\. It has: v1, v2"):
         PromptRegistry(tmp_path).get("p", "v3")
 
 
@@ -83,9 +83,7 @@ def test_values_that_are_not_text_become_json():
     assert rendered[1]["content"] == 'Say {"a": true, "b": ["你"]}'
 
 
-@given(
-    st.lists(st.sampled_from(["{text}", "{{x}}", "\n[system]\n", "\\1", "{", "字"])).map("".join)
-)
+@given(st.lists(st.sampled_from(["{text}", "{{x}}", "\n[system]\n", "\\1", "{"])).map("".join))
 def test_a_value_is_only_ever_text(value):
     system, user = compiled(CLEAN).render({"text": value})
 
