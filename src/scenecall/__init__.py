@@ -16,6 +16,7 @@ from scenecall.errors import (
     InvalidInput,
     InvalidOutput,
     OutputTruncated,
+    PromptRefused,
     ProviderError,
     ProviderNotFiled,
     RouteFailed,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from scenecall.handle import CallHandle
     from scenecall.plugin import ScenecallPlugin
     from scenecall.prompts import PromptRegistry
+    from scenecall.prompts.definitions import register_helper, register_partial, register_prompt
     from scenecall.results import CallResult
     from scenecall.schemas import register_schema
     from scenecall.worker import run_worker
@@ -46,6 +48,9 @@ _MODULES = {
     "Scenes": "client",
     "connect": "client",
     "connect_blocking": "blocking",
+    "register_helper": "prompts.definitions",
+    "register_partial": "prompts.definitions",
+    "register_prompt": "prompts.definitions",
     "register_schema": "schemas",
     "run_worker": "worker",
 }
@@ -66,6 +71,7 @@ __all__ = [
     "InvalidInput",
     "InvalidOutput",
     "OutputTruncated",
+    "PromptRefused",
     "PromptRegistry",
     "ProviderError",
     "ProviderNotFiled",
@@ -79,6 +85,9 @@ __all__ = [
     "VolatilePrefix",
     "connect",
     "connect_blocking",
+    "register_helper",
+    "register_partial",
+    "register_prompt",
     "register_schema",
     "run_worker",
 ]

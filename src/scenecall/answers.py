@@ -24,10 +24,10 @@ def find_json(answer: str) -> list[list[Span]]:
     ]
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str, **options: Any) -> Any:
     """Strict JSON: Python's parser would also take NaN and Infinity."""
     try:
-        return json.loads(text, parse_constant=_finite, parse_float=_finite)
+        return json.loads(text, parse_constant=_finite, parse_float=_finite, **options)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 

@@ -2,50 +2,53 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 from scenecall.config import Config
 from scenecall.errors import ConfigError, InvalidInput
-from scenecall.ledger import attempts, breaker, budget, calls, reports, schema
+from scenecall.ledger import attempts, breaker, budget, cache_health, calls, reports, schema
 from scenecall.ledger.database import Database, Row, Transaction
+from scenecall.ledger.reports import Dimension
 from scenecall.money import from_nanos, to_nanos
 from scenecall.providers.routes import split_route
 from scenecall.wire import workflow_id_of
+
+COMPARED_DAYS = 7
 
 Record = dict[str, Any]
 
 
 @contextlib.contextmanager
-def open_books(config: Config, database_url: str) -> Iterator["Books"]:
+def open_books(config: Config, database_url: str, writing: bool = False) -> Iterator["Books"]:
     with contextlib.closing(Database(database_url)) as database:
         schema.prepare(database, config.currency, upgrade=False)
-        with database.transaction(writing=False) as tx:
+        with database.transaction(writing=writing) as tx:
             yield Books(config, tx)
 
 
 class Books:
     def __init__(self, config: Config, tx: Transaction) -> None:
-        self._config, self._tx = config, tx
+        self._config, self.tx = config, tx
         self._today = config.budget.day(tx.now)
 
     def attempts(self, limit: int, scene: str | None = None) -> list[Record]:
-        return [_record(row) for row in reports.latest_attempts(self._tx, limit, scene)]
+        return [_record(row) for row in reports.latest_attempts(self.tx, limit, scene)]
 
     def call(self, call_id: str) -> Record:
-        call = reports.find_call(self._tx, call_id, workflow_id_of(call_id))
+        call = reports.find_call(self.tx, call_id, workflow_id_of(call_id))
         if call is None:
             raise InvalidInput(f"The ledger has no call '{call_id}'.")
-        rows = attempts.of_call(self._tx, call.call_id)
+        rows = attempts.of_call(self.tx, call.call_id)
         return call._asdict() | {
-            "messages": calls.content(self._tx, call.call_id).messages,
+            "messages": calls.content(self.tx, call.call_id).messages,
             "cost": from_nanos(sum(row.cost_nanos for row in rows)),
             "attempts": [_record(row) | self._exchange(row) for row in rows],
         }
 
     def _exchange(self, row: Row) -> Record:
-        said = attempts.exchange(self._tx, row.call_id, row.attempt)
-        follow_up = attempts.follow_up(self._tx, row.call_id, row.route_index, row.reask)
+        said = attempts.exchange(self.tx, row.call_id, row.attempt)
+        follow_up = attempts.follow_up(self.tx, row.call_id, row.route_index, row.reask)
         return {
             "follow_up": follow_up if row.sent else [],
             "reasoning": said and said.reasoning,
@@ -53,25 +56,39 @@ class Books:
         }
 
     def costs(
-        self, by: Sequence[reports.Dimension], since: date | None, until: date | None
+        self, by: Sequence[Dimension], since: date | None, until: date | None, **only: str
     ) -> Record:
         last = until or self._today
         first = since or last
         if first > last:
             raise ConfigError(f"The range from {first} to {last} ends before it begins.")
+
+        def spend(*dimensions: Dimension) -> list[Record]:
+            return list(map(_record, reports.spend(self.tx, dimensions, first, last, **only)))
+
         return {
             "since": first,
             "until": last,
             "currency": self._config.currency,
             "by": list(by),
-            "groups": [_record(row) for row in reports.spend(self._tx, by, first, last)],
-            "total": _record(reports.spend(self._tx, [], first, last)[0]),
+            "groups": spend(*by),
+            "total": spend()[0],
+            "cache": spend(Dimension.PROMPT, Dimension.VERSION),
         }
+
+    def comparison(self, scene: str, since: date | None) -> Record:
+        """A scene's live calls, by version. Evaluations are left out."""
+        by = [Dimension.VERSION, Dimension.VARIANT, Dimension.TRACK]
+        first = since or self._today - timedelta(days=COMPARED_DAYS - 1)
+        groups = map(_record, reports.spend(self.tx, by, first, self._today, scene=scene))
+        live = [group for group in groups if group["track"] != "evaluation"]
+        live.sort(key=lambda group: group["track"] == "canary")
+        return {"scene": scene, "since": first, "currency": self._config.currency, "versions": live}
 
     def status(self) -> Record:
         settings = self._config.budget
-        balance = budget.read(self._tx, self._today)
-        (today,) = reports.spend(self._tx, [], self._today, self._today)
+        balance = budget.read(self.tx, self._today)
+        (today,) = reports.spend(self.tx, [], self._today, self._today)
         left = to_nanos(settings.daily) - balance.spent - balance.held
         return {
             "budget": {
@@ -88,16 +105,17 @@ class Books:
                 "rejections": today.budget_rejections,
             },
             "providers": [self._provider(name) for name in self._config.providers],
+            "cache_collapses": [vars(found) for found in cache_health.collapses(self.tx)],
         }
 
     def _provider(self, name: str) -> Record:
-        circuit = breaker.read(self._tx, name)
+        circuit = breaker.read(self.tx, name)
         filings = self._config.providers[name].filings
-        routes = (split_route(r) for scene in self._config.scenes.values() for r in scene.routes)
+        routes = (split_route(r) for s in self._config.scenes.values() for r in s.routes or [])
         models = dict.fromkeys(model for provider, model in routes if provider == name)
         return {
             "provider": name,
-            "breaker": circuit.state(self._tx.now),
+            "breaker": circuit.state(self.tx.now),
             "failures": circuit.failures,
             "open_until": circuit.open_until,
             "reason": circuit.reason,
@@ -106,4 +124,6 @@ class Books:
 
 
 def _record(row: Row) -> Record:
-    return row._asdict() | {"cost": from_nanos(row.cost_nanos)}
+    ratio = round(row.cached_input_tokens / row.input_tokens, 4) if row.input_tokens else None
+    money = {"cost": from_nanos(row.cost_nanos), "miss_cost": from_nanos(row.miss_nanos)}
+    return row._asdict() | money | {"cache_hit_ratio": ratio}

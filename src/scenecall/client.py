@@ -87,7 +87,7 @@ class Scenes:
                 result_type=Answer,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
                 execution_timeout=timedelta(seconds=seconds) + _DEADLINE_GRACE if seconds else None,
-                static_summary=self._summary(scene),
+                static_summary=self._summary(request),
                 rpc_timeout=RPC_TIMEOUT,
             )
         run_id = str(workflow.result_run_id)
@@ -105,9 +105,13 @@ class Scenes:
         )
         return CallHandle(self.client, workflow, call_id, output_type, self.simulated)
 
-    def _summary(self, name: str) -> str:
-        scene = self._config.scenes.get(name) if self._config else None
-        return call_label(name, (scene.prompt, scene.version) if scene else None)
+    def _summary(self, request: CallRequest) -> str:
+        scene = self._config.scenes.get(request.scene) if self._config else None
+        if scene is None:
+            return call_label(request.scene, request.variant)
+        # With a canary, only the worker knows the version. It is in the workflow's details.
+        version = None if scene.canary else scene.version
+        return call_label(request.scene, scene.prompt, version, request.variant or scene.variant)
 
     async def close(self) -> None:
         """Stop what `connect` started, if anything."""

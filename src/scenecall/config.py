@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -13,6 +15,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from scenecall.errors import ConfigError
 from scenecall.money import to_nanos
 from scenecall.providers.routes import ProviderConfig, Route, resolve_route
+from scenecall.sampling import Stops
 from scenecall.text import NAME, NAME_RULE, read_text
 from scenecall.wire import DEFAULT_TASK_QUEUE, MAX_DEADLINE_SECONDS
 from scenecall.yamltext import Document, Section
@@ -21,6 +24,8 @@ DEFAULT_CONFIG = "scenecall.yaml"
 CONFIG_VARIABLE = "SCENECALL_CONFIG"
 OVERRIDES_VARIABLE = "LLM_SCENE_OVERRIDES_JSON"
 PREFIX_MODE_VARIABLE = "LLM_CACHE_PREFIX_MODE"
+
+_GUARDS = {"core", "min_pass_rate", "min_canary_calls", "user_facing"}
 
 PrefixMode = Literal["strict", "warn", "off"]
 
@@ -42,9 +47,16 @@ def _timezone(name: str) -> str:
     return name
 
 
+def _each_once(routes: list[str]) -> list[str]:
+    if len(set(routes)) < len(routes):
+        raise ValueError("a route is listed twice; raise attempts_per_route instead")
+    return routes
+
+
 Name = Annotated[str, BeforeValidator(_name)]
 Amount = Annotated[Decimal, Field(ge=0, le=1_000_000_000)]
 Tokens = Annotated[int, Field(ge=1, le=10_000_000)]
+Routes = Annotated[list[str], Field(min_length=1, max_length=20), AfterValidator(_each_once)]
 
 
 class BudgetConfig(Section):
@@ -66,14 +78,51 @@ class BudgetConfig(Section):
         return None if limit is None else to_nanos(limit)
 
 
+class PromptSource(Section):
+    path: str | None = None
+    url: str | None = None
+    sha256: Annotated[str, Field(pattern="^[0-9A-Fa-f]{64}$")] | None = None
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if bool(self.path) == bool(self.url) or (self.path and self.sha256):
+            raise ValueError("give a path, or a url with an optional sha256")
+        url = urlsplit(self.url or "https://host/name.prompt")
+        if url.scheme not in ("http", "https") or not url.path.lower().endswith(".prompt"):
+            raise ValueError("give the https:// URL of a .prompt file")
+        local = url.hostname in ("localhost", "127.0.0.1", "::1")
+        if url.scheme == "http" and not (local or self.sha256):
+            raise ValueError("anyone on the way could change it: use https://, or pin its sha256")
+        return self
+
+
+class CanaryConfig(Section):
+    version: Name | None = None
+    variant: Name | None = None
+    percent: float = Field(ge=0, le=100)
+
+    @model_validator(mode="after")
+    def _names_a_candidate(self) -> Self:
+        if self.version is None and self.variant is None:
+            raise ValueError("give the version, or the variant, to try")
+        return self
+
+
 class SceneConfig(Section):
     prompt: Name
-    version: Name
-    routes: list[str] = Field(min_length=1, max_length=20)
+    version: Name | None = None
+    variant: Name | None = None
+    routes: Routes | None = None
+    canary: CanaryConfig | None = None
+    core: bool = False
+    min_pass_rate: float = Field(1, gt=0, le=1)
+    min_canary_calls: int = Field(20, ge=0)
     critical: bool = False
     user_facing: bool = True
     thinking: bool = False
     temperature: float | None = Field(None, ge=0, le=2)
+    top_p: float | None = Field(None, gt=0, le=1)
+    stop: Stops | None = None
     max_system_tokens: Tokens = 800
     max_input_tokens: Tokens = 3700
     max_output_tokens: Tokens = 800
@@ -84,13 +133,6 @@ class SceneConfig(Section):
     deadline_seconds: float = Field(600, gt=0, le=MAX_DEADLINE_SECONDS)
     chat_variable: str | None = None
     output_schema: Any = None
-
-    @field_validator("routes")
-    @classmethod
-    def _each_once(cls, routes: list[str]) -> list[str]:
-        if len(set(routes)) < len(routes):
-            raise ValueError("a route is listed twice; raise attempts_per_route instead")
-        return routes
 
     @field_validator("output_schema")
     @classmethod
@@ -105,14 +147,44 @@ class Config(Section):
     task_queue: str = Field(DEFAULT_TASK_QUEUE, min_length=1, max_length=200)
     imports: list[str] = Field(default_factory=list)
     model_aliases: dict[str, str] = Field(default_factory=dict)
+    default_routes: Routes | None = None
+    prompt_sources: list[PromptSource] = Field(default_factory=list, max_length=100)
+    compliance: dict[str, Annotated[str, Field(pattern=r"\S")]] = Field(default_factory=dict)
     key_lifetime_days: float = Field(30, gt=0, le=3650)
     register_search_attributes: bool = True
     budget: BudgetConfig
     providers: dict[Name, ProviderConfig]
     scenes: dict[Name, SceneConfig] = Field(default_factory=dict)
 
+    @field_validator("compliance", mode="before")
+    @classmethod
+    def _named_or_listed(cls, clauses: Any) -> Any:
+        return {str(text): text for text in clauses} if isinstance(clauses, list) else clauses
+
     def route(self, name: str) -> Route:
         return resolve_route(name, self.providers, self.currency)
+
+    def route_for_model(self, model: str) -> str:
+        """The route that a prompt file or a call means by a model's name."""
+        name = self.model_aliases.get(model, model)
+        if name.partition("/")[0] not in self.providers:
+            raise ConfigError(
+                f"the model '{model}' is not a route. Map it to one in model_aliases."
+            )
+        self.route(name)
+        return name
+
+    def missing_clauses(self, system: str) -> list[str]:
+        """Spaces, line breaks and letter case make no difference."""
+        return [
+            text if name == text else f"{name} ({text.strip()})"
+            for name, text in self.compliance.items()
+            if _squeezed(text) not in _squeezed(system)
+        ]
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"\s", "", text).casefold()
 
 
 def config_path(given: str | Path | None = None) -> Path:
@@ -150,6 +222,8 @@ def _read_overrides(config: Config) -> dict[str, dict[str, Any]]:
         raise ConfigError(f'{OVERRIDES_VARIABLE} should be like {{"scene": {{"version": "v2"}}}}')
     if unknown := sorted(overrides.keys() - config.scenes.keys()):
         raise ConfigError(f"{OVERRIDES_VARIABLE}: the config has no scene '{unknown[0]}'")
+    if guarded := sorted(_GUARDS.intersection(key for o in overrides.values() for key in o)):
+        raise ConfigError(f"{OVERRIDES_VARIABLE} cannot change '{guarded[0]}'; the config file can")
     return overrides
 
 

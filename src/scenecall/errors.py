@@ -36,6 +36,11 @@ class VolatilePrefix(SceneError):
     """The prompt's system section would defeat the provider's cache. Nothing was spent."""
 
 
+class PromptRefused(SceneError):
+    """The prompt was edited after its release, lacks a compliance clause, or is not yet cleared
+    for a core scene. Nothing was spent."""
+
+
 class IdempotencyConflict(SceneError):
     """The key already belongs to a different request."""
 

@@ -1,17 +1,59 @@
-"""Chat messages, and two ways to count their tokens without a tokenizer."""
+"""Chat messages in OpenAI's shape, and two ways to count their tokens without a tokenizer."""
 
 import math
-from collections.abc import Sequence
-from typing import TypedDict
+from collections.abc import Iterator, Sequence
+from typing import Any, NotRequired, TypedDict
 
 # What a chat template may add around each message, and once to the request.
 _MESSAGE_FRAMING = 8
 _REQUEST_FRAMING = 32
 
+Part = dict[str, Any]
+
 
 class Message(TypedDict):
     role: str
-    content: str
+    content: str | list[Part]
+    """A list only if it holds an image."""
+    tool_calls: NotRequired[list[dict[str, Any]]]
+    tool_call_id: NotRequired[str]
+    reasoning_content: NotRequired[str]
+    provider: NotRequired[str]
+    """Who wrote an assistant's turn. It is never sent."""
+
+
+def text_part(text: str) -> Part:
+    return {"type": "text", "text": text}
+
+
+def image_part(url: str) -> Part:
+    return {"type": "image_url", "image_url": {"url": url}}
+
+
+def content_of(parts: Sequence[Part]) -> str | list[Part]:
+    """Plain text where it can be, since not every server takes a list."""
+    if all(part["type"] == "text" for part in parts):
+        return "".join(part["text"] for part in parts)
+    return list(parts)
+
+
+def text_of(message: Message, image: str = "") -> str:
+    if isinstance(content := message["content"], str):
+        return content
+    return "".join(part.get("text", image) for part in content)
+
+
+def image_urls(messages: Sequence[Message]) -> list[str]:
+    lists = (m["content"] for m in messages if isinstance(m["content"], list))
+    return [part["image_url"]["url"] for parts in lists for part in parts if "image_url" in part]
+
+
+def texts(messages: Sequence[Message]) -> Iterator[str]:
+    """All the text that a provider may bill for."""
+    for message in messages:
+        yield text_of(message) + message.get("reasoning_content", "")
+        if "tool_calls" in message or "tool_call_id" in message:
+            yield f"{message.get('tool_calls', '')}{message.get('tool_call_id', '')}"
 
 
 def estimate_tokens(text: str) -> int:
@@ -26,4 +68,4 @@ def estimate_tokens(text: str) -> int:
 
 def bound_tokens(messages: Sequence[Message]) -> int:
     """A count that the provider's cannot pass, for the budget: no token is under one byte."""
-    return _REQUEST_FRAMING + sum(_MESSAGE_FRAMING + len(m["content"].encode()) for m in messages)
+    return _REQUEST_FRAMING + sum(_MESSAGE_FRAMING + len(text.encode()) for text in texts(messages))

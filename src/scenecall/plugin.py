@@ -10,6 +10,7 @@ from temporalio.plugin import SimplePlugin
 from temporalio.worker import Worker, WorkerConfig, WorkflowRunner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
+from scenecall import rollout
 from scenecall.activities.attempt import Attempts
 from scenecall.activities.context import WorkerContext
 from scenecall.activities.gate import Gate
@@ -77,8 +78,12 @@ class ScenecallPlugin(SimplePlugin):
         chinese_holidays(datetime.now(UTC).year)  # Slow once; better now than under a lock.
         database = self._database or Database(Home(project.path).database_url())
         ledger_id = schema.prepare(database, project.config.currency)
-        filed = {route.provider: route.settings for route in project.routes if route.filed}
-        transports = {name: Transport(settings) for name, settings in filed.items()}
+        with database.transaction() as tx:
+            rollout.prepare(tx, project)
+        transports = {}
+        for name, settings in project.config.providers.items():
+            with contextlib.suppress(ConfigError):  # No scene needs its key, but a call may ask.
+                transports[name] = Transport(settings)
         return WorkerContext(project, database, ledger_id, transports)
 
 

@@ -1,18 +1,19 @@
 """A config file with the prompts and schemas that it names, checked against each other."""
 
+import contextlib
 import importlib
 import logging
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from scenecall import schemas
 from scenecall.config import Config, PrefixMode, SceneConfig, config_path, load_config, prefix_mode
-from scenecall.errors import ConfigError, InvalidInput, SceneError, UnknownScene, VolatilePrefix
-from scenecall.messages import estimate_tokens
-from scenecall.prompts import Prompt, PromptRegistry
+from scenecall.errors import ConfigError, UnknownScene
+from scenecall.prompts import Prompt, PromptRegistry, lock
 from scenecall.providers.routes import Route
+from scenecall.scenes import Binder, BindingError, Scene
 from scenecall.text import clip
 from scenecall.yamltext import Document, KeyPath
 
@@ -20,30 +21,15 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Scene:
-    name: str
-    settings: SceneConfig
-    prompt: Prompt
-    output_schema: str | None
-    output_model: str | None
-
-    @property
-    def oversized_prefix(self) -> str | None:
-        tokens, limit = estimate_tokens(self.prompt.system), self.settings.max_system_tokens
-        if tokens <= limit:
-            return None
-        return (
-            f"{self.prompt.file}: the system section is about {tokens:,} tokens, "
-            f"and scene '{self.name}' has max_system_tokens {limit:,}."
-        )
-
-
-@dataclass(frozen=True)
 class Project:
     path: Path
     config: Config
-    prompts: PromptRegistry
+    binder: Binder
     scenes: dict[str, Scene]
+    bare_prompts: dict[str, Scene | ConfigError]
+    """Prompts that no scene uses, each callable by its own name under default limits."""
+    baselines: list[Scene]
+    """The core scenes as the file itself has them, before any override."""
     prefix_mode: PrefixMode
 
     @classmethod
@@ -51,103 +37,123 @@ class Project:
         """Raises ConfigError with every dangling reference."""
         path = config_path(path)
         config, document = load_config(path)
-        _import_modules(config, path.parent, document)
-        prompts = PromptRegistry(path.parent / "prompts")
-        binder = _Binder(config, prompts, document)
-        return cls(path.resolve(), config, prompts, binder.bind(), prefix_mode())
+        prompts = load_prompts(path, config, document)
+        binder = Binder(config, prompts, lock.Lock(path.with_name(lock.FILE_NAME)))
+        scenes, problems = {}, list(_route_problems(config, document))
+        for name, settings in config.scenes.items():
+            try:
+                scenes[name] = binder.bind(name, settings)
+            except BindingError as error:
+                problems.append(document.locate(["scenes", name, error.key], str(error)))
+        if problems:
+            raise ConfigError("\n".join(problems))
+        baselines = list(_baselines(binder, document))
+        return cls(
+            path.resolve(), config, binder, scenes, _bare_prompts(binder), baselines, prefix_mode()
+        )
+
+    @property
+    def prompts(self) -> PromptRegistry:
+        return self.binder.prompts
+
+    @property
+    def editions(self) -> list[Scene]:
+        return [edition for scene in self.scenes.values() for edition in scene.editions]
 
     @property
     def routes(self) -> list[Route]:
-        names = dict.fromkeys(r for scene in self.scenes.values() for r in scene.settings.routes)
+        names = dict.fromkeys(route for scene in self.editions for route in scene.routes)
         return [self.config.route(name) for name in names]
 
     def scene(self, name: str) -> Scene:
-        if name not in self.scenes:
-            known = clip(", ".join(self.scenes) or "none", 500)
-            raise UnknownScene(f"There is no scene '{name}'. The scenes are: {known}.")
-        return self.scenes[name]
+        found = self.scenes.get(name) or self.bare_prompts.get(name)
+        if isinstance(found, Scene):
+            return found
+        if found is not None:
+            raise UnknownScene(f"There is no scene '{name}', and its prompt needs one: {found}")
+        known = clip(", ".join(self.scenes) or "none", 500)
+        raise UnknownScene(f"There is no scene '{name}'. The scenes are: {known}.")
 
-    def refusal(self, scene: Scene) -> SceneError | None:
-        """Why no call of this scene may be made, whatever its input."""
-        if scene.prompt.findings and self.prefix_mode == "strict":
-            return VolatilePrefix("\n".join(map(str, scene.prompt.findings[:10])))
-        return InvalidInput(scene.oversized_prefix) if scene.oversized_prefix else None
+    def edition(self, name: str, version: str | None, variant: str | None) -> Scene:
+        """A scene with another version or variant of its prompt, or as it is with neither."""
+        scene = self.scene(name)
+        if version is None and variant is None:
+            return scene
+        return self.binder.edition(name, scene.settings, version, variant)
 
     def log_findings(self) -> None:
-        for scene in self.scenes.values():
-            if refusal := self.refusal(scene):
-                logger.error("Calls of scene '%s' will be refused. %s", scene.name, refusal)
-            elif self.prefix_mode == "warn":
-                for finding in scene.prompt.findings:
-                    logger.warning("%s", finding)
+        for scene in self.editions:
+            if refusal := scene.refusal(self.prefix_mode):
+                served = f"{scene.prompt.name} {scene.prompt.version}"
+                logger.error("Scene '%s' will not serve %s. %s", scene.name, served, refusal)
+            findings = scene.prompt.findings if self.prefix_mode == "warn" else ()
+            for remark in (*scene.prompt.notes, *findings):
+                logger.warning("%s", remark)
 
 
-def _import_modules(config: Config, root: Path, document: Document) -> None:
-    """Run the project's own modules, which register its schemas."""
-    if config.imports and str(root.resolve()) not in sys.path:
-        sys.path.insert(0, str(root.resolve()))
+def load_prompts(path: Path, config: Config, document: Document) -> PromptRegistry:
+    """Run the project's own modules first: they register its schemas, partials and helpers."""
+    root = path.parent
+    if config.imports:
+        make_importable(root)
     for index, module in enumerate(config.imports):
         try:
             importlib.import_module(module)
         except Exception as error:
             problem = f"importing {module} raised {type(error).__name__}: {error}"
             raise ConfigError(document.locate(["imports", index], problem)) from error
+    for index, source in enumerate(config.prompt_sources):
+        if source.path and not (root / source.path).exists():
+            problem = f"there is no {root / source.path}"
+            raise ConfigError(document.locate(["prompt_sources", index], problem))
+    paths = [root / source.path for source in config.prompt_sources if source.path]
+    urls = [(source.url, source.sha256) for source in config.prompt_sources if source.url]
+    return PromptRegistry(root / "prompts", *paths, urls=urls)
 
 
-class _Binder:
-    """Follows the config's references, and gathers those that lead nowhere."""
+def make_importable(root: Path) -> None:
+    if str(root.resolve()) not in sys.path:
+        sys.path.insert(0, str(root.resolve()))
 
-    def __init__(self, config: Config, prompts: PromptRegistry, document: Document) -> None:
-        self._config = config
-        self._prompts = prompts
-        self._document = document
-        self._problems: list[str] = []
 
-    def bind(self) -> dict[str, Scene]:
-        for alias, route in self._config.model_aliases.items():
-            self._check_route(["model_aliases", alias], route)
-        scenes = [self._scene(name, settings) for name, settings in self._config.scenes.items()]
-        if self._problems:
-            raise ConfigError("\n".join(self._problems))
-        return {scene.name: scene for scene in scenes if scene}
-
-    def _scene(self, name: str, settings: SceneConfig) -> Scene | None:
-        for index, route in enumerate(settings.routes):
-            self._check_route(["scenes", name, "routes", index], route)
-        schema, model = self._output(["scenes", name, "output_schema"], settings)
+def _route_problems(config: Config, document: Document) -> Iterator[str]:
+    named: list[tuple[KeyPath, str]] = [
+        *((["model_aliases", alias], route) for alias, route in config.model_aliases.items()),
+        *((("default_routes", n), route) for n, route in enumerate(config.default_routes or [])),
+    ]
+    for name, scene in config.scenes.items():
+        named += [(["scenes", name, "routes", n], r) for n, r in enumerate(scene.routes or [])]
+    for place, route in named:
         try:
-            prompt = self._prompts.get(settings.prompt, settings.version)
+            config.route(route)
         except ConfigError as error:
-            self._report(["scenes", name, "prompt"], str(error))
-            return None
-        if settings.chat_variable not in (None, *prompt.inputs):
-            problem = f"{prompt.file} has no input '{settings.chat_variable}'"
-            self._report(["scenes", name, "chat_variable"], problem)
-        return Scene(name, settings, prompt, schema, model)
+            yield document.locate(place, str(error))
 
-    def _output(self, path: KeyPath, settings: SceneConfig) -> tuple[str | None, str | None]:
-        declared = settings.output_schema
-        if isinstance(declared, str):
-            if model := schemas.registered_model(declared):
-                return schemas.schema_text(model), declared
-            self._report(
-                path,
-                f"no schema is registered as '{declared}'. Register its model with "
-                "scenecall.register_schema, in a module listed under `imports`.",
-            )
-        elif declared is not None:
-            try:
-                schemas.compile_schema(text := schemas.schema_text(declared))
-                return text, None
-            except (ValueError, TypeError) as error:
-                self._report(path, f"not a valid JSON Schema: {error}")
-        return None, None
 
-    def _check_route(self, path: KeyPath, name: str) -> None:
+def _baselines(binder: Binder, document: Document) -> Iterator[Scene]:
+    if any(settings.core for settings in binder.config.scenes.values()):
+        for name, settings in document.validate(Config).scenes.items():
+            with contextlib.suppress(ConfigError):  # An override may be covering for it.
+                if settings.core:
+                    yield binder.bind(name, settings.model_copy(update={"canary": None}))
+
+
+def _bare_prompts(binder: Binder) -> dict[str, Scene | ConfigError]:
+    """A prompt that has a scene is left out, or its name would be a way round that scene."""
+    taken = {settings.prompt for settings in binder.config.scenes.values()}
+    groups: dict[str, list[Prompt]] = {}
+    for prompt in binder.prompts.prompts:
+        if prompt.id not in taken and prompt.name not in taken:
+            groups.setdefault(prompt.name, []).append(prompt)
+    scenes: dict[str, Scene | ConfigError] = {}
+    for name, prompts in groups.items():
+        # Once a version is released, a draft beside it must not go live by being there.
+        usable = [prompt for prompt in prompts if binder.lock.is_released(prompt)] or prompts
+        order = binder.prompts.versions(prompts[0].id, prompts[0].variant)
+        best = max(usable, key=lambda prompt: order.index(prompt.version))
+        settings = SceneConfig(prompt=best.id, version=best.version, variant=best.variant)
         try:
-            self._config.route(name)
+            scenes[name] = binder.bind(name, settings)
         except ConfigError as error:
-            self._report(path, str(error))
-
-    def _report(self, path: KeyPath, problem: str) -> None:
-        self._problems.append(self._document.locate(path, problem))
+            scenes[name] = error
+    return scenes

@@ -1,26 +1,64 @@
 """What makes a request acceptable, and what makes two requests the same."""
 
 import json
+from collections.abc import Callable
 from dataclasses import fields
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    field_validator,
+    model_serializer,
+)
 from pydantic_core import to_jsonable_python
 
 from scenecall.errors import InvalidInput, UnknownScene
+from scenecall.messages import Message, content_of
 from scenecall.text import NAME, NAME_RULE, canonical_json, clip, digest, storable_json
 from scenecall.wire import MAX_DEADLINE_SECONDS, MAX_PAYLOAD_BYTES, CallRequest
 
 _Label = Annotated[str, Field(min_length=1, max_length=255)]
+_ASIDE = {"key", "tenant", "tags", "deadline_seconds", "output_model"}
 
 
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
+class _Text(_Strict):
+    type: Literal["text"]
+    text: str
+
+
+class _Url(_Strict):
+    url: str
+    detail: Literal["auto", "low", "high"] | None = None
+
+
+class _Image(_Strict):
+    type: Literal["image_url"]
+    image_url: _Url
+
+
 class _Message(_Strict):
     role: Literal["user", "assistant"]
-    content: str
+    content: str | list[Annotated[_Text | _Image, Field(discriminator="type")]]
+
+    @field_validator("role", mode="before")
+    @classmethod
+    def _dotprompt_name(cls, role: Any) -> Any:
+        return "assistant" if role == "model" else role
+
+    @model_serializer(mode="wrap")
+    def _as_sent(self, serialize: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        message = {key: value for key, value in serialize(self).items() if value is not None}
+        if isinstance(self.content, list):
+            message["content"] = content_of([p.model_dump(exclude_none=True) for p in self.content])
+        return message
 
 
 class _Shape(_Strict):
@@ -34,6 +72,10 @@ class _Shape(_Strict):
     tenant: _Label | None
     user: _Label | None
     tags: dict[_Label, Annotated[str, Field(max_length=1000)]] = Field(max_length=50)
+    variant: _Label | None
+    model: _Label | None
+    config: dict[str, JsonValue]
+    context: dict[str, JsonValue]
 
 
 def checked(request: CallRequest) -> CallRequest:
@@ -57,6 +99,11 @@ def checked(request: CallRequest) -> CallRequest:
     return CallRequest(**data)
 
 
+def messages_of(request: CallRequest) -> list[Message]:
+    """For a request that has been checked."""
+    return cast(list[Message], request.messages)
+
+
 def payload_size(value: Any) -> int:
     """As Temporal's default converter writes it: six bytes for a Chinese character."""
     return len(json.dumps(value, separators=(",", ":"), allow_nan=False))
@@ -64,8 +111,9 @@ def payload_size(value: Any) -> int:
 
 def fingerprint(request: CallRequest) -> str:
     """Equal for requests that may share an answer. Tags and the deadline do not change one."""
-    r = request
-    return digest(canonical_json([r.scene, r.input, r.messages, r.output_schema, r.user]))
+    # Only what is set counts, so that a field added later leaves stored fingerprints valid.
+    asked = {name: value for name, value in vars(request).items() if value and name not in _ASIDE}
+    return digest(canonical_json(asked))
 
 
 def key_hash(request: CallRequest) -> str:

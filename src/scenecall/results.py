@@ -30,6 +30,13 @@ class CallOptions(TypedDict, total=False):
     tenant: str | None
     user: str | None
     tags: Mapping[str, str] | None
+    variant: str | None
+    model: str | None
+    """A route, or a name in `model_aliases`, in place of the scene's routes."""
+    config: Mapping[str, Any] | None
+    """`temperature`, `top_p`, `stop`, or a lower `max_output_tokens`."""
+    context: Mapping[str, Any] | None
+    """What a .prompt file reads as `{{@name}}`."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,7 @@ class CallResult(Generic[Output]):
     """The call's rows in `ob_ai_call`."""
     prompt_id: str
     prompt_version: str
+    variant: str | None
     truncated: bool
     """The text was cut at the scene's output cap."""
     served_model: str | None
@@ -73,26 +81,17 @@ def build_request(
         schema_text = None if source is None else schemas.schema_text(source)
     except (ValueError, TypeError, PydanticUserError) as error:
         raise InvalidInput(f"The output schema cannot be written as JSON: {error}") from None
-    deadline = options.get("deadline")
-    given: dict[str, Any] = {
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    deadline = given.pop("deadline", None)
+    given |= {
         "input": {} if input is None else input,
-        "messages": options.get("messages") or [],
-        "tags": options.get("tags") or {},
+        "output_schema": schema_text,
+        "output_model": output_type.__name__ if output_type else None,
+        "deadline_seconds": deadline.total_seconds()
+        if isinstance(deadline, timedelta)
+        else deadline,
     }
-    return requests.checked(
-        CallRequest(
-            scene,
-            **given,
-            output_schema=schema_text,
-            output_model=output_type.__name__ if output_type else None,
-            key=options.get("key"),
-            deadline_seconds=deadline.total_seconds()
-            if isinstance(deadline, timedelta)
-            else deadline,
-            tenant=options.get("tenant"),
-            user=options.get("user"),
-        )
-    )
+    return requests.checked(CallRequest(scene, **given))
 
 
 def _is_model(value: object) -> bool:
@@ -113,6 +112,7 @@ def build_result(
         attempts=answer.attempts,
         prompt_id=answer.prompt_id,
         prompt_version=answer.prompt_version,
+        variant=answer.variant,
         truncated=answer.truncated,
         served_model=answer.served_model,
         filing_number=answer.filing_number,

@@ -49,11 +49,11 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """Read a file that a person wrote. A byte order mark and line endings make no difference."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ConfigError(f"{path}: the file is over the limit of {MAX_FILE_BYTES:,} bytes")
+        if path.stat().st_size > limit:
+            raise ConfigError(f"{path}: the file is over the limit of {limit:,} bytes")
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: the file is not UTF-8. Save it as UTF-8.") from None

@@ -33,6 +33,10 @@ class CallRequest:
     tenant: str | None = None
     user: str | None = None
     tags: dict[str, str] = field(default_factory=dict)
+    variant: str | None = None
+    model: str | None = None
+    config: dict[str, Any] = field(default_factory=dict)
+    context: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,7 @@ class Answer:
     input_tokens: int | None = None
     cached_input_tokens: int | None = None
     output_tokens: int | None = None
+    variant: str | None = None
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,10 @@ class Plan:
     deadline_seconds: float
     output_model: str | None = None
     """The registered model whose validators the answer must pass."""
+    variant: str | None = None
+    top_p: float | None = None
+    stop: list[str] | None = None
+    images: int = 0
     searchable: bool = False
     earlier_answer: Answer | None = None
     """Set when the idempotency key has been answered before."""

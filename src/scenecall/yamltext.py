@@ -71,6 +71,9 @@ class Document:
         except (YAMLError, ValueError) as error:
             raise ConfigError(f"{source}: not valid YAML: {error}") from None
 
+    def with_data(self, data: Any) -> "Document":
+        return Document(data, self.source, self._root, self._first_line)
+
     def validate(self, model: type[Model]) -> Model:
         try:
             return model.model_validate(self.data)

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scenecall import ConfigError, InvalidInput, PromptRegistry
+from scenecall.prompts.model import Source
 from scenecall.prompts.plain import compile_plain
 
 CLEAN = '[system]\n你好。\nExample: {"a": {"b": 1}}\n\n[user]\nSay {text}\n'
@@ -15,7 +16,7 @@ def load(tmp_path, data, name="v1.txt"):
 
 
 def compiled(text):
-    return compile_plain("p", "v1", text, "v1.txt")
+    return compile_plain(Source("p", "v1", "v1.txt", text))
 
 
 def test_json_needs_no_escapes():

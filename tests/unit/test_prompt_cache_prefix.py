@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from scenecall import PromptRegistry
+from scenecall.prompts.model import Source
 from scenecall.prompts.plain import compile_plain
 from scenecall.prompts.prefix import VOLATILE_NAME_PARTS
 
@@ -12,7 +13,8 @@ REGISTRY = PromptRegistry(Path(__file__).parents[2] / "prompts")
 
 
 def findings(system, user="{text}"):
-    return compile_plain("p", "v1", f"[system]\n{system}\n[user]\n{user}", "p/v1.txt").findings
+    text = f"[system]\n{system}\n[user]\n{user}"
+    return compile_plain(Source("p", "v1", "p/v1.txt", text)).findings
 
 
 def test_every_template_loads():

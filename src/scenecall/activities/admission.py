@@ -83,6 +83,7 @@ class _Admission:
             return self._refuse(Outcome.BREAKER_OPEN, f"its breaker is open: {circuit.reason}")
 
         output_tokens = route.output_cap(plan.max_output_tokens, plan.thinking)
+        input_tokens += plan.images * route.image_tokens
         seconds = plan.attempt_timeout_seconds
         hold = route.price.worst_case(input_tokens, output_tokens, tx.now, seconds)
         cap = to_nanos(self._config.budget.daily)

@@ -134,7 +134,13 @@ class _Attempt:
         plan, route = self._plan, ticket.route
         schema = json.loads(content.output_schema) if content.output_schema else None
         request = ChatRequest(
-            content.messages, plan.max_output_tokens, plan.thinking, plan.temperature, schema
+            content.messages,
+            plan.max_output_tokens,
+            thinking=plan.thinking,
+            temperature=plan.temperature,
+            top_p=plan.top_p,
+            stop=plan.stop,
+            schema=schema,
         )
         transport = self._context.transports[route.provider]
         seconds = min(plan.attempt_timeout_seconds, self._seconds_left)

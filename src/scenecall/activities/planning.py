@@ -6,15 +6,16 @@ from datetime import timedelta
 
 from temporalio import activity
 
-from scenecall import requests, schemas, wire
+from scenecall import requests, rollout, wire
+from scenecall.activities.composing import Composition, compose
 from scenecall.activities.context import WorkerContext
 from scenecall.activities.standing import recorded_answer
-from scenecall.errors import IdempotencyConflict, InvalidInput, Unavailable
+from scenecall.errors import IdempotencyConflict, Unavailable
 from scenecall.failures import as_failures, to_failure
 from scenecall.ledger import calls, keys
 from scenecall.ledger.database import Transaction
-from scenecall.messages import Message, bound_tokens, estimate_tokens
-from scenecall.project import Scene
+from scenecall.messages import bound_tokens, image_urls
+from scenecall.scenes import Scene
 from scenecall.wire import Answer, Call, CallRequest, Plan
 
 
@@ -25,26 +26,30 @@ class Planning:
     @activity.defn(name=wire.PLAN)
     async def plan(self, call: Call) -> Plan:
         with as_failures():
-            request = requests.checked(call.request)
-            scene = self._context.project.scene(request.scene)
-            if refusal := self._context.project.refusal(scene):
-                raise refusal
-            schema, model = _output_schema(scene, request)
-            content = calls.Content(_render(scene, request, schema), schema)
-            plan = self._freeze(call, scene, content, model)
-            labels = self._labels(call, request, plan)
+            call = replace(call, request=requests.checked(call.request))
+            scene = self._context.project.scene(call.request.scene)
             try:
-                answer = await self._context.database.write(
-                    self._begin, request, labels, content, plan
-                )
+                return await self._context.database.write(self._plan, call, scene, activity.info())
             except Unavailable as error:
                 # The workflow cannot bound these retries: only the plan will tell it the deadline.
-                in_time = time.time() < call.started_at + plan.deadline_seconds
+                in_time = time.time() < call.started_at + _deadline(call.request, scene)
                 raise to_failure(error, retry=in_time) from None
-            return replace(plan, earlier_answer=answer)
 
-    def _freeze(self, call: Call, scene: Scene, content: calls.Content, model: str | None) -> Plan:
-        settings = scene.settings
+    def _plan(self, tx: Transaction, call: Call, scene: Scene, info: activity.Info) -> Plan:
+        request = call.request
+        # A user, a key or a flow keeps to one version, so that its answers are of a piece.
+        subject = request.user or request.key or call.root_flow or call.call_id
+        canary = scene.in_canary(subject)
+        scene = rollout.choose(
+            tx, scene, request.variant, canary, self._context.project.prefix_mode
+        )
+        composition = compose(self._context, scene, request)
+        plan, labels = self._freeze(call, scene, composition), self._labels(call, scene, info)
+        answer = self._begin(tx, request, labels, composition.content, plan)
+        return replace(plan, earlier_answer=answer)
+
+    def _freeze(self, call: Call, scene: Scene, composition: Composition) -> Plan:
+        settings, sampling = scene.settings, composition.sampling
         return Plan(
             call_id=call.call_id,
             ledger_id=self._context.ledger_id,
@@ -52,33 +57,36 @@ class Planning:
             prompt_id=scene.prompt.id,
             prompt_version=scene.prompt.version,
             prompt_hash=scene.prompt.content_hash,
-            routes=settings.routes,
+            variant=scene.prompt.variant,
+            routes=composition.routes,
             critical=settings.critical,
             thinking=settings.thinking,
-            temperature=settings.temperature,
-            input_token_bound=bound_tokens(content.messages),
-            max_output_tokens=settings.max_output_tokens,
+            temperature=sampling.temperature,
+            top_p=sampling.top_p,
+            stop=sampling.stop,
+            input_token_bound=bound_tokens(composition.content.messages),
+            images=len(image_urls(composition.content.messages)),
+            max_output_tokens=sampling.max_output_tokens or settings.max_output_tokens,
             attempts_per_route=settings.attempts_per_route,
             reasks=settings.reasks,
             max_attempts=settings.max_attempts,
             attempt_timeout_seconds=settings.attempt_timeout_seconds,
-            deadline_seconds=min(
-                settings.deadline_seconds,
-                call.request.deadline_seconds or settings.deadline_seconds,
-            ),
-            output_model=model,
+            deadline_seconds=_deadline(call.request, scene),
+            output_model=composition.output_model,
             searchable=self._context.searchable,
         )
 
-    def _labels(self, call: Call, request: CallRequest, plan: Plan) -> calls.Labels:
-        info = activity.info()
+    def _labels(self, call: Call, scene: Scene, info: activity.Info) -> calls.Labels:
+        request = call.request
         return calls.Labels(
-            call_id=plan.call_id,
-            scene=plan.scene,
-            critical=plan.critical,
-            prompt_id=plan.prompt_id,
-            prompt_version=plan.prompt_version,
-            prompt_hash=plan.prompt_hash,
+            call_id=call.call_id,
+            scene=scene.name,
+            critical=scene.settings.critical,
+            prompt_id=scene.prompt.id,
+            prompt_version=scene.prompt.version,
+            prompt_hash=scene.prompt.content_hash,
+            variant=scene.prompt.variant,
+            track=scene.track,
             workflow_id=str(info.workflow_id),
             run_id=str(info.workflow_run_id),
             currency=self._context.project.config.currency,
@@ -114,29 +122,7 @@ class Planning:
         return None
 
 
-def _output_schema(scene: Scene, request: CallRequest) -> tuple[str | None, str | None]:
-    """The schema's text, and the registered model behind it if there is one."""
-    schema = request.output_schema
-    if schema is None:
-        return scene.output_schema, scene.output_model
-    if model := request.output_model and schemas.registered_name(request.output_model, schema):
-        return schema, model
-    try:
-        schemas.compile_schema(schema)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"The output schema is not a valid JSON Schema: {error}.") from None
-    return schema, None
-
-
-def _render(scene: Scene, request: CallRequest, schema: str | None) -> list[Message]:
-    history = [Message(role=m["role"], content=m["content"]) for m in request.messages]
-    instructions = schemas.INSTRUCTIONS + schema if schema else ""
-    messages = scene.prompt.render(request.input, history, instructions)
-    total = estimate_tokens("".join(message["content"] for message in messages))
-    tokens, limit = total - estimate_tokens(scene.prompt.system), scene.settings.max_input_tokens
-    if tokens > limit:
-        raise InvalidInput(
-            f"The input is about {tokens:,} tokens, "
-            f"and scene '{scene.name}' has max_input_tokens {limit:,}."
-        )
-    return messages
+def _deadline(request: CallRequest, scene: Scene) -> float:
+    return min(
+        scene.settings.deadline_seconds, request.deadline_seconds or wire.MAX_DEADLINE_SECONDS
+    )

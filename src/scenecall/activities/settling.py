@@ -91,6 +91,7 @@ def _billed(ticket: Ticket, reply: Reply) -> Settlement:
         rates = ticket.route.price.rates(ticket.started_at, reply.usage.input_tokens)
         cost = rates.nanos(reply.usage)
         columns |= vars(reply.usage) | {
+            "miss_nanos": rates.miss_nanos(reply.usage),
             "rate_input": plain(rates.input),
             "rate_cached_input": plain(rates.cached_input),
             "rate_output": plain(rates.output),

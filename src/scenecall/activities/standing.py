@@ -41,6 +41,7 @@ def recorded_answer(tx: Transaction, call: Row) -> Answer | None:
         model=row.model,
         prompt_id=row.prompt_id,
         prompt_version=row.prompt_version,
+        variant=row.variant,
         attempts=len(rows),
         cost_nanos=cost_of(rows),
         currency=row.currency,

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from scenecall.cli import call, ledger, project, prompts, serve
+from scenecall.cli import call, evaluate, ledger, project, prompts, serve
 from scenecall.cli.output import complain
 from scenecall.errors import ConfigError, SceneError
 
@@ -20,6 +20,7 @@ for command in (
     *(ledger.calls, ledger.costs, ledger.status),
 ):
     app.command()(command)
+app.command("eval")(evaluate.evaluate)
 app.add_typer(prompts.app, name="prompts")
 
 

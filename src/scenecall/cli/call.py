@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from scenecall.cli.options import AsJson, InputJson, Simulate, read_input
+from scenecall.cli.options import AsJson, InputJson, Simulate, Variant, read_input
 from scenecall.cli.output import log_to_terminal, note, say, say_json
 from scenecall.errors import ConfigError, RoutesExhausted, SceneError
 
@@ -22,12 +22,15 @@ def call(
     tenant: Annotated[str | None, typer.Option(help="Recorded on every row.")] = None,
     user: Annotated[str | None, typer.Option(help="Recorded on every row.")] = None,
     tag: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Repeatable.")] = None,
+    variant: Variant = None,
+    model: Annotated[str | None, typer.Option(help="A route, in place of the scene's.")] = None,
     simulate: Simulate = False,
     as_json: AsJson = False,
 ) -> None:
     """Call a scene once. With no server given or running, bring one up for the call."""
     log_to_terminal(logging.WARNING)
     options: CallOptions = {"key": key, "deadline": deadline, "tenant": tenant, "user": user}
+    options |= {"variant": variant, "model": model}
     try:
         options["tags"] = _tags(tag or [])
         result = asyncio.run(_call(scene, read_input(input), options, simulate))

@@ -2,19 +2,16 @@
 
 import contextlib
 from collections.abc import Iterator
-from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scenecall.cli.options import AsJson, Simulate
+from scenecall.cli.options import AsJson, Day, Simulate
 from scenecall.cli.output import note, say_json
 from scenecall.errors import ConfigError
 
 if TYPE_CHECKING:
     from scenecall.books import Books
-
-Day = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="A budget day.")]
 
 
 def calls(
@@ -27,7 +24,7 @@ def calls(
     """List the latest attempts, or show one call with its messages and answers."""
     from scenecall.cli import views
 
-    with _books(simulate) as books:
+    with open_ledger(simulate) as books:
         if call_id is None:
             (say_json if as_json else views.show_attempts)(books.attempts(limit, scene))
         else:
@@ -38,8 +35,8 @@ def costs(
     by: Annotated[
         list[str] | None,
         typer.Option(
-            help="Group by day, scene (the default), provider, model, prompt, version, outcome, "
-            "reason, tenant or user. Repeat it, or use commas."
+            help="Group by day, scene (the default), provider, model, prompt, version, variant, "
+            "track, outcome, reason, tenant, user or flow. Repeat it, or use commas."
         ),
     ] = None,
     since: Day = None,
@@ -55,7 +52,7 @@ def costs(
     if unknown := [name for name in names if name not in set(Dimension)]:
         raise ConfigError(f"--by {unknown[0]}: choose from {', '.join(Dimension)}")
     dimensions = [Dimension(name) for name in dict.fromkeys(names)]
-    with _books(simulate) as books:
+    with open_ledger(simulate) as books:
         report = books.costs(dimensions, since and since.date(), until and until.date())
         (say_json if as_json else views.show_costs)(report)
 
@@ -64,19 +61,19 @@ def status(simulate: Simulate = False, as_json: AsJson = False) -> None:
     """Show today's budget, each provider's breaker, and which routes are filed."""
     from scenecall.cli import views
 
-    with _books(simulate) as books:
+    with open_ledger(simulate) as books:
         (say_json if as_json else views.show_status)(books.status())
 
 
 @contextlib.contextmanager
-def _books(simulate: bool) -> Iterator["Books"]:
+def open_ledger(simulate: bool, writing: bool = False) -> Iterator["Books"]:
     from scenecall.books import open_books
     from scenecall.config import config_path, load_config
     from scenecall.runtime.home import Home
 
     config, _ = load_config(config_path())
     home = Home(config_path(), simulate).following_dev()
-    with open_books(config, home.database_url()) as books:
+    with open_books(config, home.database_url(), writing) as books:
         if home.simulated:
             note("This is the ledger of the simulated provider.")
         elif home.has_simulation and not books.attempts(limit=1):

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +15,8 @@ Simulate = Annotated[
     bool,
     typer.Option("--simulate", help="Use the simulated provider, which has a ledger of its own."),
 ]
+Day = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="A budget day.")]
+Variant = Annotated[str | None, typer.Option(help="A variant of a flat .prompt file.")]
 InputJson = Annotated[
     str,
     typer.Option(

@@ -1,12 +1,14 @@
 """Print for people or for programs. Text from users and models is never markup or control codes."""
 
+import contextlib
 import json
 import logging
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 from rich.cells import cell_len
@@ -55,6 +57,27 @@ def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         columns.append([gap + cell if numeric else cell + gap for cell, gap in padded])
     for line in zip(*columns, strict=True):
         say("  ".join(line).rstrip())
+
+
+def write_file(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise ConfigError(f"Cannot write {path}: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def progress_bar(label: str, total: int) -> Iterator[Callable[..., None]]:
+    """On standard error, if that is a terminal. Gives a function that advances it."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
+        task = progress.add_task(label, total=total)
+        yield lambda steps=1: progress.advance(task, steps)
 
 
 class _HarmlessFormatter(logging.Formatter):

@@ -1,18 +1,26 @@
 """`scenecall prompts`"""
 
+import difflib
+import re
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scenecall.cli.options import AsJson, InputJson, read_input
-from scenecall.cli.output import note, say, say_json
+from scenecall.cli import promotion
+from scenecall.cli.options import AsJson, InputJson, Variant, read_input
+from scenecall.cli.output import note, say, say_json, say_table, write_file
 from scenecall.errors import ConfigError
 
 if TYPE_CHECKING:
-    from scenecall.prompts import PromptRegistry
+    from scenecall.prompts import Prompt, PromptRegistry
+    from scenecall.prompts.lock import Lock
 
-app = typer.Typer(help="Check and render prompt files.", no_args_is_help=True)
+app = typer.Typer(help="Check, render, release and compare prompts.", no_args_is_help=True)
+
+PromptId = Annotated[str, typer.Argument(metavar="ID")]
+Version = Annotated[str | None, typer.Argument(help="Default: the flat file, or the highest.")]
 
 
 @app.command()
@@ -22,16 +30,18 @@ def check(as_json: AsJson = False) -> None:
     from scenecall.project import Project
 
     registry = _registry()
-    findings = [finding for prompt in registry.prompts for finding in prompt.findings]
-    errors = [str(error) for error in registry.errors]
+    findings = list(dict.fromkeys(f for prompt in registry.prompts for f in prompt.findings))
+    notes = [remark for prompt in registry.prompts for remark in prompt.notes]
+    errors = [*map(str, registry.errors), *_lock().violations(registry)]
     if not errors and config_path().exists():
-        scenes = Project.load().scenes.values()
-        errors = [problem for scene in scenes if (problem := scene.oversized_prefix)]
+        errors = [str(problem) for scene in Project.load().editions for problem in scene.problems]
+    errors = list(dict.fromkeys(errors))
     checked = len(registry.prompts) + len(registry.errors)
     if as_json:
-        say_json({"checked": checked, "findings": list(map(asdict, findings)), "errors": errors})
+        found = list(map(asdict, findings))
+        say_json({"checked": checked, "findings": found, "errors": errors, "notes": notes})
     else:
-        for line in (*errors, *map(str, findings)):
+        for line in (*errors, *map(str, findings), *(f"Note: {remark}" for remark in notes)):
             say(line)
         say(f"Prompts checked: {checked}. Problems: {len(errors) + len(findings) or 'none'}.")
     if errors or findings:
@@ -39,23 +49,143 @@ def check(as_json: AsJson = False) -> None:
 
 
 @app.command()
-def render(prompt_id: str, version: str, input: InputJson = "{}", as_json: AsJson = False) -> None:
+def render(
+    prompt_id: PromptId,
+    version: Version = None,
+    input: InputJson = "{}",
+    variant: Variant = None,
+    as_json: AsJson = False,
+) -> None:
     """Print the messages that a prompt makes of an input. Sends nothing."""
-    prompt = _registry().get(prompt_id, version)
-    messages = prompt.render(read_input(input))
+    from scenecall.messages import text_of
+    from scenecall.schemas import INSTRUCTIONS
+
+    prompt = _registry().get(prompt_id, version, variant)
+    instructions = INSTRUCTIONS + prompt.output_schema if prompt.output_schema else ""
+    messages = prompt.render(read_input(input), output_instructions=instructions)
     for finding in prompt.findings:
         note(str(finding))
     if as_json:
         say_json(messages)
     else:
-        say("\n\n".join(f"[{message['role']}]\n{message['content']}" for message in messages))
+        say("\n\n".join(f"[{m['role']}]\n{text_of(m, '[image]').strip()}" for m in messages))
+
+
+@app.command("list")
+def list_(as_json: AsJson = False) -> None:
+    """List every version, whether it is released, and the scenes that serve it."""
+    from scenecall.config import config_path
+    from scenecall.project import Project
+
+    registry, lock = _registry(), _lock()
+    served = Project.load().editions if config_path().exists() else []
+    records = [
+        {
+            "prompt": prompt.name,
+            "version": prompt.version,
+            "state": "changed"
+            if lock.violation(prompt)
+            else ("released" if lock.is_released(prompt) else "draft"),
+            "hash": prompt.content_hash[:12],
+            "scenes": ", ".join(
+                dict.fromkeys(
+                    scene.name + (" (canary)" if scene.track == "canary" else "")
+                    for scene in served
+                    if scene.prompt.source == prompt.source
+                )
+            ),
+            "file": prompt.file,
+        }
+        for prompt in registry.prompts
+    ]
+    for error in registry.errors:
+        note(str(error))
+    if as_json:
+        say_json(records)
+    elif records:
+        say_table(list(records[0]), ([value or None for value in r.values()] for r in records))
+
+
+@app.command()
+def diff(prompt_id: PromptId, old: str, new: Version = None) -> None:
+    """Show how two versions differ, with their partials."""
+    registry = _registry()
+    before, after = registry.get(prompt_id, old), registry.get(prompt_id, new)
+    lines = difflib.unified_diff(
+        _lines(before), _lines(after), before.file, after.file, lineterm=""
+    )
+    say("\n".join(lines) or "They are the same.")
+    if before.system != after.system:
+        note("The system prefix differs, so the provider's cache will start cold.")
+
+
+@app.command()
+def new(prompt_id: PromptId) -> None:
+    """Start the next version, as a copy of the highest."""
+    from scenecall.text import NAME, NAME_RULE
+
+    if not NAME.fullmatch(prompt_id):
+        raise ConfigError(f"A prompt's id is {NAME_RULE}.")
+    registry = _registry()
+    text, suffix, version = '{{role "system"}}\n\n{{role "user"}}\n{{text}}\n', ".prompt", "v1"
+    if versions := registry.versions(prompt_id):
+        numbered = [p for p in registry.prompts if p.id == prompt_id and p.source.version]
+        latest = max(numbered, key=lambda p: versions.index(p.version), default=None)
+        latest = latest or registry.get(prompt_id)
+        text, suffix = (
+            latest.source.text,
+            ".txt" if latest.file.lower().endswith(".txt") else suffix,
+        )
+        version = latest.source.version or version
+        while version in versions:
+            version = _after(version)
+    path = registry.directory / prompt_id / f"{version}{suffix}"
+    write_file(path, text)
+    say(f"Wrote {path}")
+
+
+@app.command()
+def release(prompt_id: PromptId, version: Version = None, variant: Variant = None) -> None:
+    """Record a version's hash in prompts.lock. From then on it cannot change."""
+    prompt, lock = _registry().get(prompt_id, version, variant), _lock()
+    if prompt.findings:
+        say("\n".join(map(str, prompt.findings)))
+        say("Not released.")
+        raise typer.Exit(1)
+    lock.release(prompt)
+    say(f"Released {prompt.name} {prompt.version}. Commit {lock.path}.")
+
+
+app.command()(promotion.compare)
+app.command()(promotion.promote)
+
+
+def _after(version: str) -> str:
+    match = re.fullmatch(r"(.*?)([0-9]+)", version)
+    return f"{match[1]}{int(match[2]) + 1:0{len(match[2])}}" if match else f"{version}-2"
+
+
+def _lines(prompt: "Prompt") -> list[str]:
+    partials = (f"(partial {name})\n{text}" for name, text in prompt.partials.items())
+    return "\n".join([prompt.source.text, *partials]).splitlines()
 
 
 def _registry() -> "PromptRegistry":
-    from scenecall.config import config_path
+    """Without binding scenes, so that a broken prompt is reported as such."""
+    from scenecall.config import config_path, load_config
+    from scenecall.project import load_prompts
     from scenecall.prompts import PromptRegistry
 
-    directory = config_path().parent / "prompts"
-    if not directory.is_dir():
+    path = config_path()
+    if path.exists():
+        return load_prompts(path, *load_config(path))
+    if not (directory := Path(path.parent, "prompts")).is_dir():
         raise ConfigError(f"There is no directory {directory}. Run `scenecall init` to make one.")
     return PromptRegistry(directory)
+
+
+def _lock() -> "Lock":
+    from scenecall.config import config_path
+    from scenecall.prompts.lock import FILE_NAME, Lock
+
+    return Lock(config_path().with_name(FILE_NAME))

@@ -4,6 +4,7 @@ import textwrap
 
 from scenecall.books import Record
 from scenecall.cli.output import say, say_table
+from scenecall.messages import text_of
 from scenecall.money import plain, show
 
 
@@ -32,13 +33,14 @@ def show_call(call: Record) -> None:
     ending = "answered" if call["answer_attempt"] else call["error"] or "no ending recorded"
     labels = {"tenant": call["tenant"], "user": call["user_id"], "flow": call["root_flow"]}
     say(f"Call      {call['call_id']}: {ending}, {plain(call['cost'])} {call['currency']}")
-    say(f"Scene     {call['scene']}, prompt {call['prompt_id']} {call['prompt_version']}")
+    prompt = " ".join(filter(None, [call["prompt_id"], call["prompt_version"], call["variant"]]))
+    say(f"Scene     {call['scene']}, prompt {prompt} ({call['track']})")
     say(f"Workflow  {call['workflow_id']}, run {call['run_id']}")
     if pairs := [f"{k}={v}" for k, v in [*labels.items(), *call["tags"].items()] if v is not None]:
         say(f"Labels    {' '.join(pairs)}")
     say("\nMessages")
     for message in call["messages"]:
-        _quote(message["role"], message["content"])
+        _quote(message["role"], text_of(message, image="[image]"))
     for row in call["attempts"]:
         say(f"\nAttempt {row['attempt']}  {_route(row)}, {row['reason']}: {row['outcome']}")
         if row["sent"]:
@@ -65,6 +67,39 @@ def show_costs(report: Record) -> None:
                 show(group["estimated_nanos"]),
             ]
             for group in [*report["groups"], total]
+        ),
+    )
+    if cache := [group for group in report["cache"] if group["input_tokens"]]:
+        say()
+        say_table(
+            ["prompt", "version", "requests", "cache hits", f"{report['currency']} for misses"],
+            (
+                [
+                    *(group["prompt"], group["version"], group["requests"]),
+                    *(f"{group['cache_hit_ratio']:.0%}", show(group["miss_nanos"])),
+                ]
+                for group in cache
+            ),
+        )
+
+
+def show_comparison(report: Record) -> None:
+    if not report["versions"]:
+        say(f"Scene {report['scene']} has had no calls since {report['since']}.")
+        return
+    say(f"Scene {report['scene']} since {report['since']}, without evaluations")
+    headers = ["version", "track", "calls", "answered", "re-asks", "cache hits"]
+    say_table(
+        [*headers, f"{report['currency']} a call", "ms an answer"],
+        (
+            [
+                " ".join(filter(None, [group["version"], group["variant"]])),
+                *(group["track"], group["calls"], _share(group["answers"], group["calls"])),
+                *(group["reasks"], _share(group["cached_input_tokens"], group["input_tokens"])),
+                show(group["cost_nanos"] // group["calls"]),
+                group["answering_ms"] // group["answers"] if group["answers"] else None,
+            ]
+            for group in report["versions"]
         ),
     )
 
@@ -98,6 +133,12 @@ def show_status(status: Record) -> None:
             for p in status["providers"]
         ),
     )
+    for drop in status["cache_collapses"]:
+        say(
+            f"\nCache hits have collapsed for {drop['prompt_id']} {drop['prompt_version']} "
+            f"(scene {drop['scene']}, {drop['provider']}): {drop['recent']:.0%} lately, "
+            f"and {drop['earlier']:.0%} before."
+        )
 
 
 def _route(row: Record) -> str:

@@ -9,14 +9,15 @@ import sqlalchemy as sa
 
 from scenecall.ledger import breaker, budget, calls
 from scenecall.ledger.database import Row, Transaction
-from scenecall.ledger.tables import Outcome, attempts, exchanges
+from scenecall.ledger.tables import IS_PENDING, Outcome, attempts, exchanges
 from scenecall.messages import Message
 
-# As text, not a bound value, or PostgreSQL's prepared plans could not use the partial index.
-_IS_PENDING = attempts.c.outcome == sa.literal_column("'pending'")
-_NOTHING_USED = dict.fromkeys(
-    ("input_tokens", "cached_input_tokens", "output_tokens", "reasoning_tokens", "cost_nanos"), 0
-)
+_NOTHING_USED = {
+    **dict.fromkeys(
+        ("input_tokens", "cached_input_tokens", "output_tokens", "reasoning_tokens"), 0
+    ),
+    **dict.fromkeys(("cost_nanos", "miss_nanos"), 0),
+}
 
 
 @dataclass(frozen=True)
@@ -134,20 +135,20 @@ def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) 
 def abandon(tx: Transaction, call_id: str, attempt: int, outcome: Outcome, message: str) -> None:
     """Close a row whose worker has not reported, at its hold. A late settlement corrects that."""
     calls.lock(tx, call_id)
-    row = tx.execute(sa.select(attempts).where(_is(call_id, attempt), _IS_PENDING)).one_or_none()
+    row = tx.execute(sa.select(attempts).where(_is(call_id, attempt), IS_PENDING)).one_or_none()
     if row is not None:
         breaker.record(tx, row.provider, probe_name(call_id, attempt), breaker.Signal())
         _close(tx, row, outcome, None, {"error_message": message})
 
 
 def pending(tx: Transaction, call_id: str) -> Sequence[int]:
-    query = sa.select(attempts.c.attempt).where(attempts.c.call_id == call_id, _IS_PENDING)
+    query = sa.select(attempts.c.attempt).where(attempts.c.call_id == call_id, IS_PENDING)
     return tx.execute(query).scalars().all()
 
 
 def expired(tx: Transaction, limit: int = 1000) -> Sequence[Row]:
     query = sa.select(attempts.c.call_id, attempts.c.attempt)
-    return tx.execute(query.where(_IS_PENDING, attempts.c.expires_at < tx.now).limit(limit)).all()
+    return tx.execute(query.where(IS_PENDING, attempts.c.expires_at < tx.now).limit(limit)).all()
 
 
 def _close(

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import prefixes, requests
-from scenecall.messages import Message
+from scenecall.messages import Message, text_of
 from scenecall.text import digest
 
 
@@ -26,6 +26,7 @@ class Labels:
     run_id: str
     currency: str
     tags: dict[str, str]
+    track: str = "current"
     variant: str | None = None
     parent_flow: str | None = None
     root_flow: str | None = None
@@ -62,7 +63,7 @@ def begin(tx: Transaction, labels: Labels, content: Content, deadline_seconds: f
 
 def _split_prefix(messages: Sequence[Message]) -> tuple[str, list[Message]]:
     if messages[0]["role"] == "system":
-        return messages[0]["content"], list(messages[1:])
+        return text_of(messages[0]), list(messages[1:])
     return "", list(messages)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 from enum import StrEnum
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -17,10 +18,13 @@ class Dimension(StrEnum):
     MODEL = "model"
     PROMPT = "prompt"
     VERSION = "version"
+    VARIANT = "variant"
+    TRACK = "track"
     OUTCOME = "outcome"
     REASON = "reason"
     TENANT = "tenant"
     USER = "user"
+    FLOW = "flow"
 
 
 _COLUMNS = {
@@ -28,6 +32,7 @@ _COLUMNS = {
     Dimension.PROMPT: "prompt_id",
     Dimension.VERSION: "prompt_version",
     Dimension.USER: "user_id",
+    Dimension.FLOW: "root_flow",
 }
 
 
@@ -46,24 +51,50 @@ def find_call(tx: Transaction, call_id: str, workflow_id: str) -> Row | None:
     return tx.execute(sa.select(requests).where(matches).order_by(*best_first).limit(1)).first()
 
 
-def spend(tx: Transaction, by: Sequence[Dimension], first: date, last: date) -> Sequence[Row]:
-    """Totals for budget days `first` to `last`, dearest group first. No dimensions: one total."""
+def spend(
+    tx: Transaction, by: Sequence[Dimension], first: date, last: date, **only: str
+) -> Sequence[Row]:
+    """Totals for budget days `first` to `last`, dearest group first. No dimensions: one total.
+
+    `only` keeps the rows with a given value in a dimension.
+    """
     c = attempts.c
-    groups = [c[_COLUMNS.get(dimension, dimension)].label(dimension.value) for dimension in by]
+    groups = [_column(dimension).label(dimension.value) for dimension in by]
     cost = _total(c.cost_nanos).label("cost_nanos")
+    answered = c.outcome == Outcome.OK
     query = sa.select(
         *groups,
         sa.func.count(c.call_id.distinct()).label("calls"),
+        sa.func.count().filter(answered).label("answers"),
         sa.func.count().filter(c.sent).label("requests"),
+        sa.func.count().filter(c.reason == "re-ask").label("reasks"),
         _total(c.input_tokens).label("input_tokens"),
         _total(c.cached_input_tokens).label("cached_input_tokens"),
         _total(c.output_tokens).label("output_tokens"),
         cost,
+        _total(c.miss_nanos).label("miss_nanos"),
         _total(c.cost_nanos, c.cost_estimated).label("estimated_nanos"),
         _total(c.cost_nanos, c.critical).label("critical_nanos"),
+        _total(c.latency_ms, answered).label("answering_ms"),
         sa.func.count().filter(c.outcome == Outcome.BUDGET_REJECTED).label("budget_rejections"),
-    ).where(c.budget_day.between(first, last))
+    ).where(
+        c.budget_day.between(first, last),
+        *(_column(Dimension(name)) == value for name, value in only.items()),
+    )
     return tx.execute(query.group_by(*groups).order_by(cost.desc(), *groups)).all()
+
+
+def latest_usage(tx: Transaction, limit: int) -> Sequence[Row]:
+    """The input tokens of the latest live requests, newest first."""
+    c = attempts.c
+    query = sa.select(
+        c.scene, c.provider, c.prompt_id, c.prompt_version, c.input_tokens, c.cached_input_tokens
+    ).where(c.input_tokens > 0, c.track != "evaluation")
+    return tx.execute(query.order_by(c.started_at.desc()).limit(limit)).all()
+
+
+def _column(dimension: Dimension) -> sa.Column[Any]:
+    return attempts.c[_COLUMNS.get(dimension, dimension)]
 
 
 def _total(

@@ -53,7 +53,9 @@ class Instant(TypeDecorator[datetime]):
 
 metadata = MetaData()
 
-_IS_PENDING = text("outcome = 'pending'")
+# As text, not bound values, or PostgreSQL's prepared plans could not use the partial indexes.
+IS_PENDING = text("outcome = 'pending'")
+IS_CANARY = text("track = 'canary'")
 
 ledger_info = Table(
     "ob_ai_ledger",
@@ -78,6 +80,7 @@ requests = Table(
     Column("prompt_id", Text, nullable=False),
     Column("prompt_version", Text, nullable=False),
     Column("variant", Text),
+    Column("track", Text, nullable=False),
     Column("prompt_hash", Text, nullable=False),
     Column("prefix_hash", Text, nullable=False),
     Column("workflow_id", Text, nullable=False),
@@ -112,6 +115,7 @@ attempts = Table(
     Column("prompt_id", Text, nullable=False),
     Column("prompt_version", Text, nullable=False),
     Column("variant", Text),
+    Column("track", Text, nullable=False),
     Column("prompt_hash", Text, nullable=False),
     Column("prefix_hash", Text, nullable=False),
     Column("sent", Boolean, nullable=False),
@@ -134,6 +138,7 @@ attempts = Table(
     Column("currency", Text, nullable=False),
     Column("hold_nanos", BigInteger, nullable=False),
     Column("cost_nanos", BigInteger, nullable=False),
+    Column("miss_nanos", BigInteger, nullable=False),
     Column("cost_estimated", Boolean, nullable=False),
     Column("budget_day", Date, nullable=False),
     Column("started_at", Instant, nullable=False),
@@ -150,10 +155,10 @@ attempts = Table(
     Index("ix_ob_ai_call_day", "budget_day"),
     Index("ix_ob_ai_call_started", "started_at"),
     Index(
-        "ix_ob_ai_call_pending",
-        "expires_at",
-        sqlite_where=_IS_PENDING,
-        postgresql_where=_IS_PENDING,
+        "ix_ob_ai_call_pending", "expires_at", sqlite_where=IS_PENDING, postgresql_where=IS_PENDING
+    ),
+    Index(
+        "ix_ob_ai_call_canary", "prompt_hash", sqlite_where=IS_CANARY, postgresql_where=IS_CANARY
     ),
 )
 
@@ -198,4 +203,27 @@ keys = Table(
     Column("call_id", Text, nullable=False),
     Column("expires_at", Instant, nullable=False),
     Index("ix_ob_ai_key_expires", "expires_at"),
+)
+
+evaluations = Table(
+    "ob_ai_evaluation",
+    metadata,
+    Column("scene", Text, primary_key=True),
+    Column("prompt_hash", Text, primary_key=True),
+    Column("evaluation_id", Text, primary_key=True),
+    Column("prompt_version", Text, nullable=False),
+    Column("cases", Integer, nullable=False),
+    Column("passes", Integer, nullable=False),
+    Column("passed", Boolean, nullable=False),
+    Column("recorded_at", Instant, nullable=False),
+)
+
+promotions = Table(
+    "ob_ai_promotion",
+    metadata,
+    Column("scene", Text, primary_key=True),
+    Column("prompt_hash", Text, primary_key=True),
+    Column("prompt_version", Text, nullable=False),
+    Column("grounds", Text, nullable=False),
+    Column("recorded_at", Instant, nullable=False),
 )

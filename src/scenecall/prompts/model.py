@@ -1,10 +1,12 @@
 """What every prompt format compiles to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from scenecall.messages import Message
+
+Values = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -23,29 +25,73 @@ class Finding:
         )
 
 
+@dataclass(frozen=True)
+class Rendering:
+    """A prompt's messages, on either side of the place where earlier turns go."""
+
+    opening: list[Message]
+    closing: list[Message]
+    findings: Sequence[Finding] = ()
+    """How this input moved the prefix, if it did."""
+
+
 class Template(Protocol):
-    def render(
-        self, values: Mapping[str, Any], history: Sequence[Message], output_instructions: str
-    ) -> list[Message]: ...
+    def render(self, values: Values, context: Values, output_instructions: str) -> Rendering: ...
+
+
+@dataclass(frozen=True)
+class Source:
+    """A prompt's text, and what it is called."""
+
+    id: str
+    version: str | None
+    """None where the version is to be the content's hash."""
+    file: str
+    text: str
+    variant: str | None = None
 
 
 @dataclass(frozen=True)
 class Prompt:
-    id: str
-    version: str
-    file: str
+    source: Source
     content_hash: str
     system: str
-    """The system section as its author wrote it."""
+    """The system section, with no input but the defaults."""
     inputs: tuple[str, ...]
+    required_inputs: tuple[str, ...]
     findings: tuple[Finding, ...]
     template: Template
+    partials: Mapping[str, str] = field(default_factory=dict)
+    model: str | None = None
+    config: Values = field(default_factory=dict)
+    output_schema: str | None = None
+    output_model: str | None = None
+    notes: tuple[str, ...] = ()
+    """Settings in the file that have no effect here."""
+
+    @property
+    def id(self) -> str:
+        return self.source.id
+
+    @property
+    def version(self) -> str:
+        return self.source.version or self.content_hash[:12]
+
+    @property
+    def variant(self) -> str | None:
+        return self.source.variant
+
+    @property
+    def file(self) -> str:
+        return self.source.file
+
+    @property
+    def name(self) -> str:
+        return f"{self.id}.{self.variant}" if self.variant else self.id
 
     def render(
-        self,
-        values: Mapping[str, Any],
-        history: Sequence[Message] = (),
-        output_instructions: str = "",
+        self, values: Values, history: Sequence[Message] = (), output_instructions: str = ""
     ) -> list[Message]:
-        """The messages to send. Raises InvalidInput if a value is missing."""
-        return self.template.render(values, history, output_instructions)
+        """The messages to send. Raises InvalidInput if a value is missing or wrong."""
+        rendering = self.template.render(values, {}, output_instructions)
+        return [*rendering.opening, *history, *rendering.closing]

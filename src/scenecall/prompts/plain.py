@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from scenecall.errors import ConfigError, InvalidInput
 from scenecall.messages import Message
 from scenecall.prompts import prefix
-from scenecall.prompts.model import Prompt
+from scenecall.prompts.model import Prompt, Rendering, Source, Values
 from scenecall.text import digest
 
 _HEADER = re.compile(r"\s*\[\s*(system|user|assistant)\s*\]\s*", re.IGNORECASE)
@@ -42,9 +41,7 @@ class _PlainTemplate:
     inputs: tuple[str, ...]
     only_escaped: frozenset[str]
 
-    def render(
-        self, values: Mapping[str, Any], history: Sequence[Message], output_instructions: str
-    ) -> list[Message]:
+    def render(self, values: Values, context: Values, output_instructions: str) -> Rendering:
         if missing := [name for name in self.inputs if values.get(name) is None]:
             raise InvalidInput(f"Prompt {self.label} needs a value for: {', '.join(missing)}.")
         if unfilled := sorted(self.only_escaped.intersection(values)):
@@ -54,11 +51,12 @@ class _PlainTemplate:
             )
         system = "\n\n".join(filter(None, [_fill(self.system, values), output_instructions]))
         opening = [Message(role="system", content=system)] if system else []
-        return [*opening, *history, Message(role="user", content=_fill(self.user, values))]
+        return Rendering(opening, [Message(role="user", content=_fill(self.user, values))])
 
 
-def compile_plain(prompt_id: str, version: str, text: str, file: str) -> Prompt:
-    system, user = _split(text, file)
+def compile_plain(source: Source) -> Prompt:
+    file = source.file
+    system, user = _split(source.text, file)
     for line, name in user.braces("name"):
         if not name.isidentifier():
             raise ConfigError(
@@ -71,17 +69,15 @@ def compile_plain(prompt_id: str, version: str, text: str, file: str) -> Prompt:
     ]
     inputs = tuple(dict.fromkeys(name for s in (system, user) for _, name in s.braces("name")))
     escaped = frozenset(name.strip() for s in (system, user) for _, name in s.braces("literal"))
+    label = f"{source.id} {source.version or ''}".strip()
     return Prompt(
-        id=prompt_id,
-        version=version,
-        file=file,
+        source,
         content_hash=digest(json.dumps([system.text, user.text])),
         system=system.text,
         inputs=inputs,
+        required_inputs=inputs,
         findings=tuple(sorted(findings, key=lambda finding: finding.line)),
-        template=_PlainTemplate(
-            f"{prompt_id} {version}", system.text, user.text, inputs, escaped.difference(inputs)
-        ),
+        template=_PlainTemplate(label, system.text, user.text, inputs, escaped.difference(inputs)),
     )
 
 
@@ -110,7 +106,7 @@ def _split(text: str, file: str) -> tuple[_Section, _Section]:
     return sections.get("system", _Section(1, [])), sections["user"]
 
 
-def _fill(template: str, values: Mapping[str, Any]) -> str:
+def _fill(template: str, values: Values) -> str:
     def replace(match: re.Match[str]) -> str:
         if match["literal"]:
             return f"{{{match['literal']}}}"

@@ -1,51 +1,111 @@
-"""Find and compile the prompts in a directory."""
+"""Find and compile prompts, in either format."""
 
-from pathlib import Path
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path, PurePath
 
 from scenecall.errors import ConfigError
-from scenecall.prompts.model import Prompt
+from scenecall.prompts import definitions, sources
+from scenecall.prompts.dotprompt.compiler import compile_dotprompt
+from scenecall.prompts.model import Prompt, Source
 from scenecall.prompts.plain import compile_plain
+from scenecall.prompts.sources import Key
 from scenecall.text import NAME, NAME_RULE, read_text
+
+LATEST = "latest"
 
 
 class PromptRegistry:
-    """The prompts under `<directory>/<id>/<version>.txt`, as they were when it was made.
+    """The prompts in some directories, files and URLs, and those registered in code so far.
 
     A broken file spoils only its own version: `get` raises its error, and `errors` lists them.
     """
 
-    def __init__(self, directory: str | Path = "prompts") -> None:
+    def __init__(
+        self,
+        directory: str | Path = "prompts",
+        *others: str | Path,
+        urls: Iterable[tuple[str, str | None]] = (),
+    ) -> None:
+        """`urls` pairs each with the sha256 that its bytes must have, or with None."""
         self.directory = Path(directory)
-        self._entries: dict[tuple[str, str], Prompt | ConfigError] = {}
-        for path in sorted(self.directory.glob("*/*")):
-            hidden = path.name.startswith(".") or path.parent.name.startswith(".")
-            if path.suffix.lower() == ".txt" and not hidden:
-                key = (path.parent.name, path.stem)
+        self._entries: dict[Key, Prompt | ConfigError] = {}
+        self._texts: dict[Key, Source] = dict(definitions.prompts)
+        # By the folder that they are in, then by name. None is for those that all may use.
+        self._partials: dict[str | None, dict[str, Source]] = {None: dict(definitions.partials)}
+        for path in (self.directory, *map(Path, others)):
+            for file, folder in [(path, None)] if path.is_file() else sources.files_in(path):
                 try:
-                    self._entries[key] = self._compile(key, path)
+                    self._add(file, folder, str(file), read_text(file))
                 except ConfigError as error:
-                    self._entries[key] = error
+                    self._entries[sources.key_of(file, folder)] = error
+        for url, sha256 in urls:
+            text = sources.fetch(url, sha256)
+            self._add(sources.path_in(url), None, sources.without_secrets(url), text)
+        for key, source in self._texts.items():
+            try:
+                self._entries.setdefault(key, self._compile(source))
+            except ConfigError as error:
+                self._entries.setdefault(key, error)
 
-    def _compile(self, key: tuple[str, str], path: Path) -> Prompt:
-        if key in self._entries:
-            raise ConfigError(f"{path}: another file is also version {key[1]} of {key[0]}")
-        if not all(NAME.fullmatch(part) for part in key):
-            raise ConfigError(f"{path}: a prompt's id and version are each {NAME_RULE}")
-        return compile_plain(*key, read_text(path), str(path))
+    def _add(self, path: PurePath, folder: str | None, file: str, text: str) -> None:
+        key = sources.key_of(path, folder)
+        source = Source(key[0], key[1], file, text, key[2])
+        if path.name.startswith("_") and path.suffix.lower() == ".prompt":
+            name = path.stem[1:]
+            known = self._partials.setdefault(folder, {}).setdefault(name, replace(source, id=name))
+        else:
+            known = self._texts.setdefault(key, source)
+        if known.file != file:
+            raise ConfigError(f"{file}: {known.file} has the same name and version")
 
-    def get(self, prompt_id: str, version: str) -> Prompt:
-        entry = self._entries.get((prompt_id, version))
+    def _compile(self, source: Source) -> Prompt:
+        names = filter(None, [source.version, source.variant])
+        if not all(NAME.fullmatch(name) for name in (source.id, *names)):
+            raise ConfigError(f"{source.file}: a prompt's id and version are each {NAME_RULE}")
+        if source.file.lower().endswith(".txt"):
+            return compile_plain(source)
+        return compile_dotprompt(source, self._partials[None] | self._partials.get(source.id, {}))
+
+    def get(self, prompt_id: str, version: str | None = None, variant: str | None = None) -> Prompt:
+        """With no version, or `latest`: the flat file, or else the highest version."""
+        if variant is None and not self.versions(prompt_id):
+            name, _, suffix = prompt_id.partition(".")
+            prompt_id, variant = (name, suffix) if self.versions(name) else (prompt_id, None)
+        entry = self._entries.get((prompt_id, version, variant))
+        if entry is None and (flat := self._entries.get((prompt_id, None, variant))):
+            pinned = version not in (None, LATEST) and isinstance(flat, Prompt)
+            entry = flat if not pinned or version in self.versions(prompt_id, variant) else None
+        if entry is None and version in (None, LATEST) and self.versions(prompt_id, variant):
+            entry = self._entries[prompt_id, self.versions(prompt_id, variant)[-1], variant]
         if isinstance(entry, Prompt):
             return entry
-        if entry is not None:
-            raise ConfigError(str(entry))
-        if versions := [v for known, v in self._entries if known == prompt_id]:
-            raise ConfigError(
-                f"prompt '{prompt_id}' has no version '{version}'. It has: {', '.join(versions)}."
-            )
-        raise ConfigError(
-            f"there is no prompt '{prompt_id}': expected {self.directory / prompt_id / version}.txt"
+        raise ConfigError(str(entry or self._missing(prompt_id, version, variant)))
+
+    def _missing(self, prompt_id: str, version: str | None, variant: str | None) -> str:
+        if versions := ", ".join(self.versions(prompt_id, variant)):
+            return f"prompt '{prompt_id}' has no version '{version}'. It has: {versions}."
+        if any(known == prompt_id for known, _, _ in self._entries):
+            variants = ", ".join(self.variants(prompt_id)) or "none"
+            return f"prompt '{prompt_id}' has no variant '{variant}'. Its variants: {variants}."
+        place = self.directory / prompt_id
+        return (
+            f"there is no prompt '{prompt_id}': expected {place / (version or 'v1')}.txt, "
+            f"the same with .prompt, or {place}.prompt"
         )
+
+    def versions(self, prompt_id: str, variant: str | None = None) -> list[str]:
+        """Lowest first, with v2 before v10."""
+        found = (
+            entry.version if isinstance(entry, Prompt) else key[1] or LATEST
+            for key, entry in self._entries.items()
+            if (key[0], key[2]) == (prompt_id, variant)
+        )
+        return sorted(found, key=lambda v: re.sub(r"\d+", lambda n: n[0].zfill(20), v))
+
+    def variants(self, prompt_id: str) -> list[str]:
+        return sorted({v for known, _, v in self._entries if known == prompt_id and v is not None})
 
     @property
     def prompts(self) -> list[Prompt]:

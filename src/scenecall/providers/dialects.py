@@ -15,6 +15,8 @@ class ChatRequest:
     thinking: bool = False
     temperature: float | None = None
     schema: dict[str, Any] | None = None
+    top_p: float | None = None
+    stop: Sequence[str] | None = None
 
 
 def request_body(route: Route, request: ChatRequest) -> dict[str, Any]:
@@ -29,6 +31,10 @@ def request_body(route: Route, request: ChatRequest) -> dict[str, Any]:
     if request.temperature is not None:
         highest = 1.0 if route.settings.kind == "glm" else 2.0
         body["temperature"] = min(request.temperature, highest)
+    if request.top_p is not None:
+        body["top_p"] = request.top_p
+    if request.stop:
+        body["stop"] = list(request.stop)
     return body | route.options.extra_body
 
 

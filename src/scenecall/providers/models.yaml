@@ -3,6 +3,7 @@
 as_of: "2026-12"
 models:
   deepseek-flash: &deepseek-flash
+    image_tokens: 2048  # Held for each image; well above the 384 reported as the most billed.
     prices:
       CNY: {cached_input: 0.04, input: 2, output: 8, off_peak: deepseek}
       USD: {cached_input: 0.006, input: 0.30, output: 1.20, off_peak: deepseek}

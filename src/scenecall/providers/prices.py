@@ -36,6 +36,11 @@ class Rates:
         )
         return math.ceil(per_million * 1000)
 
+    def miss_nanos(self, usage: Usage) -> int:
+        """What the input that missed the cache cost, above the price of a hit."""
+        missed = usage.input_tokens - usage.cached_input_tokens
+        return max(0, math.ceil(missed * (self.input - self.cached_input) * 1000))
+
 
 class _FlatPrice(Section):
     input: PerMillion
@@ -96,6 +101,7 @@ def chinese_holidays(year: int) -> frozenset[date]:
 class KnownModel(Section):
     prices: dict[str, Price]
     always_thinks: bool = False
+    image_tokens: int = 0
 
 
 class PriceTable(Section):

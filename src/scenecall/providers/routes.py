@@ -37,6 +37,7 @@ class ModelConfig(Section):
     price: Price | None = None
     always_thinks: bool | None = None
     reasoning_allowance: int = Field(4096, ge=0, le=1_000_000)
+    image_tokens: int | None = Field(None, ge=0, le=1_000_000)
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
 
     @field_validator("extra_body")
@@ -119,6 +120,8 @@ class Route:
     options: ModelConfig
     price: Price
     always_thinks: bool
+    image_tokens: int
+    """The most that one image is billed as. 0 for a model that takes none."""
 
     @property
     def filed(self) -> bool:
@@ -161,4 +164,7 @@ def resolve_route(name: str, providers: dict[str, ProviderConfig], currency: str
     always_thinks = options.always_thinks
     if always_thinks is None:
         always_thinks = known is not None and known.always_thinks
-    return Route(provider, model, settings, options, price, always_thinks)
+    image_tokens = options.image_tokens
+    if image_tokens is None:
+        image_tokens = known.image_tokens if known else 0
+    return Route(provider, model, settings, options, price, always_thinks, image_tokens)

@@ -18,8 +18,10 @@ SEARCH_ATTRIBUTES = (SCENE, PROVIDER, OUTCOME)
 _SUMMARY_BYTES = 300  # The server allows 400, with the payload's own wrapping.
 
 
-def call_label(scene: str, prompt: tuple[str, str] | None) -> str:
-    return _summary(f"Scene {scene}" + (f", prompt {' '.join(prompt)}" if prompt else ""))
+def call_label(scene: str, *prompt: str | None) -> str:
+    """The prompt's id, version and variant, as far as the caller knows them."""
+    known = " ".join(filter(None, prompt))
+    return _summary(f"Scene {scene}" + (f", prompt {known}" if known else ""))
 
 
 def gate_label(step: Step) -> str:
@@ -32,7 +34,8 @@ def attempt_label(step: Step) -> str:
         "re-ask": f"re-ask {step.reask} after an invalid answer",
         "failover": "failover",
     }[step.reason]
-    return _summary(f"{step.route}: {reason}")
+    variant = f", variant {step.plan.variant}" if step.plan.variant else ""
+    return _summary(f"{step.route}: {reason}{variant}")
 
 
 def begun(plan: Plan) -> None:
@@ -58,8 +61,9 @@ def failed(plan: Plan, error: SceneError) -> None:
 
 
 def _describe(plan: Plan, state: str) -> None:
+    variant = f", variant {plan.variant}" if plan.variant else ""
     lines = [
-        f"Scene {plan.scene}, prompt {plan.prompt_id} {plan.prompt_version}.",
+        f"Scene {plan.scene}, prompt {plan.prompt_id} {plan.prompt_version}{variant}.",
         clip(state, 2000),
         f"Every attempt, with its messages: scenecall calls {plan.call_id}",
     ]

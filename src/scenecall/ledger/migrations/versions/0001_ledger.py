@@ -41,6 +41,7 @@ def upgrade() -> None:
         sa.Column("prompt_id", sa.Text(), nullable=False),
         sa.Column("prompt_version", sa.Text(), nullable=False),
         sa.Column("variant", sa.Text(), nullable=True),
+        sa.Column("track", sa.Text(), nullable=False),
         sa.Column("prompt_hash", sa.Text(), nullable=False),
         sa.Column("prefix_hash", sa.Text(), nullable=False),
         sa.Column("sent", sa.Boolean(), nullable=False),
@@ -63,6 +64,7 @@ def upgrade() -> None:
         sa.Column("currency", sa.Text(), nullable=False),
         sa.Column("hold_nanos", sa.BigInteger(), nullable=False),
         sa.Column("cost_nanos", sa.BigInteger(), nullable=False),
+        sa.Column("miss_nanos", sa.BigInteger(), nullable=False),
         sa.Column("cost_estimated", sa.Boolean(), nullable=False),
         sa.Column("budget_day", sa.Date(), nullable=False),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
@@ -78,6 +80,13 @@ def upgrade() -> None:
         sa.Column("tags", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("call_id", "attempt"),
     )
+    op.create_index(
+        "ix_ob_ai_call_canary",
+        "ob_ai_call",
+        ["prompt_hash"],
+        sqlite_where=sa.text("track = 'canary'"),
+        postgresql_where=sa.text("track = 'canary'"),
+    )
     op.create_index("ix_ob_ai_call_day", "ob_ai_call", ["budget_day"])
     op.create_index(
         "ix_ob_ai_call_pending",
@@ -87,6 +96,18 @@ def upgrade() -> None:
         postgresql_where=sa.text("outcome = 'pending'"),
     )
     op.create_index("ix_ob_ai_call_started", "ob_ai_call", ["started_at"])
+    op.create_table(
+        "ob_ai_evaluation",
+        sa.Column("scene", sa.Text(), nullable=False),
+        sa.Column("prompt_hash", sa.Text(), nullable=False),
+        sa.Column("evaluation_id", sa.Text(), nullable=False),
+        sa.Column("prompt_version", sa.Text(), nullable=False),
+        sa.Column("cases", sa.Integer(), nullable=False),
+        sa.Column("passes", sa.Integer(), nullable=False),
+        sa.Column("passed", sa.Boolean(), nullable=False),
+        sa.Column("recorded_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("scene", "prompt_hash", "evaluation_id"),
+    )
     op.create_table(
         "ob_ai_exchange",
         sa.Column("call_id", sa.Text(), nullable=False),
@@ -120,6 +141,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("prefix_hash"),
     )
     op.create_table(
+        "ob_ai_promotion",
+        sa.Column("scene", sa.Text(), nullable=False),
+        sa.Column("prompt_hash", sa.Text(), nullable=False),
+        sa.Column("prompt_version", sa.Text(), nullable=False),
+        sa.Column("grounds", sa.Text(), nullable=False),
+        sa.Column("recorded_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("scene", "prompt_hash"),
+    )
+    op.create_table(
         "ob_ai_request",
         sa.Column("call_id", sa.Text(), nullable=False),
         sa.Column("scene", sa.Text(), nullable=False),
@@ -127,6 +157,7 @@ def upgrade() -> None:
         sa.Column("prompt_id", sa.Text(), nullable=False),
         sa.Column("prompt_version", sa.Text(), nullable=False),
         sa.Column("variant", sa.Text(), nullable=True),
+        sa.Column("track", sa.Text(), nullable=False),
         sa.Column("prompt_hash", sa.Text(), nullable=False),
         sa.Column("prefix_hash", sa.Text(), nullable=False),
         sa.Column("workflow_id", sa.Text(), nullable=False),

@@ -1,0 +1,53 @@
+"""`scenecall prompts compare` and `promote`"""
+
+import getpass
+from typing import Annotated
+
+import typer
+
+from scenecall.cli.ledger import open_ledger
+from scenecall.cli.options import AsJson, Day, Simulate, Variant
+from scenecall.cli.output import say, say_json
+from scenecall.errors import ConfigError, PromptRefused
+
+
+def compare(
+    scene: str, since: Day = None, simulate: Simulate = False, as_json: AsJson = False
+) -> None:
+    """Show a scene's versions side by side, from the last week of the ledger."""
+    from scenecall import rollout
+    from scenecall.cli import views
+    from scenecall.project import Project
+
+    bound = Project.load().scene(scene)
+    with open_ledger(simulate) as books:
+        report = books.comparison(scene, since and since.date())
+        report["canary_refused"] = bound.canary and rollout.obstacle(books.tx, bound.canary)
+    (say_json if as_json else views.show_comparison)(report)
+    if report["canary_refused"] and not as_json:
+        say(f"The canary gets no calls. {report['canary_refused']}")
+
+
+def promote(
+    scene: str,
+    reason: Annotated[str, typer.Option(help="Why the canary is skipped. It is recorded.")],
+    version: Annotated[str | None, typer.Option()] = None,
+    variant: Variant = None,
+    simulate: Simulate = False,
+) -> None:
+    """Clear a version for a core scene without its canary calls. It must have passed `eval`."""
+    from scenecall import rollout
+    from scenecall.ledger import releases
+    from scenecall.project import Project
+
+    if not reason.strip():
+        raise ConfigError("--reason should say why.")
+    project = Project.load()
+    edition = project.edition(scene, version, variant)
+    candidate = rollout.candidate_of(edition)
+    with open_ledger(simulate, writing=True) as books:
+        rollout.record_baselines(books.tx, project)
+        if not releases.is_evaluated(books.tx, candidate):
+            raise PromptRefused(f"{edition.prompt.file} has no passing evaluation as it is now.")
+        releases.promote(books.tx, candidate, f"override by {getpass.getuser()}: {reason}")
+    say(f"Recorded. Scene {scene} may now serve {edition.prompt.name} {edition.prompt.version}.")

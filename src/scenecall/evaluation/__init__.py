@@ -1,0 +1,1 @@
+"""Run a scene's golden set against a prompt version, as real calls."""

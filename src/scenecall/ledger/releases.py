@@ -1,0 +1,60 @@
+"""What a core scene may serve: content that was evaluated, and then promoted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.tables import IS_CANARY, Outcome, attempts, evaluations, promotions
+
+
+@dataclass(frozen=True)
+class Candidate:
+    scene: str
+    prompt_hash: str
+    prompt_version: str
+
+
+def record_evaluation(
+    tx: Transaction, candidate: Candidate, run: str, cases: int, passes: int, passed: bool
+) -> None:
+    result = {"evaluation_id": run, "cases": cases, "passes": passes, "passed": passed}
+    tx.execute(evaluations.insert(), vars(candidate) | result | {"recorded_at": tx.now})
+
+
+def latest_evaluation(tx: Transaction, candidate: Candidate) -> Row | None:
+    query = sa.select(evaluations).where(_is(evaluations, candidate))
+    return tx.execute(query.order_by(evaluations.c.recorded_at.desc()).limit(1)).first()
+
+
+def is_evaluated(tx: Transaction, candidate: Candidate) -> bool:
+    """The latest run decides, so that a version cannot be run until it once gets lucky."""
+    latest = latest_evaluation(tx, candidate)
+    return latest is not None and bool(latest.passed)
+
+
+def canary_calls(tx: Transaction, candidate: Candidate) -> int:
+    answered = attempts.c.outcome == Outcome.OK
+    query = sa.select(sa.func.count(attempts.c.call_id.distinct()))
+    return tx.execute(query.where(IS_CANARY, _is(attempts, candidate), answered)).scalar_one()
+
+
+def promotion(tx: Transaction, candidate: Candidate) -> Row | None:
+    return tx.execute(sa.select(promotions).where(_is(promotions, candidate))).first()
+
+
+def promote(tx: Transaction, candidate: Candidate, grounds: str) -> None:
+    tx.insert_if_absent(promotions, **vars(candidate), grounds=grounds, recorded_at=tx.now)
+
+
+def record_baseline(tx: Transaction, scene: str, candidates: Sequence[Candidate]) -> None:
+    """What a scene serves when it is first seen as core is not a change."""
+    known = sa.select(promotions.c.scene).where(promotions.c.scene == scene)
+    if tx.execute(known.limit(1)).first() is None:
+        for candidate in candidates:
+            promote(tx, candidate, "it was in use when the scene became core")
+
+
+def _is(table: sa.Table, candidate: Candidate) -> sa.ColumnElement[bool]:
+    return (table.c.scene == candidate.scene) & (table.c.prompt_hash == candidate.prompt_hash)

@@ -1,0 +1,283 @@
+"""Walk a template without running it, to refuse mistakes and to prove its system section constant.
+
+In place of each value, the walk carries the inputs that the value depends on. The section is
+constant if no input reaches it: not as text, and not by deciding which text there is.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from dotpromptz_handlebars._types import (
+    Block,
+    InlinePartial,
+    Mustache,
+    Node,
+    Partial,
+    PartialBlock,
+    Text,
+)
+
+from scenecall.prompts.definitions import Helper
+from scenecall.prompts.dotprompt import syntax
+from scenecall.prompts.dotprompt.helpers import BLOCKS, BUILT_IN, STRUCTURAL
+from scenecall.prompts.dotprompt.syntax import Call, Place, Program
+
+MAX_STEPS = 100_000
+ROLES = ("system", "user", "model", "assistant")
+
+_LOOP_VARIABLES = ("index", "key", "first", "last")
+
+
+@dataclass(frozen=True)
+class Use:
+    """An input's dotted path, an `@variable`, `this`, or a helper as `name()`."""
+
+    name: str
+    place: Place
+
+
+Uses = frozenset[Use]
+
+
+@dataclass
+class Analysis:
+    partials: dict[str, Program] = field(default_factory=dict)
+    inputs: dict[str, Place] = field(default_factory=dict)
+    always_printed: dict[str, None] = field(default_factory=dict)
+    bare_helpers: dict[str, Place] = field(default_factory=dict)
+    system_start: Place | None = None
+    system_text: list[tuple[str, Place]] = field(default_factory=list)
+    system_uses: set[Use] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class _Value:
+    depends_on: frozenset[str] = frozenset()
+    fields: Mapping[str, "_Value"] = field(default_factory=dict)
+    """A partial's named arguments, which hide fields of the same name."""
+    path: str | None = None
+    """Where in the input this is, if it is a plain part of it. The whole input is ""."""
+
+    def step(self, name: str) -> "_Value":
+        if name in self.fields:
+            return self.fields[name]
+        if self.path is None:
+            return _Value(self.depends_on)
+        path = f"{self.path}.{name}".removeprefix(".")
+        return _Value(frozenset([path]), path=path)
+
+    def whole(self) -> frozenset[str]:
+        return self.depends_on.union(*(value.whole() for value in self.fields.values()))
+
+
+_INPUT = _Value(frozenset(["this"]), path="")
+
+
+@dataclass(frozen=True)
+class _Scope:
+    contexts: tuple[_Value, ...] = (_INPUT,)
+    parameters: Mapping[str, _Value] = field(default_factory=dict)
+    conditions: Uses = frozenset()
+    """What decides whether this part of the template runs."""
+    inline: Mapping[str, list[Node]] = field(default_factory=dict)
+    inside: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Position:
+    in_system: bool = False
+    past_system: bool = False
+    depends_on: Uses = frozenset()
+    """What would move any system text that came next."""
+
+
+def analyse(
+    program: Program, find_partial: Callable[[str], Program | None], helpers: Mapping[str, Helper]
+) -> Analysis:
+    walker = _Walker(program, find_partial, helpers)
+    walker.walk(program.nodes, _Scope(), _Position())
+    return walker.found
+
+
+class _Walker:
+    def __init__(
+        self,
+        program: Program,
+        find_partial: Callable[[str], Program | None],
+        helpers: Mapping[str, Helper],
+    ) -> None:
+        self.found = Analysis()
+        self._places = dict(program.places)
+        self._find_partial, self._helpers = find_partial, helpers
+        self._steps = 0
+
+    def walk(self, nodes: list[Node], scope: _Scope, at: _Position) -> _Position:
+        for node in nodes:
+            place = self._places[id(node)]
+            self._steps += 1
+            if self._steps > MAX_STEPS or len(scope.inside) > syntax.MAX_NESTING:
+                raise place.error("its partials expand too far")
+            match node:
+                case Text():
+                    at = self._text(node.value, place, scope, at)
+                case Mustache() if node.call["name"] in STRUCTURAL:
+                    at = self._structure(node.call, place, scope, at)
+                case Mustache():
+                    names = self._call(node.call, place, scope).whole()
+                    if not scope.conditions:
+                        self.found.always_printed |= dict.fromkeys(sorted(names))
+                    at = self._output(_uses(names, place), scope, at)
+                case Block():
+                    at = self._block(node, place, scope, at)
+                case InlinePartial():
+                    scope = replace(scope, inline={**scope.inline, node.name: node.body})
+                case Partial() | PartialBlock():
+                    at = self._partial(node, place, scope, at)
+        return at
+
+    def _text(self, text: str, place: Place, scope: _Scope, at: _Position) -> _Position:
+        if text.isspace():  # It matters only if more of the section follows.
+            return replace(at, depends_on=at.depends_on | scope.conditions)
+        if at.in_system:
+            self.found.system_text.append((text, place))
+        return self._output(frozenset(), scope, at)
+
+    def _output(self, uses: Uses, scope: _Scope, at: _Position) -> _Position:
+        if not at.in_system:
+            return replace(at, past_system=True)
+        self.found.system_uses |= uses | scope.conditions | at.depends_on
+        return at
+
+    def _structure(self, call: Call, place: Place, scope: _Scope, at: _Position) -> _Position:
+        name = call["name"]
+        self._check_arguments(call, place)
+        if name == "history":
+            return _Position(past_system=True)
+        if name == "media":
+            if "url" not in call["hash"] or at.in_system:
+                raise place.error(
+                    "{{media url=…}} needs a url, and cannot be in the system section"
+                )
+            self._arguments(call, place, scope)
+            return self._output(frozenset(), scope, at)
+        if call["args"][0][0] not in "\"'":
+            raise place.error(f"{{{{{name}}}}} takes fixed text in quotes, never an input")
+        if name == "section":
+            return self._output(frozenset(), scope, at)
+        role = call["args"][0][1:-1]
+        if role not in ROLES:
+            raise place.error(f"'{role}' is not a role. Use system, user or model.")
+        if role != "system":
+            return replace(at, in_system=False)
+        if at.past_system:
+            raise place.error("the system section must come first, or it cannot be cached")
+        self.found.system_start = self.found.system_start or place
+        return _Position(in_system=True, depends_on=scope.conditions)
+
+    def _block(self, block: Block, place: Place, scope: _Scope, at: _Position) -> _Position:
+        call, name = block.call, block.call["name"]
+        if name in BLOCKS:
+            self._check_arguments(call, place)
+            subject = self._value(call["args"][0], place, scope)
+            conditions = _uses(self._arguments(call, place, scope), place)
+        elif name in BUILT_IN or name in self._helpers or call["args"] or call["hash"]:
+            raise place.error(f"'{name}' cannot open a block. These can: {', '.join(BLOCKS)}.")
+        else:
+            subject = self._value(name, place, scope)
+            conditions = _uses(subject.whole(), place)
+        inner = outer = replace(scope, conditions=scope.conditions | conditions)
+        if name in ("each", "with") or name not in BLOCKS:
+            item = subject if name == "with" else _Value(subject.whole())
+            parameters = {**scope.parameters, **dict.fromkeys(call["params"], item)}
+            inner = replace(outer, contexts=(*scope.contexts, item), parameters=parameters)
+        one, other = self.walk(block.body, inner, at), self.walk(block.inverse, outer, at)
+        decided = conditions if one.in_system != other.in_system else frozenset()
+        return _Position(
+            one.in_system or other.in_system,
+            one.past_system or other.past_system,
+            one.depends_on | other.depends_on | decided,
+        )
+
+    def _partial(
+        self, node: Partial | PartialBlock, place: Place, scope: _Scope, at: _Position
+    ) -> _Position:
+        if node.name in scope.inside:  # Recursion: its body is being walked already.
+            return at
+        inner = replace(scope, inside=(*scope.inside, node.name))
+        if node.name == "@partial-block" and node.name in scope.inline:
+            return self.walk(scope.inline[node.name], inner, at)
+        body = scope.inline.get(node.name)
+        if body is None and (program := self._load(node.name)):
+            body = program.nodes
+        if isinstance(node, PartialBlock):
+            if body is None:
+                return self.walk(node.body, scope, at)
+            inner = replace(inner, inline={**scope.inline, "@partial-block": node.body})
+        if body is None:
+            raise place.error(f"there is no partial '{node.name}': expected _{node.name}.prompt")
+        context = self._value(node.context_path or "this", place, scope)
+        named = {key: self._value(token, place, scope) for key, token in node.hash.items()}
+        context = replace(context, fields={**context.fields, **named})
+        return self.walk(body, replace(inner, contexts=(context,), parameters={}), at)
+
+    def _load(self, name: str) -> Program | None:
+        if name not in self.found.partials and (program := self._find_partial(name)):
+            self.found.partials[name] = program
+            self._places |= program.places
+        return self.found.partials.get(name)
+
+    def _call(self, call: Call, place: Place, scope: _Scope, nested: bool = False) -> _Value:
+        name = call["name"]
+        if name in STRUCTURAL or name in BLOCKS:
+            form = f"{{{{#{name} …}}}}" if name in BLOCKS else "a tag of its own"
+            raise place.error(f"'{name}' can only be used as {form}")
+        if name not in BUILT_IN and name not in self._helpers:
+            if nested or call["args"] or call["hash"]:
+                raise place.error(f"there is no helper '{name}'. Add one with register_helper.")
+            return self._value(name, place, scope)
+        self._check_arguments(call, place)
+        impure = name in self._helpers and not self._helpers[name].pure
+        return _Value(self._arguments(call, place, scope) | ({f"{name}()"} if impure else set()))
+
+    def _check_arguments(self, call: Call, place: Place) -> None:
+        name, given = call["name"], len(call["args"])
+        if given != BUILT_IN.get(name, given):
+            hint = "" if given else f" For an input of that name, write {{{{this.{name}}}}}."
+            raise place.error(f"'{name}' takes {BUILT_IN[name]} argument(s), not {given}.{hint}")
+        if not given and not call["hash"]:
+            self.found.bare_helpers.setdefault(name, place)
+
+    def _arguments(self, call: Call, place: Place, scope: _Scope) -> frozenset[str]:
+        tokens = [*call["args"], *call["hash"].values()]
+        return frozenset().union(*(self._value(token, place, scope).whole() for token in tokens))
+
+    def _value(self, token: str, place: Place, scope: _Scope) -> _Value:
+        if call := syntax.subexpression(token):
+            return self._call(call, place, scope, nested=True)
+        if syntax.is_literal(token):
+            return _Value()
+        value, parts = _start_of(token, scope)
+        for part in parts:
+            value = value.step(part)
+        if value.path and not value.path.startswith("@"):
+            self.found.inputs.setdefault(value.path.partition(".")[0], place)
+        return value
+
+
+def _start_of(path: str, scope: _Scope) -> tuple[_Value, list[str]]:
+    """The value that a path starts from, and the steps that follow."""
+    parts = syntax.path_parts(path.removeprefix("@"))
+    steps = [part for part in parts if part not in ("..", ".", "this")]
+    if path.startswith("@") and steps:
+        if steps[0] in _LOOP_VARIABLES:
+            return _Value(frozenset(use.name for use in scope.conditions)), []
+        variable = _Value(frozenset([f"@{steps[0]}"]), path=f"@{steps[0]}")
+        return _INPUT if steps[0] == "root" else variable, steps[1:]
+    if parts and parts[0] in scope.parameters:
+        return scope.parameters[parts[0]], steps[1:]
+    levels_up = parts.count("..")
+    return scope.contexts[-1 - levels_up] if levels_up < len(scope.contexts) else _Value(), steps
+
+
+def _uses(names: frozenset[str], place: Place) -> Uses:
+    return frozenset(Use(name, place) for name in names)

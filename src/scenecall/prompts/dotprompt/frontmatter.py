@@ -1,0 +1,149 @@
+"""The YAML at the top of a .prompt file."""
+
+import difflib
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import Field, JsonValue
+
+from scenecall import schemas
+from scenecall.errors import ConfigError
+from scenecall.prompts.dotprompt.picoschema import Lookup, PicoschemaError, Schema, to_json_schema
+from scenecall.sampling import DOTPROMPT_NAMES, Sampling
+from scenecall.yamltext import Document, KeyPath, Section
+
+# Blank lines and comments, such as a licence, may come first.
+_OPENING = re.compile(r"(?:[ \t]*+(?:#[^\n]*+)?\n)*+[ \t]*---[ \t]*\n")
+_CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
+
+_SAMPLING_KEYS = {*Sampling.model_fields, *DOTPROMPT_NAMES}
+_OTHER_VENDORS_KEYS = {"topK", "top_k", "version"}
+
+
+class _Input(Section):
+    schema_: Any = Field(None, alias="schema")
+    default: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class _Output(Section):
+    schema_: Any = Field(None, alias="schema")
+    format: Literal["json", "text"] | None = None
+
+
+class _Fields(Section):
+    name: Any = None
+    variant: Any = None
+    version: Any = None
+    description: Any = None
+    metadata: Any = None
+    tools: Any = None
+    model: str | None = None
+    config: dict[str, JsonValue] | None = None
+    input: _Input = _Input()
+    output: _Output = _Output()
+    system_variables: list[str] = Field(default_factory=list, alias="scenecall.system_variables")
+
+
+_KEYS = {field.alias or name for name, field in _Fields.model_fields.items()}
+
+
+@dataclass(frozen=True)
+class Frontmatter:
+    raw: dict[str, Any]
+    model: str | None
+    config: dict[str, Any]
+    """The settings that are sent. `notes` names the rest."""
+    defaults: dict[str, Any]
+    input_schema: Schema | None
+    output_schema: Schema | None
+    input_model: str | None
+    output_model: str | None
+    system_variables: list[str]
+    notes: list[str]
+
+    @property
+    def extensions(self) -> dict[str, dict[str, Any]]:
+        """Keys with a dot, by namespace: Dotprompt's place for a tool's own settings."""
+        found: dict[str, dict[str, Any]] = {}
+        for key, value in self.raw.items():
+            namespace, _, name = str(key).rpartition(".")
+            if namespace:
+                found.setdefault(namespace, {})[name] = value
+        return found
+
+
+def split(text: str, file: str) -> tuple[Document, str, int]:
+    """The frontmatter, the template, and the line on which the template begins."""
+    if not (opening := _OPENING.match(text)):
+        return Document({}, file), text, 1
+    first_line = opening[0].count("\n") + 1
+    if not (closing := _CLOSING.search(text, opening.end())):
+        raise ConfigError(f"{file}:{first_line - 1}: this --- has no closing --- line")
+    document = Document.parse(text[opening.end() : closing.start()], file, first_line)
+    body = text[closing.end() :].lstrip()
+    return document, body.rstrip(), text.count("\n", 0, len(text) - len(body)) + 1
+
+
+def read(document: Document, named: Lookup) -> Frontmatter:
+    raw = {} if document.data is None else document.data
+    if not isinstance(raw, dict):
+        raise ConfigError(f"{document.source}: the frontmatter should be keys such as `model:`")
+    # Dotprompt allows keys of one's own. One that looks like ours is a slip, and is refused.
+    meant = {*_KEYS, *_SAMPLING_KEYS, "schema", "format", "default"}
+    foreign = [k for k in raw if not _resembles(k, meant) and not str(k).startswith("scenecall")]
+    fields = document.with_data({k: v for k, v in raw.items() if k not in foreign}).validate(
+        _Fields
+    )
+
+    config = fields.config or {}
+    unsent = [key for key in config if key not in _SAMPLING_KEYS]
+    for key in unsent:
+        if key not in _OTHER_VENDORS_KEYS and (close := _resembles(key, _SAMPLING_KEYS)):
+            problem = f"unknown key. Did you mean '{close}'?"
+            raise ConfigError(document.locate(["config", key], problem))
+    notes = [document.locate(["config", key], "this is not sent to any model") for key in unsent]
+    if fields.tools:
+        notes.append(document.locate(["tools"], "tools come from the call, not from the prompt"))
+
+    output = _schema(document, ["output", "schema"], fields.output.schema_, named)
+    if output is not None and fields.output.format == "text":
+        raise ConfigError(document.locate(["output", "format"], "a schema needs the format json"))
+    return Frontmatter(
+        raw=raw,
+        model=fields.model,
+        config={key: value for key, value in config.items() if key not in unsent},
+        defaults=fields.input.default,
+        input_schema=_schema(document, ["input", "schema"], fields.input.schema_, named),
+        output_schema={} if output is None and fields.output.format == "json" else output,
+        input_model=_model_name(fields.input.schema_),
+        output_model=_model_name(fields.output.schema_),
+        system_variables=fields.system_variables,
+        notes=notes,
+    )
+
+
+def _resembles(key: Any, known: Collection[str]) -> str | None:
+    by_lower = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(str(key).lower(), by_lower, n=1, cutoff=0.75)
+    return by_lower[close[0]] if close else None
+
+
+def _schema(document: Document, path: KeyPath, source: Any, named: Lookup) -> Schema | None:
+    if source is None:
+        return None
+    try:
+        schema = to_json_schema(source, named)
+        schemas.compile_schema(schemas.schema_text(schema))
+    except PicoschemaError as error:
+        raise ConfigError(document.locate([*path, *error.path], str(error))) from None
+    except (ValueError, TypeError) as error:
+        raise ConfigError(document.locate(path, f"not a valid schema: {error}")) from None
+    return schema
+
+
+def _model_name(source: Any) -> str | None:
+    """The registered model that is the whole schema. Its validators then run too."""
+    name = source.partition(",")[0].strip() if isinstance(source, str) else ""
+    return name if schemas.registered_model(name) else None

@@ -1,0 +1,166 @@
+"""A compiled .prompt file at work: check the input, render it, and watch the prefix."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from scenecall import schemas
+from scenecall.errors import InvalidInput
+from scenecall.messages import Message, Part, content_of, image_part, text_part
+from scenecall.prompts import prefix
+from scenecall.prompts.definitions import Helper
+from scenecall.prompts.dotprompt.analysis import Analysis
+from scenecall.prompts.dotprompt.frontmatter import Frontmatter
+from scenecall.prompts.dotprompt.helpers import EngineHelper
+from scenecall.prompts.dotprompt.render import Media, SectionMark, Turn, Turns, render_turns
+from scenecall.prompts.dotprompt.syntax import Program
+from scenecall.prompts.model import Finding, Rendering, Values
+from scenecall.text import clip, storable
+
+_OUTPUT = SectionMark("output")
+
+
+class DotpromptTemplate:
+    def __init__(
+        self,
+        name: str,
+        frontmatter: Frontmatter,
+        program: Program,
+        analysis: Analysis,
+        helpers: Mapping[str, Helper],
+    ) -> None:
+        self.frontmatter = frontmatter
+        self._name, self._nodes, self._analysis = name, program.nodes, analysis
+        self._partials = {key: partial.nodes for key, partial in analysis.partials.items()}
+        self._helpers = {key: _calling(key, helper) for key, helper in helpers.items()}
+        self._probing_helpers = {key: _probing(helper) for key, helper in helpers.items()}
+        schema = frontmatter.input_schema
+        self._problems = schemas.compile_schema(schemas.schema_text(schema)) if schema else None
+        self.system = self._probe(frontmatter.defaults)
+
+    def turns(self, values: Values, context: Values) -> Turns:
+        values = {**self.frontmatter.defaults, **values}
+        try:
+            return render_turns(self._nodes, self._partials, self._helpers, values, context)
+        except (ValueError, TypeError) as error:
+            raise InvalidInput(f"Prompt {self._name} cannot render this input: {error}") from None
+
+    def render(self, values: Values, context: Values, output_instructions: str) -> Rendering:
+        values = {**self.frontmatter.defaults, **values}
+        self._validate(values)
+        turns = self.turns(values, context)
+        opening, closing = _one_system_turn(turns.before_history), turns.after_history
+        expected = self._probe(values) if self.frontmatter.system_variables else self.system
+        _end_like(expected, opening)
+        findings = list(self._prefix_findings(_system_text(opening), expected))
+        if output_instructions:
+            _place_instructions([*opening, *closing], output_instructions)
+        return Rendering(list(_messages(opening)), list(_messages(closing)), findings)
+
+    def _validate(self, values: dict[str, Any]) -> None:
+        for name in (
+            self._analysis.bare_helpers.keys() & values.keys() - self._analysis.inputs.keys()
+        ):
+            raise InvalidInput(f"Prompt {self._name}: {hidden_input(name)}")
+        problems = self._problems(values) if self._problems else []
+        if not problems and (model := schemas.registered_model(self.frontmatter.input_model or "")):
+            try:
+                model.model_validate_json(json.dumps(values))
+            except ValidationError as error:
+                problems = schemas.model_problems(error)
+        if problems:
+            raise InvalidInput(f"The input of prompt {self._name} is wrong: {'; '.join(problems)}")
+
+    def _probe(self, values: Values) -> str:
+        """The system section, from no input but the variables that it is allowed."""
+        if self._analysis.system_start is None:
+            return ""
+        allowed = {name: values.get(name) for name in self.frontmatter.system_variables}
+        turns = render_turns(self._nodes, self._partials, self._probing_helpers, allowed, {})
+        return _system_text(_one_system_turn(turns.before_history))
+
+    def _prefix_findings(self, system: str, expected: str) -> Iterator[Finding]:
+        """The proof at load cannot see inside a helper, or an allowed variable's value."""
+        if system == self.system or (start := self._analysis.system_start) is None:
+            return
+        if system != expected:
+            fix = "It differs from the one proved at load: is a helper marked pure that is not?"
+            yield Finding(start.file, start.line, "changed text", clip(system.strip(), 40), fix)
+        for finding in prefix.scan(system, start.file):
+            yield replace(finding, line=start.line, fix="It came from this call's input.")
+
+
+def hidden_input(name: str) -> str:
+    return (
+        f"{{{{{name}}}}} calls the helper of that name, and so hides the input '{name}'. "
+        f"Write {{{{this.{name}}}}} for the input, or rename it."
+    )
+
+
+def _calling(name: str, helper: Helper) -> EngineHelper:
+    def call(args: list[Any], options: Any) -> Any:
+        try:
+            return helper.function(*args, **options.hash)
+        except Exception as error:
+            raise ValueError(f"the helper {name} raised {type(error).__name__}: {error}") from error
+
+    return call
+
+
+def _probing(helper: Helper) -> EngineHelper:
+    """A probe has no input, which a helper outside the system section need not put up with."""
+
+    def call(args: list[Any], options: Any) -> Any:
+        try:
+            return helper.function(*args, **options.hash) if helper.pure else None
+        except Exception:
+            return None
+
+    return call
+
+
+def _one_system_turn(turns: list[Turn]) -> list[Turn]:
+    parts = [part for turn in turns if turn.role == "system" for part in turn.parts]
+    others = [turn for turn in turns if turn.role != "system"]
+    return [Turn("system", parts), *others] if parts else others
+
+
+def _end_like(expected: str, turns: list[Turn]) -> None:
+    """Space before the next role may come and go with a block, and must not move the prefix."""
+    if turns and turns[0].role == "system" and isinstance(last := turns[0].parts[-1], str):
+        turns[0].parts[-1] = last.rstrip() + expected[len(expected.rstrip()) :]
+
+
+def _system_text(turns: list[Turn]) -> str:
+    parts = turns[0].parts if turns and turns[0].role == "system" else []
+    return "".join(part for part in parts if isinstance(part, str))
+
+
+def _place_instructions(turns: list[Turn], instructions: str) -> None:
+    for turn in turns:
+        if _OUTPUT in turn.parts:
+            turn.parts[turn.parts.index(_OUTPUT)] = instructions
+            return
+    if turns:
+        turns[-1].parts.append(f"\n\n{instructions}")
+
+
+def _messages(turns: list[Turn]) -> Iterator[Message]:
+    for turn in turns:
+        parts = [_part(part) for part in turn.parts if not isinstance(part, SectionMark)]
+        if parts:
+            role = "assistant" if turn.role == "model" else turn.role
+            yield Message(role=role, content=content_of(parts))
+
+
+def _part(part: str | Media) -> Part:
+    if isinstance(part, str):
+        return text_part(storable(part))
+    if not isinstance(part.url, str) or not part.url:
+        raise InvalidInput("The prompt's {{media}} has no url in this input.")
+    if not str(part.content_type or "image/").lower().startswith("image/"):
+        raise InvalidInput(f"Only images can be sent, not {clip(str(part.content_type), 60)}.")
+    return image_part(part.url)
