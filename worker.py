@@ -12,4 +12,5 @@ if __name__ == "__main__":
     try:
         asyncio.run(scenecall.run_worker())
     except scenecall.SceneError as error:
-        sys.exit(str(error))
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, scenecall.ConfigError) else 1)

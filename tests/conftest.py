@@ -5,6 +5,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from scenecall import schemas
+from scenecall.prompts import definitions
 from scenecall.runtime.embedded import EmbeddedServer
 from scenecall.testing import Simulator
 from tests.postgres import Postgres, find_postgres
@@ -57,3 +59,11 @@ def database_url(request, tmp_path):
 def simulator():
     with Simulator(prices={"flat": ("0.04", "2", "8"), "dear": ("0.4", "20", "80")}) as simulator:
         yield simulator
+
+
+@pytest.fixture
+def no_definitions(monkeypatch):
+    """What a test registers in code goes when it ends."""
+    monkeypatch.setattr(schemas, "_registered", {})
+    for name in ("prompts", "partials", "helpers"):
+        monkeypatch.setattr(definitions, name, {})

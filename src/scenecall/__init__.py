@@ -23,6 +23,7 @@ from scenecall.errors import (
     RoutesExhausted,
     SceneError,
     Unavailable,
+    UnknownCall,
     UnknownScene,
     VolatilePrefix,
 )
@@ -81,6 +82,7 @@ __all__ = [
     "ScenecallPlugin",
     "Scenes",
     "Unavailable",
+    "UnknownCall",
     "UnknownScene",
     "VolatilePrefix",
     "connect",

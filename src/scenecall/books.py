@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from scenecall.config import Config
-from scenecall.errors import ConfigError, InvalidInput
+from scenecall.errors import ConfigError, UnknownCall
 from scenecall.ledger import attempts, breaker, budget, cache_health, calls, reports, schema
 from scenecall.ledger.database import Database, Row, Transaction
 from scenecall.ledger.reports import Dimension
@@ -38,7 +38,7 @@ class Books:
     def call(self, call_id: str) -> Record:
         call = reports.find_call(self.tx, call_id, workflow_id_of(call_id))
         if call is None:
-            raise InvalidInput(f"The ledger has no call '{call_id}'.")
+            raise UnknownCall(f"The ledger has no call '{call_id}'.")
         rows = attempts.of_call(self.tx, call.call_id)
         return call._asdict() | {
             "messages": calls.content(self.tx, call.call_id).messages,

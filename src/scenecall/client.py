@@ -2,24 +2,25 @@
 
 import logging
 import secrets
+import time
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self, Unpack, overload
 
 from pydantic import BaseModel
 from temporalio.client import Client
-from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from scenecall import requests, wire
 from scenecall.config import DEFAULT_CONFIG, Config, config_path, load_config
-from scenecall.handle import CallHandle, rpc_errors
+from scenecall.handle import CallHandle, Joined, rpc_errors
 from scenecall.project import Project
 from scenecall.results import CallOptions, CallResult, Input, Model, build_request
 from scenecall.runtime.home import Home
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.runtime.server import Server, given_server
 from scenecall.text import digest
-from scenecall.wire import Answer, CallRequest
+from scenecall.wire import CallRequest
 from scenecall.workflows.display import call_label
 
 # A worker ends a call at its deadline and closes its rows. This is for when there is none.
@@ -77,33 +78,29 @@ class Scenes:
     ) -> CallHandle[Any]:
         """Hand a call to Temporal and return. It runs on if this process dies."""
         request = build_request(scene, input, output_type, options)
-        seconds = request.deadline_seconds
+        workflow_id, seconds = _workflow_id(request), request.deadline_seconds
+        joined = None
         with rpc_errors():
-            workflow = await self.client.start_workflow(
-                wire.SCENE_CALL,
-                request,
-                id=_workflow_id(request),
-                task_queue=self.task_queue,
-                result_type=Answer,
-                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                execution_timeout=timedelta(seconds=seconds) + _DEADLINE_GRACE if seconds else None,
-                static_summary=self._summary(request),
-                rpc_timeout=RPC_TIMEOUT,
-            )
-        run_id = str(workflow.result_run_id)
-        return self._handle(wire.call_id_of(workflow.id, run_id), run_id, output_type)
+            try:
+                started = await self.client.start_workflow(
+                    wire.SCENE_CALL,
+                    request,
+                    id=workflow_id,
+                    task_queue=self.task_queue,
+                    execution_timeout=_DEADLINE_GRACE + timedelta(0, seconds) if seconds else None,
+                    static_summary=self._summary(request),
+                    rpc_timeout=RPC_TIMEOUT,
+                )
+                run_id = str(started.result_run_id)
+            except WorkflowAlreadyStartedError as running:
+                run_id = str(running.run_id)
+                joined = Joined(time.monotonic() + seconds if seconds else None)
+        call_id = wire.call_id_of(workflow_id, run_id)
+        return CallHandle(self.client, call_id, run_id, output_type, self.simulated, joined)
 
     def handle(self, call_id: str, output_type: type[BaseModel] | None = None) -> CallHandle[Any]:
         """The handle of a call that any process started, for as long as Temporal retains it."""
-        return self._handle(call_id, None, output_type)
-
-    def _handle(
-        self, call_id: str, run_id: str | None, output_type: type[BaseModel] | None
-    ) -> CallHandle[Any]:
-        workflow = self.client.get_workflow_handle(
-            wire.workflow_id_of(call_id), run_id=run_id, result_type=Answer
-        )
-        return CallHandle(self.client, workflow, call_id, output_type, self.simulated)
+        return CallHandle(self.client, call_id, None, output_type, self.simulated)
 
     def _summary(self, request: CallRequest) -> str:
         scene = self._config.scenes.get(request.scene) if self._config else None

@@ -28,6 +28,10 @@ class UnknownScene(SceneError):
     """The worker's config has no scene of that name."""
 
 
+class UnknownCall(SceneError):
+    """There is no call of that id."""
+
+
 class InvalidInput(SceneError):
     """The request lacks a value, has a wrong one, or is over a limit. Nothing was spent."""
 

@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import logging
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
 from typing import Any, Generic, Literal
 
 from pydantic import BaseModel
@@ -17,11 +19,19 @@ from temporalio.client import (
 )
 from temporalio.service import RPCError, RPCStatusCode
 
-from scenecall.errors import CallCancelled, DeadlineExceeded, InvalidInput, SceneError, Unavailable
+from scenecall.errors import (
+    CallCancelled,
+    DeadlineExceeded,
+    InvalidInput,
+    SceneError,
+    Unavailable,
+    UnknownCall,
+)
 from scenecall.failures import from_failure
 from scenecall.results import CallResult, Output, build_result
 from scenecall.runtime.namespace import RPC_TIMEOUT, pollers
-from scenecall.wire import Answer
+from scenecall.text import clip
+from scenecall.wire import Answer, call_id_of, workflow_id_of
 
 WORKER_WAIT_SECONDS = 15.0
 SERVER_WAIT_SECONDS = 60.0
@@ -41,6 +51,7 @@ _PASSING = {
     RPCStatusCode.UNKNOWN,
     RPCStatusCode.RESOURCE_EXHAUSTED,
 }
+_QUOTABLE = re.compile(r'[^"\\\x00]{1,255}')
 _WITHDRAWN = "No worker took this call, so its caller withdrew it."
 
 logger = logging.getLogger(__name__)
@@ -56,27 +67,54 @@ def rpc_errors(call_id: str | None = None) -> Iterator[None]:
         raise error from failure
 
 
+@dataclass(frozen=True)
+class Joined:
+    """Another caller started the call, with the same key."""
+
+    give_up_at: float | None
+    """This caller's own deadline, on the monotonic clock."""
+
+
 class CallHandle(Generic[Output]):
     def __init__(
         self,
         client: Client,
-        workflow: WorkflowHandle[Any, Answer],
         call_id: str,
+        run_id: str | None,
         output_type: type[BaseModel] | None,
         simulated: bool,
+        joined: Joined | None = None,
     ) -> None:
         self.call_id = call_id
-        self.workflow_id = workflow.id
-        self._client, self._workflow = client, workflow
+        self.workflow_id = workflow_id_of(call_id)
+        self._client, self._run_id, self._joined = client, run_id, joined
         self._output_type, self._simulated = output_type, simulated
 
+    @property
+    def _workflow(self) -> WorkflowHandle[Any, Answer]:
+        return self._client.get_workflow_handle(
+            self.workflow_id, run_id=self._run_id, result_type=Answer
+        )
+
+    async def _find_run(self) -> None:
+        """A key that is used again gives its workflow id more runs, each a call of its own."""
+        if self._run_id is None:
+            with rpc_errors(self.call_id):
+                async for run_id in _runs(self._workflow, self._client):
+                    if call_id_of(self.workflow_id, run_id) == self.call_id:
+                        self._run_id = run_id
+                        return
+            raise UnknownCall(f"Temporal has no call '{clip(self.call_id, 200)}', or no longer.")
+
     async def status(self) -> Status:
+        await self._find_run()
         with rpc_errors(self.call_id):
             description = await self._workflow.describe(rpc_timeout=RPC_TIMEOUT)
         return _STATUSES.get(description.status, "failed")
 
     async def cancel(self) -> None:
         """A call that has already ended stays as it is."""
+        await self._find_run()
         with rpc_errors(self.call_id):
             try:
                 await self._workflow.cancel(rpc_timeout=RPC_TIMEOUT)
@@ -90,13 +128,20 @@ class CallHandle(Generic[Output]):
         If no worker takes the call in 15 s, this raises Unavailable. The call then stays queued
         for the next worker, unless `withdraw` is set.
         """
+        await self._find_run()
+        give_up_at = self._joined and self._joined.give_up_at
         answer = asyncio.create_task(self._answer())
-        watch = asyncio.create_task(self._watch_for_workers(withdraw))
+        watch = asyncio.create_task(self._watch_for_workers(withdraw and not self._joined))
         try:
-            await asyncio.wait([answer, watch], return_when=asyncio.FIRST_COMPLETED)
-            if not answer.done():
-                watch.result()
-            return build_result(await answer, self._output_type, self._simulated)
+            async with asyncio.timeout(give_up_at - time.monotonic() if give_up_at else None):
+                await asyncio.wait([answer, watch], return_when=asyncio.FIRST_COMPLETED)
+                if not answer.done():
+                    watch.result()
+                return build_result(await answer, self._output_type, self._simulated)
+        except TimeoutError:
+            late = DeadlineExceeded("The deadline passed. The call with this key goes on.")
+            late.call_id = self.call_id
+            raise late from None
         except SceneError as error:
             error.call_id = error.call_id or self.call_id
             raise
@@ -150,6 +195,19 @@ class CallHandle(Generic[Output]):
             if event.HasField("workflow_task_started_event_attributes"):
                 return True
         return False
+
+
+async def _runs(latest: WorkflowHandle[Any, Any], client: Client) -> AsyncIterator[str]:
+    if not _QUOTABLE.fullmatch(latest.id):
+        return
+    try:
+        yield (await latest.describe(rpc_timeout=RPC_TIMEOUT)).run_id
+    except RPCError as error:
+        if error.status == RPCStatusCode.NOT_FOUND:
+            return
+        raise
+    async for run in client.list_workflows(f'WorkflowId = "{latest.id}"', rpc_timeout=RPC_TIMEOUT):
+        yield run.run_id
 
 
 def _why_it_failed(cause: BaseException) -> SceneError:

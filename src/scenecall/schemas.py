@@ -11,7 +11,7 @@ from jsonschema.validators import validator_for
 from pydantic import BaseModel, ValidationError
 from referencing import Registry
 from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
+from referencing.jsonschema import DRAFT202012, specification_with
 
 from scenecall.answers import Span, find_json, parse_json
 from scenecall.errors import ConfigError, InvalidOutput
@@ -81,10 +81,14 @@ def compile_schema(text: str) -> Callable[[Any], list[str]]:
     schema = json.loads(text)
     if not isinstance(schema, dict):
         raise ValueError("a schema is a JSON object")
+    if not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("$schema is the URL of a JSON Schema draft")
     cls = validator_for(schema, default=Draft202012Validator)
     try:
         cls.check_schema(schema)
-        resource = DRAFT202012.create_resource(schema)
+        resource = specification_with(schema.get("$schema", ""), DRAFT202012).create_resource(
+            schema
+        )
         _resolve_references(resource, Registry().resolver_with_root(resource))
     except SchemaError as error:
         raise ValueError(f"at {error.json_path}: {clip(error.message, 200)}") from None

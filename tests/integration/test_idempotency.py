@@ -85,3 +85,28 @@ async def test_a_key_is_forgotten_after_its_lifetime(deployment, simulator, keye
         now += timedelta(days=days)
         await scenes.call("ask", {"text": "hi"}, **keyed)
         assert len(simulator.requests) == requests
+
+
+async def test_a_duplicate_stops_waiting_at_its_own_deadline(deployment, simulator):
+    simulator.script(Reply(delay=3))
+    scenes = await deployment.start()
+    keyed = {"key": "k", "tenant": deployment.tenant}
+    first = await scenes.start("ask", {"text": "x"}, **keyed)
+    with pytest.raises(scenecall.DeadlineExceeded):
+        await scenes.call("ask", {"text": "x"}, deadline=0.2, **keyed)
+    assert (await first.result()).attempts == 1
+
+
+async def test_a_handle_is_of_one_call_even_if_its_key_is_used_again(deployment, simulator):
+    simulator.script(failure("moderation"))
+    scenes = await deployment.start()
+    keyed = {"key": "k", "tenant": deployment.tenant}
+    with pytest.raises(scenecall.ContentRefused) as refused:
+        await scenes.call("ask", {"text": "x"}, **keyed)
+    second = await scenes.call("ask", {"text": "x"}, **keyed)
+
+    assert await scenes.handle(refused.value.call_id).status() == "failed"
+    assert await scenes.handle(second.call_id).status() == "succeeded"
+    for unknown in (second.call_id[:-6] + "zzzzzz", "no-such.call", '"'):
+        with pytest.raises(scenecall.UnknownCall):
+            await scenes.handle(unknown).cancel()

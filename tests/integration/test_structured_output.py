@@ -123,3 +123,12 @@ async def test_imports_bring_a_projects_models_to_a_worker_process(deployment, s
     result = await (await deployment.connect()).call("ask", {"text": "hi"})
 
     assert (result.output, result.attempts) == ({"n": 2}, 2)
+
+
+async def test_a_schema_of_an_older_draft_works_and_a_broken_one_is_refused(deployment, simulator):
+    simulator.script(Reply("[1]"), Reply('["a"]'))
+    scenes = await deployment.start()
+    draft_7 = {"$schema": "http://json-schema.org/draft-07/schema#", "items": [{"type": "string"}]}
+    assert (await scenes.call("ask", {"text": "x"}, output_schema=draft_7)).output == ["a"]
+    with pytest.raises(scenecall.InvalidInput, match="draft"):
+        await scenes.call("ask", {"text": "x"}, output_schema={"$schema": 5})

@@ -64,6 +64,11 @@ def test_volatile_text_is_found(kind, text, around):
     assert "user message" in finding.fix
 
 
+@pytest.mark.parametrize("text", ["Reply by 14:30 with a long answer", "请在14:30前给出比例"])
+def test_a_time_is_still_a_time_beside_a_word_for_ratios(text):
+    assert [finding.text for finding in findings(text)] == ["14:30"]
+
+
 @pytest.mark.parametrize("part", VOLATILE_NAME_PARTS)
 def test_a_placeholder_with_a_telling_name_is_called_volatile(part):
     (finding,) = findings(f"你好{{my_{part.upper()}_x}}。")

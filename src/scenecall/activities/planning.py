@@ -10,7 +10,7 @@ from scenecall import requests, rollout, wire
 from scenecall.activities.composing import Composition, compose
 from scenecall.activities.context import WorkerContext
 from scenecall.activities.standing import recorded_answer
-from scenecall.errors import IdempotencyConflict, Unavailable
+from scenecall.errors import IdempotencyConflict, SceneError, Unavailable
 from scenecall.failures import as_failures, to_failure
 from scenecall.ledger import calls, keys
 from scenecall.ledger.database import Transaction
@@ -34,6 +34,11 @@ class Planning:
                 # The workflow cannot bound these retries: only the plan will tell it the deadline.
                 in_time = time.time() < call.started_at + _deadline(call.request, scene)
                 raise to_failure(error, retry=in_time) from None
+            except SceneError:
+                raise
+            except Exception as bug:  # It would fail the same way for a day.
+                activity.logger.exception("Planning call %s failed.", call.call_id)
+                raise to_failure(Unavailable(f"The worker failed: {type(bug).__name__}.")) from None
 
     def _plan(self, tx: Transaction, call: Call, scene: Scene, info: activity.Info) -> Plan:
         request = call.request

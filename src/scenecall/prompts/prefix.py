@@ -54,7 +54,7 @@ _PATTERNS = {
     "clock time": [
         rf"(?<!\d)(?<!\d[:.]){_HOUR}:[0-5]\d(?::[0-5]\d)?(?!\d|:\d)",
         r"(?<![a-z\d:.])(?:1[0-2]|0?[1-9]) ?[ap]\.?m(?![a-z])",
-        rf"(?<!\d){_HOUR} ?[点时] ?(?:[0-5]?\d ?分|半|整(?![体理合]))",
+        rf"(?<!\d){_HOUR} ?[点时] ?(?:[0-5]?\d ?分|半(?!数)|整(?![体理合]))",
         rf"{_ZH_PERIOD} ?(?:{_HOUR}|十[一二]?|[一二两三四五六七八九]) ?[点时](?![:\d])",
     ],
 }
@@ -74,6 +74,7 @@ _SAYS_CLOCK = re.compile(
     rf"\b(?:now|time|today|clock|[ap]\.?m|utc|gmt|cst)\b|{_ZH_PERIOD}|现在|当前|时间|今天",
     re.IGNORECASE | re.ASCII,
 )
+_TIME_BEFORE = re.compile(r"(?:\b(?:at|by|until|before|after|from) |[在到至于] ?)$", re.IGNORECASE)
 _USUAL_RATIO = re.compile(r"1:[1-5]\d|16:10|10:16")
 _CONTEXT_CHARACTERS = 16
 
@@ -106,4 +107,7 @@ def _is_ratio_or_duration(match: re.Match[str]) -> bool:
     context = match.string[start : match.end() + _CONTEXT_CHARACTERS]
     if ":" not in match[0] or _SAYS_CLOCK.search(context):
         return False
-    return bool(_SAYS_RATIO.search(context) or _USUAL_RATIO.fullmatch(match[0]))
+    if _USUAL_RATIO.fullmatch(match[0]):
+        return True
+    introduced_as_time = _TIME_BEFORE.search(match.string[start : match.start()])
+    return bool(_SAYS_RATIO.search(context)) and not introduced_as_time

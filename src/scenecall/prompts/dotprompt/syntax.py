@@ -30,6 +30,8 @@ LENGTH = "$length"
 Call = dict[str, Any]
 """The engine's form of a tag: `name`, `args`, `hash` and block `params`, all as source text."""
 
+_GUARD = "\x00"
+_BETWEEN_TAGS = re.compile(r"(?<=[^~]\}\})[ \t]++(?=\{\{(?!~))")
 _ELSE = re.compile(r"(?:else(?:\s+(?P<chained>\S.*))?|\^)", re.DOTALL)
 _LENGTH_OF = re.compile(r"(?:(?P<owner>.+)[./])?(?:length|\[length\])")
 _LITERAL = re.compile(r"""(?s)".*"|'.*'|-?\d+(?:\.\d+)?|true|false|null|undefined""")
@@ -52,6 +54,8 @@ class Program:
 
 
 def parse(source: str, file: str, first_line: int = 1) -> Program:
+    # The engine takes spaces between two tags for the end of a line, and may drop them.
+    source = _BETWEEN_TAGS.sub(lambda spaces: spaces[0] + _GUARD, source)
     try:
         tokens = engine._tokens(source)
     except ValueError as error:
@@ -103,7 +107,7 @@ class _Parser:
         nodes: list[Node] = []
         for token, place in self._tokens:
             if isinstance(token, str):
-                nodes += [self._at(place, Text(token))] if token else []
+                nodes += [self._at(place, Text(token.replace(_GUARD, "")))] if token else []
             elif token.body.startswith("/") or _ELSE.fullmatch(token.body):
                 return nodes, (token.body, place)
             elif token.raw_block:
@@ -172,6 +176,7 @@ def _call(text: str, place: Place) -> Call:
     try:
         # The engine knows only single spaces around `as |x|` and none around `=`.
         text = re.sub(r"""("[^"]*"|'[^']*')|\s*(=)\s*|\s+""", _tightened, text.strip())
+        text = text.replace(_GUARD, "")
         if text.count("(") > 4 * MAX_NESTING:
             raise ValueError("it has too many subexpressions")
         call = _rewritten(engine._call(text))
