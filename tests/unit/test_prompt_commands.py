@@ -39,7 +39,7 @@ def configure(root, text):
 def test_a_flat_files_version_is_its_hash_however_it_was_saved(tmp_path):
     saved = {
         "a.prompt": GREET.encode(),
-        "b.PROMPT": b"\xef\xbb\xbf\r\n" + GREET.replace("\n", "\r\n").encode() + b"\r\n",
+        "b.PROMPT": b"\xef\xbb\xbf\r\n" + GREET.replace("\n", " \r\n").encode() + b"\r\n",
         "a.formal.prompt": GREET.replace("kind", "formal").encode(),
     }
     for name, content in saved.items():

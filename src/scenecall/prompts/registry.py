@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 
 from scenecall.errors import ConfigError
 from scenecall.prompts import definitions, sources
+from scenecall.prompts.dotprompt import frontmatter
 from scenecall.prompts.dotprompt.compiler import compile_dotprompt
 from scenecall.prompts.model import Prompt, Source
 from scenecall.prompts.plain import compile_plain
@@ -51,7 +52,7 @@ class PromptRegistry:
 
     def _add(self, path: PurePath, folder: str | None, file: str, text: str) -> None:
         key = sources.key_of(path, folder)
-        source = Source(key[0], key[1], file, text, key[2])
+        source = Source(key[0], key[1], file, _without_trailing_space(text), key[2])
         if path.name.startswith("_") and path.suffix.lower() == ".prompt":
             name = path.stem[1:]
             known = self._partials.setdefault(folder, {}).setdefault(name, replace(source, id=name))
@@ -66,6 +67,8 @@ class PromptRegistry:
             raise ConfigError(f"{source.file}: a prompt's id and version are each {NAME_RULE}")
         if source.file.lower().endswith(".txt"):
             return compile_plain(source)
+        if not frontmatter.split(source.text, source.file)[1].strip():
+            raise ConfigError(f"{source.file}: it has no template")
         return compile_dotprompt(source, self._partials[None] | self._partials.get(source.id, {}))
 
     def get(self, prompt_id: str, version: str | None = None, variant: str | None = None) -> Prompt:
@@ -114,3 +117,9 @@ class PromptRegistry:
     @property
     def errors(self) -> list[ConfigError]:
         return [entry for entry in self._entries.values() if isinstance(entry, ConfigError)]
+
+
+def _without_trailing_space(text: str) -> str:
+    """Editors add and strip it unseen. That must not move a prefix, or change a release."""
+    lines = "\n".join(line.rstrip(" \t") for line in text.split("\n"))
+    return lines.rstrip("\n") + "\n" * ("\n" in lines[len(lines.rstrip("\n")) :])
