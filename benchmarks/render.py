@@ -21,9 +21,8 @@ def main() -> None:
     for name, samples in micros.items():
         median = statistics.median(samples)
         ratio = median / statistics.median(micros["plain"])
-        print(
-            f"{name}: {median:.0f} µs ({min(samples):.0f} to {max(samples):.0f}), {ratio:.0f}x plain"
-        )
+        spread = f"{min(samples):.0f} to {max(samples):.0f}"
+        print(f"{name}: {median:.0f} µs ({spread}), {ratio:.0f}x plain")
 
 
 if __name__ == "__main__":

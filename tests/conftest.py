@@ -7,7 +7,6 @@ from hypothesis import settings
 
 from scenecall import schemas
 from scenecall.prompts import definitions
-from scenecall.runtime.embedded import EmbeddedServer
 from scenecall.testing import Simulator
 from tests.postgres import Postgres, find_postgres
 
@@ -30,10 +29,8 @@ def clean_environment(monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def temporal_address(tmp_path_factory):
-    server = EmbeddedServer(tmp_path_factory.mktemp("temporal"))
-    yield server.join().address
-    server.leave()
+def temporal_address(scenecall_temporal_address):
+    return scenecall_temporal_address
 
 
 @pytest.fixture(scope="session")

@@ -104,13 +104,13 @@ class Deployment:
         given = {"TEMPORAL_ADDRESS": self.address, "SCENECALL_DATABASE_URL": self.database_url}
         return os.environ | given | extra
 
-    async def spawn(self, **environment):
+    async def spawn(self, *command, **environment):
         """Run `scenecall worker` as a process, and wait until it is ready."""
         self.save()
         log = self.root / f"worker-{uuid.uuid4().hex[:6]}.log"
         with log.open("w") as stderr:
             process = subprocess.Popen(
-                [sys.executable, "-m", "scenecall", "worker"],
+                [sys.executable, *(command or ("-m", "scenecall", "worker"))],
                 cwd=self.root,
                 env=self.environment(**environment),
                 stderr=stderr,
@@ -126,6 +126,11 @@ class Deployment:
         self.save()
         return await asyncio.to_thread(
             run_cli, *arguments, cwd=self.root, env=self.environment(**environment)
+        )
+
+    async def run_flow(self, scenes, flow, *args, **options):
+        return await scenes.client.start_workflow(
+            flow.run, args=args, id=f"flow-{uuid.uuid4().hex[:8]}", task_queue=self.queue, **options
         )
 
     def select(self, table, *where):
@@ -152,7 +157,8 @@ class Deployment:
         rows, days = self.rows(), self.select(tables.budgets)
         assert "pending" not in self.outcomes()
         assert sum(day.held_nanos for day in days) == 0
-        assert sum(day.spent_nanos for day in days) == sum(row.cost_nanos for row in rows)
+        platform = [day for day in days if day.scope == "platform"]
+        assert sum(day.spent_nanos for day in platform) == sum(row.cost_nanos for row in rows)
         assert sum(row.sent for row in rows) == len(self.simulator.requests)
         if any(row.cost_estimated for row in rows):
             assert self.total >= self.simulator.bill
@@ -166,3 +172,17 @@ def run_cli(*arguments, **options):
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+async def histories(client, query):
+    """Of every run that matches, once the server's index has caught up with them."""
+    while True:
+        runs = [run async for run in client.list_workflows(query)]
+        if runs and all(run.close_time for run in runs):
+            handles = (client.get_workflow_handle(run.id, run_id=run.run_id) for run in runs)
+            return [await handle.fetch_history() for handle in handles]
+        await asyncio.sleep(0.2)
+
+
+def history_bytes(history):
+    return sum(event.ByteSize() for event in history.events)

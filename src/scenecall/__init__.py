@@ -1,32 +1,45 @@
 """Durable, accounted for and capped LLM calls, on Temporal."""
 
-import importlib
+import contextlib
+import sys
 from typing import TYPE_CHECKING, Any
 
-from scenecall.errors import (
-    AnswerTooLarge,
-    AttemptLimitReached,
-    BreakerOpen,
-    BudgetExceeded,
-    CallCancelled,
-    ConfigError,
-    ContentRefused,
-    DeadlineExceeded,
-    IdempotencyConflict,
-    InvalidInput,
-    InvalidOutput,
-    OutputTruncated,
-    PromptRefused,
-    ProviderError,
-    ProviderNotFiled,
-    RouteFailed,
-    RoutesExhausted,
-    SceneError,
-    Unavailable,
-    UnknownCall,
-    UnknownScene,
-    VolatilePrefix,
-)
+
+def _outside_sandbox() -> contextlib.AbstractContextManager[None]:
+    """Temporal's sandbox would load a second copy of each class, which `except` would miss."""
+    if type(sys.modules) is dict:  # The sandbox puts a class of its own there.
+        return contextlib.nullcontext()
+    from temporalio import workflow
+
+    return workflow.unsafe.imports_passed_through()
+
+
+with _outside_sandbox():
+    from scenecall.errors import (
+        AnswerTooLarge,
+        AttemptLimitReached,
+        BreakerOpen,
+        BudgetExceeded,
+        CallCancelled,
+        ConfigError,
+        ContentRefused,
+        DeadlineExceeded,
+        IdempotencyConflict,
+        InvalidInput,
+        InvalidOutput,
+        OutputTruncated,
+        PromptRefused,
+        ProviderError,
+        ProviderNotFiled,
+        RouteFailed,
+        RoutesExhausted,
+        SceneError,
+        StepLimitReached,
+        Unavailable,
+        UnknownCall,
+        UnknownScene,
+        VolatilePrefix,
+    )
 
 if TYPE_CHECKING:
     from scenecall.blocking import BlockingScenes, connect_blocking
@@ -35,8 +48,9 @@ if TYPE_CHECKING:
     from scenecall.plugin import ScenecallPlugin
     from scenecall.prompts import PromptRegistry
     from scenecall.prompts.definitions import register_helper, register_partial, register_prompt
-    from scenecall.results import CallResult
+    from scenecall.results import CallResult, StreamEvent
     from scenecall.schemas import register_schema
+    from scenecall.tools import Tool
     from scenecall.worker import run_worker
 
 # Imported on first use: the workflow sandbox and `scenecall --help` both load this module.
@@ -47,6 +61,8 @@ _MODULES = {
     "PromptRegistry": "prompts",
     "ScenecallPlugin": "plugin",
     "Scenes": "client",
+    "StreamEvent": "results",
+    "Tool": "tools",
     "connect": "client",
     "connect_blocking": "blocking",
     "register_helper": "prompts.definitions",
@@ -81,6 +97,9 @@ __all__ = [
     "SceneError",
     "ScenecallPlugin",
     "Scenes",
+    "StepLimitReached",
+    "StreamEvent",
+    "Tool",
     "Unavailable",
     "UnknownCall",
     "UnknownScene",
@@ -98,4 +117,5 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'scenecall' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"scenecall.{_MODULES[name]}"), name)
+    with _outside_sandbox():
+        return getattr(__import__(f"scenecall.{_MODULES[name]}", fromlist=[name]), name)

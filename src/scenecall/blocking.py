@@ -1,5 +1,6 @@
 """The client for services with no event loop. Any number of threads may share one."""
 
+from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
 from typing import Any, Generic, Self, Unpack, overload
 
@@ -7,7 +8,8 @@ from pydantic import BaseModel
 
 from scenecall.client import Scenes, connect
 from scenecall.handle import CallHandle, Status
-from scenecall.results import CallOptions, CallResult, Input, Model, Output
+from scenecall.options import CallOptions, Input
+from scenecall.results import CallResult, Model, Output, StreamEvent
 from scenecall.runtime.loop import BackgroundLoop
 
 
@@ -19,6 +21,9 @@ class BlockingHandle(Generic[Output]):
 
     def result(self) -> CallResult[Output]:
         return self._loop.run(self._handle.result())
+
+    def events(self, after: int = 0) -> Iterator[StreamEvent]:
+        return _iterate(self._loop, self._handle.events(after))
 
     def status(self) -> Status:
         return self._loop.run(self._handle.status())
@@ -62,6 +67,17 @@ class BlockingScenes:
         starting = self._scenes.start(scene, input, output_type=output_type, **options)
         return BlockingHandle(self._loop, self._loop.run(starting))
 
+    def stream(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[CallOptions],
+    ) -> Iterator[StreamEvent]:
+        events = self._scenes.stream(scene, input, output_type=output_type, **options)
+        return _iterate(self._loop, events)
+
     def handle(
         self, call_id: str, output_type: type[BaseModel] | None = None
     ) -> BlockingHandle[Any]:
@@ -77,6 +93,20 @@ class BlockingScenes:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _iterate(
+    loop: BackgroundLoop, events: AsyncGenerator[StreamEvent, None]
+) -> Iterator[StreamEvent]:
+    async def following() -> StreamEvent | None:
+        return await anext(events, None)
+
+    try:
+        while event := loop.run(following()):
+            yield event
+    finally:
+        if not loop.closed:
+            loop.run(events.aclose())
 
 
 def connect_blocking(

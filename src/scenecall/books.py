@@ -41,7 +41,7 @@ class Books:
             raise UnknownCall(f"The ledger has no call '{call_id}'.")
         rows = attempts.of_call(self.tx, call.call_id)
         return call._asdict() | {
-            "messages": calls.content(self.tx, call.call_id).messages,
+            "messages": calls.own_content(self.tx, call.call_id).messages,
             "cost": from_nanos(sum(row.cost_nanos for row in rows)),
             "attempts": [_record(row) | self._exchange(row) for row in rows],
         }
@@ -53,6 +53,7 @@ class Books:
             "follow_up": follow_up if row.sent else [],
             "reasoning": said and said.reasoning,
             "answer": said and said.answer,
+            "tool_calls": said.tool_calls if said else [],
         }
 
     def costs(
@@ -76,6 +77,9 @@ class Books:
             "cache": spend(Dimension.PROMPT, Dimension.VERSION),
         }
 
+    def first_day(self, flow: str) -> date | None:
+        return reports.first_day(self.tx, flow)
+
     def comparison(self, scene: str, since: date | None) -> Record:
         """A scene's live calls, by version. Evaluations are left out."""
         by = [Dimension.VERSION, Dimension.VARIANT, Dimension.TRACK]
@@ -87,7 +91,7 @@ class Books:
 
     def status(self) -> Record:
         settings = self._config.budget
-        balance = budget.read(self.tx, self._today)
+        balance = budget.read(self.tx, budget.platform(self._today))
         (today,) = reports.spend(self.tx, [], self._today, self._today)
         left = to_nanos(settings.daily) - balance.spent - balance.held
         return {

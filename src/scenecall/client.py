@@ -1,27 +1,36 @@
 """Call scenes from a service."""
 
+import contextlib
+import functools
 import logging
 import secrets
 import time
+from collections.abc import AsyncGenerator
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, Self, Unpack, overload
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 from pydantic import BaseModel
 from temporalio.client import Client
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from scenecall import requests, wire
+from scenecall.agents import AgentHandle
 from scenecall.config import DEFAULT_CONFIG, Config, config_path, load_config
-from scenecall.handle import CallHandle, Joined, rpc_errors
+from scenecall.handle import CallHandle, Joined
+from scenecall.options import AgentOptions, CallOptions, Input, build_agent_request, build_request
 from scenecall.project import Project
-from scenecall.results import CallOptions, CallResult, Input, Model, build_request
-from scenecall.runtime.home import Home
+from scenecall.results import CallResult, Model, StreamEvent
+from scenecall.runtime.home import DATABASE_VARIABLE, Home
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.runtime.server import Server, given_server
 from scenecall.text import digest
+from scenecall.waiting import rpc_errors
 from scenecall.wire import CallRequest
-from scenecall.workflows.display import call_label
+from scenecall.workflows.display import agent_label, call_label
+
+if TYPE_CHECKING:
+    from scenecall.streaming import EventFeed
 
 # A worker ends a call at its deadline and closes its rows. This is for when there is none.
 _DEADLINE_GRACE = timedelta(seconds=10)
@@ -33,12 +42,17 @@ class Scenes:
     """Made by `connect`. One serves a whole process."""
 
     def __init__(
-        self, server: Server, task_queue: str, config: Config | None = None, simulated: bool = False
+        self,
+        server: Server,
+        task_queue: str,
+        config: Config | None = None,
+        home: Home | None = None,
     ) -> None:
         self.client = server.client
         self.task_queue = task_queue
-        self.simulated = simulated
-        self._server, self._config = server, config
+        self.simulated = home is not None and home.simulated
+        self._server, self._config, self._home = server, config, home
+        self._feed = functools.cache(self._open_feed)
 
     @overload
     async def call(
@@ -96,11 +110,66 @@ class Scenes:
                 run_id = str(running.run_id)
                 joined = Joined(time.monotonic() + seconds if seconds else None)
         call_id = wire.call_id_of(workflow_id, run_id)
-        return CallHandle(self.client, call_id, run_id, output_type, self.simulated, joined)
+        return CallHandle(
+            self.client, call_id, run_id, output_type, self.simulated, self._feed, joined
+        )
 
     def handle(self, call_id: str, output_type: type[BaseModel] | None = None) -> CallHandle[Any]:
         """The handle of a call that any process started, for as long as Temporal retains it."""
-        return CallHandle(self.client, call_id, None, output_type, self.simulated)
+        return CallHandle(self.client, call_id, None, output_type, self.simulated, self._feed)
+
+    async def stream(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[CallOptions],
+    ) -> AsyncGenerator[StreamEvent, None]:
+        """Call a scene, and yield its text as it arrives. The last event holds the result."""
+        self._feed()
+        options["stream"] = True
+        handle = await self.start(scene, input, output_type=output_type, **options)
+        async with contextlib.aclosing(handle.events(withdraw=True)) as events:
+            async for event in events:
+                yield event
+
+    async def start_agent(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[AgentOptions],
+    ) -> AgentHandle[Any]:
+        """Start an agent, or join the one that is running under this `id`."""
+        request = build_agent_request(scene, input, output_type, options)
+        agent_id = options.get("id") or f"{scene}-agent-{secrets.token_hex(8)}"
+        with rpc_errors(), contextlib.suppress(WorkflowAlreadyStartedError):
+            await self.client.start_workflow(
+                wire.SCENE_AGENT,
+                request,
+                id=agent_id,
+                task_queue=self.task_queue,
+                static_summary=agent_label(request),
+                rpc_timeout=RPC_TIMEOUT,
+            )
+        return self.agent(agent_id, output_type)
+
+    def agent(self, agent_id: str, output_type: type[BaseModel] | None = None) -> AgentHandle[Any]:
+        """The handle of an agent that any client or workflow started."""
+        return AgentHandle(self.client, agent_id, output_type, self.simulated)
+
+    def _open_feed(self) -> "EventFeed | None":
+        from scenecall.ledger.database import Database
+        from scenecall.streaming import EventFeed
+
+        if self._home is None or not self._home.has_ledger:
+            logger.warning("Set %s to stream. Until then, text comes whole.", DATABASE_VARIABLE)
+            return None
+        database = Database(self._home.database_url())
+        self._server.cleanup.callback(database.close)
+        return EventFeed(database)
 
     def _summary(self, request: CallRequest) -> str:
         scene = self._config.scenes.get(request.scene) if self._config else None
@@ -150,7 +219,7 @@ async def connect(
         settings = None if absent else load_config(path)[0]
         server = Server(client, "") if client else await Server.connect(home)
         queue = task_queue or (settings.task_queue if settings else wire.DEFAULT_TASK_QUEUE)
-        return Scenes(server, queue, settings)
+        return Scenes(server, queue, settings, home)
 
     from scenecall.worker import connect_with_worker  # Slow to import; services never need it.
 
@@ -159,4 +228,4 @@ async def connect(
     if home.simulated:
         logger.warning("Answers come from a simulated provider, not from a model.")
     queue = task_queue or home.task_queue(project.config.task_queue)
-    return Scenes(server, queue, project.config, home.simulated)
+    return Scenes(server, queue, project.config, home)

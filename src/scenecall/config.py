@@ -13,7 +13,6 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from scenecall.errors import ConfigError
-from scenecall.money import to_nanos
 from scenecall.providers.routes import ProviderConfig, Route, resolve_route
 from scenecall.sampling import Stops
 from scenecall.text import NAME, NAME_RULE, read_text
@@ -62,6 +61,9 @@ Routes = Annotated[list[str], Field(min_length=1, max_length=20), AfterValidator
 class BudgetConfig(Section):
     daily: Amount
     critical_ceiling: Amount | None = None
+    per_flow: Amount | None = None
+    per_tenant_daily: Amount | None = None
+    tenants: dict[Annotated[str, BeforeValidator(str)], Amount] = Field(default_factory=dict)
     timezone: Annotated[str, AfterValidator(_timezone)] = "Asia/Shanghai"
 
     @model_validator(mode="after")
@@ -72,10 +74,6 @@ class BudgetConfig(Section):
 
     def day(self, now: datetime) -> date:
         return now.astimezone(ZoneInfo(self.timezone)).date()
-
-    def limit_nanos(self, critical: bool) -> int | None:
-        limit = self.critical_ceiling if critical else self.daily
-        return None if limit is None else to_nanos(limit)
 
 
 class PromptSource(Section):

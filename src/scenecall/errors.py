@@ -57,11 +57,15 @@ class AnswerTooLarge(SceneError):
     """The answer is in the ledger, but is too large to pass through Temporal."""
 
 
+class StepLimitReached(SceneError):
+    """An agent used its `max_steps`, and still asked for tools."""
+
+
 # Try again later.
 
 
 class BudgetExceeded(SceneError):
-    """What is left of the day's budget cannot cover the request's worst case."""
+    """The platform's, tenant's or flow's budget cannot cover the request's worst case."""
 
 
 class DeadlineExceeded(SceneError):

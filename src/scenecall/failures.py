@@ -6,10 +6,13 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
+from temporalio import exceptions
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from scenecall import errors
 from scenecall.errors import RoutesExhausted, SceneError
+
+WITHDRAWN = "No worker took this call, so its caller withdrew it."
 
 
 class BudgetBusy(SceneError):
@@ -59,6 +62,21 @@ def from_failure(failure: BaseException | None) -> SceneError | None:
             for route, name, message in details.get("causes", [])
         }
     return error
+
+
+def why_it_failed(cause: BaseException | None) -> SceneError:
+    """The error for one of our workflows that ended with this cause."""
+    if error := from_failure(cause):
+        return error
+    if isinstance(cause, exceptions.TerminatedError):
+        if cause.message == WITHDRAWN:
+            return errors.Unavailable(f"{WITHDRAWN} Start one with `scenecall worker`.")
+        return errors.CallCancelled("The call was terminated.")
+    if isinstance(cause, exceptions.CancelledError):
+        return errors.CallCancelled("The call was cancelled.")
+    if isinstance(cause, exceptions.TimeoutError):
+        return errors.DeadlineExceeded("The call's deadline passed with no worker to serve it.")
+    return errors.InvalidInput(f"The worker could not read the request: {cause}")
 
 
 @contextlib.contextmanager

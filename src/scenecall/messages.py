@@ -7,6 +7,10 @@ from typing import Any, NotRequired, TypedDict
 # What a chat template may add around each message, and once to the request.
 _MESSAGE_FRAMING = 8
 _REQUEST_FRAMING = 32
+_TOOL_INSTRUCTIONS = 512
+
+MAX_FILLER_BYTES = 64
+"""Of what is sent as the reasoning of a turn that has none."""
 
 Part = dict[str, Any]
 
@@ -66,6 +70,9 @@ def estimate_tokens(text: str) -> int:
     return math.ceil((3 * ascii_characters + 6 * (len(text) - ascii_characters)) / 10)
 
 
-def bound_tokens(messages: Sequence[Message]) -> int:
+def bound_tokens(messages: Sequence[Message], tools: str | None = None) -> int:
     """A count that the provider's cannot pass, for the budget: no token is under one byte."""
-    return _REQUEST_FRAMING + sum(_MESSAGE_FRAMING + len(text.encode()) for text in texts(messages))
+    framing = _REQUEST_FRAMING + (_TOOL_INSTRUCTIONS + len(tools.encode()) if tools else 0)
+    if tools:
+        framing += MAX_FILLER_BYTES * sum(message["role"] == "assistant" for message in messages)
+    return framing + sum(_MESSAGE_FRAMING + len(text.encode()) for text in texts(messages))

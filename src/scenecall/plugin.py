@@ -12,10 +12,11 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
 from scenecall import rollout
 from scenecall.activities.attempt import Attempts
+from scenecall.activities.batches import Batches
 from scenecall.activities.context import WorkerContext
 from scenecall.activities.gate import Gate
 from scenecall.activities.planning import Planning
-from scenecall.errors import ConfigError
+from scenecall.errors import ConfigError, SceneError
 from scenecall.ledger import schema
 from scenecall.ledger.database import Database
 from scenecall.project import Project
@@ -24,6 +25,8 @@ from scenecall.providers.transport import Transport
 from scenecall.runtime import namespace
 from scenecall.runtime.home import Home
 from scenecall.upkeep import Upkeep
+from scenecall.workflows.agent import SceneAgent
+from scenecall.workflows.batch import SceneBatch
 from scenecall.workflows.scene_call import SceneCall
 
 ACTIVITY_SLOTS = 1000
@@ -34,19 +37,41 @@ HEARTBEAT_INTERVAL = timedelta(seconds=3)
 
 
 class ScenecallPlugin(SimplePlugin):
-    """Adds the scene call and its activities to one worker, and to a replayer."""
+    """Give it to a worker or a replayer, or to the client that they are made from.
 
-    def __init__(self, project: Project | None = None, database: Database | None = None) -> None:
-        super().__init__("scenecall", workflows=[SceneCall], workflow_runner=_pass_through)
-        self._project = project
-        self._database = database
+    With `serve=False`, a worker only runs flows that call scenes on another task queue, and needs
+    no config, database or key.
+    """
+
+    def __init__(
+        self,
+        project: Project | None = None,
+        database: Database | None = None,
+        *,
+        serve: bool = True,
+    ) -> None:
+        super().__init__(
+            "scenecall",
+            workflows=[SceneCall, SceneAgent, SceneBatch] if serve else None,
+            workflow_runner=_pass_through,
+            # Temporal would take an uncaught one for a bug, and retry the task for ever.
+            workflow_failure_exception_types=[SceneError],
+        )
+        self._project, self._database, self._serve = project, database, serve
+        self._contexts: dict[str, WorkerContext] = {}
 
     def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
-        context = self._context = self._open()
-        gate = Gate(context)
         config = super().configure_worker(config)
-        ours = (Planning(context).plan, gate.gate, gate.close, Attempts(context).attempt)
-        config["activities"] = [*config.get("activities", []), *ours]
+        if not self._serve:
+            return config
+        context = self._open()
+        gate, batches = Gate(context), Batches(context)
+        config["activities"] = [
+            *config.get("activities", []),
+            *(Planning(context).plan, Attempts(context).attempt),
+            *(gate.gate, gate.close, gate.flow_spend, batches.page, batches.record),
+        ]
+        self._contexts[config["task_queue"]] = context
         identity = config.get("identity") or config["client"].identity
         config["identity"] = namespace.identity_with_ledger(identity, context.ledger_id)
         if config.get("tuner") is None and config.get("max_concurrent_activities") is None:
@@ -60,7 +85,9 @@ class ScenecallPlugin(SimplePlugin):
         return config
 
     async def run_worker(self, worker: Worker, next: Callable[[Worker], Awaitable[None]]) -> None:
-        context = self._context
+        if (context := self._contexts.get(worker.task_queue)) is None:
+            await next(worker)
+            return
         async with contextlib.AsyncExitStack() as stack:
             if self._database is None:
                 stack.callback(context.database.close)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import fields
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import (
@@ -10,19 +11,31 @@ from pydantic import (
     ConfigDict,
     Field,
     JsonValue,
+    PlainSerializer,
     ValidationError,
     field_validator,
     model_serializer,
+    model_validator,
 )
 from pydantic_core import to_jsonable_python
 
 from scenecall.errors import InvalidInput, UnknownScene
 from scenecall.messages import Message, content_of
+from scenecall.money import plain
 from scenecall.text import NAME, NAME_RULE, canonical_json, clip, digest, storable_json
 from scenecall.wire import MAX_DEADLINE_SECONDS, MAX_PAYLOAD_BYTES, CallRequest
 
 _Label = Annotated[str, Field(min_length=1, max_length=255)]
-_ASIDE = {"key", "tenant", "tags", "deadline_seconds", "output_model"}
+_ASIDE = {
+    "key",
+    "tenant",
+    "tags",
+    "deadline_seconds",
+    "output_model",
+    "stream",
+    "flow",
+    "flow_budget",
+}
 
 
 class _Strict(BaseModel):
@@ -44,9 +57,33 @@ class _Image(_Strict):
     image_url: _Url
 
 
+class _Function(_Strict):
+    name: _Label
+    arguments: str
+
+
+class _ToolCall(_Strict):
+    id: _Label
+    type: Literal["function"] = "function"
+    function: _Function
+
+
 class _Message(_Strict):
-    role: Literal["user", "assistant"]
-    content: str | list[Annotated[_Text | _Image, Field(discriminator="type")]]
+    role: Literal["user", "assistant", "tool"]
+    content: str | list[Annotated[_Text | _Image, Field(discriminator="type")]] | None = None
+    tool_calls: list[_ToolCall] | None = None
+    tool_call_id: _Label | None = None
+    reasoning_content: str | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_role(self) -> Self:
+        if self.content is None and not self.tool_calls:
+            raise ValueError("a message needs content")
+        if (self.role == "tool") != (self.tool_call_id is not None):
+            raise ValueError("a tool's message needs a tool_call_id, and no other has one")
+        if self.role != "assistant" and (self.tool_calls or self.reasoning_content):
+            raise ValueError("only an assistant's message has tool calls or reasoning")
+        return self
 
     @field_validator("role", mode="before")
     @classmethod
@@ -55,7 +92,7 @@ class _Message(_Strict):
 
     @model_serializer(mode="wrap")
     def _as_sent(self, serialize: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
-        message = {key: value for key, value in serialize(self).items() if value is not None}
+        message = {"content": ""} | {key: value for key, value in serialize(self).items() if value}
         if isinstance(self.content, list):
             message["content"] = content_of([p.model_dump(exclude_none=True) for p in self.content])
         return message
@@ -76,6 +113,12 @@ class _Shape(_Strict):
     model: _Label | None
     config: dict[str, JsonValue]
     context: dict[str, JsonValue]
+    conversation: Annotated[str, Field(min_length=1, max_length=300)] | None
+    tools: str | None
+    tool_choice: _Label | None
+    stream: bool
+    flow: Annotated[str, Field(min_length=1, max_length=1000)] | None
+    flow_budget: Annotated[Decimal, Field(ge=0, le=1_000_000_000), PlainSerializer(plain)] | None
 
 
 def checked(request: CallRequest) -> CallRequest:
@@ -126,4 +169,4 @@ def _first_problem(error: ValidationError) -> str:
     place = clip(".".join(map(str, problem["loc"])), 120)
     if problem["loc"][-1] == "role" and problem["input"] == "system":
         return f"{place}: the system message comes from the scene's prompt, not from the caller."
-    return f"{place}: {problem['msg']}."
+    return f"{place}: {problem['msg'].removeprefix('Value error, ')}."

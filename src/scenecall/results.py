@@ -1,42 +1,19 @@
-"""What a caller asks with, and what comes back."""
+"""What comes back from a call."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from decimal import Decimal
-from typing import Any, Generic, TypedDict, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, PydanticUserError, ValidationError
+from pydantic import BaseModel, ValidationError
 
-from scenecall import requests, schemas
+from scenecall import schemas
 from scenecall.answers import parse_json
-from scenecall.errors import InvalidInput, InvalidOutput
+from scenecall.errors import InvalidOutput
 from scenecall.money import from_nanos
-from scenecall.wire import Answer, CallRequest
+from scenecall.wire import Answer, ToolCall
 
 Output = TypeVar("Output")
 Model = TypeVar("Model", bound=BaseModel)
-Input = Mapping[str, Any] | BaseModel | None
-
-
-class CallOptions(TypedDict, total=False):
-    key: str | None
-    """Calls with one key, within a tenant, share one answer."""
-    deadline: float | timedelta | None
-    """Seconds for the whole call. It can shorten the scene's deadline, never extend it."""
-    messages: Sequence[Mapping[str, Any]] | None
-    """Earlier user and assistant turns. They go after the system prefix."""
-    output_schema: dict[str, Any] | None
-    tenant: str | None
-    user: str | None
-    tags: Mapping[str, str] | None
-    variant: str | None
-    model: str | None
-    """A route, or a name in `model_aliases`, in place of the scene's routes."""
-    config: Mapping[str, Any] | None
-    """`temperature`, `top_p`, `stop`, or a lower `max_output_tokens`."""
-    context: Mapping[str, Any] | None
-    """What a .prompt file reads as `{{@name}}`."""
 
 
 @dataclass(frozen=True)
@@ -63,39 +40,24 @@ class CallResult(Generic[Output]):
     """Of the attempt that answered, as are the next two. None if it reported no usage."""
     cached_input_tokens: int | None
     output_tokens: int | None
+    tool_calls: list[ToolCall]
+    """If there are any, `output` is None: send their results to get the answer."""
+    conversation: str
+    """Pass this to a later call, to continue from this answer."""
+    steps: int
+    """How many calls an agent made."""
     simulated: bool = False
 
 
-def build_request(
-    scene: str, input: Input, output_type: type[BaseModel] | None, options: CallOptions
-) -> CallRequest:
-    if unknown := options.keys() - CallOptions.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
-    schema = options.get("output_schema")
-    if output_type is not None and schema is not None:
-        raise InvalidInput("Give output_type or output_schema, not both.")
-    if not (output_type is None or _is_model(output_type)) or not isinstance(schema, dict | None):
-        raise InvalidInput("output_type is a pydantic model class, and output_schema a dict.")
-    try:
-        source = output_type or schema
-        schema_text = None if source is None else schemas.schema_text(source)
-    except (ValueError, TypeError, PydanticUserError) as error:
-        raise InvalidInput(f"The output schema cannot be written as JSON: {error}") from None
-    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    deadline = given.pop("deadline", None)
-    given |= {
-        "input": {} if input is None else input,
-        "output_schema": schema_text,
-        "output_model": output_type.__name__ if output_type else None,
-        "deadline_seconds": deadline.total_seconds()
-        if isinstance(deadline, timedelta)
-        else deadline,
-    }
-    return requests.checked(CallRequest(scene, **given))
-
-
-def _is_model(value: object) -> bool:
-    return isinstance(value, type) and issubclass(value, BaseModel)
+@dataclass(frozen=True)
+class StreamEvent:
+    kind: Literal["text", "reset", "result"]
+    """After a reset, the text so far is void: another attempt is starting."""
+    offset: int
+    """Pass the last one seen to `events`, to go on from there."""
+    attempt: int
+    text: str = ""
+    result: CallResult[Any] | None = None
 
 
 def build_result(
@@ -103,7 +65,7 @@ def build_result(
 ) -> CallResult[Any]:
     return CallResult(
         text=answer.text,
-        output=_output(answer, output_type),
+        output=None if answer.tool_calls else _output(answer, output_type),
         call_id=answer.call_id,
         cost=from_nanos(answer.cost_nanos),
         currency=answer.currency,
@@ -119,6 +81,9 @@ def build_result(
         input_tokens=answer.input_tokens,
         cached_input_tokens=answer.cached_input_tokens,
         output_tokens=answer.output_tokens,
+        tool_calls=answer.tool_calls,
+        conversation=answer.call_id,
+        steps=answer.steps,
         simulated=simulated,
     )
 

@@ -12,6 +12,16 @@ PLAN = "scenecall.plan"
 GATE = "scenecall.gate"
 ATTEMPT = "scenecall.attempt"
 CLOSE = "scenecall.close"
+FLOW_SPEND = "scenecall.flow_spend"
+
+SCENE_AGENT = "SceneAgent"
+PROGRESS = "progress"
+DECIDE = "decide"
+
+SCENE_BATCH = "SceneBatch"
+BATCH_PAGE = "scenecall.batch_page"
+BATCH_RECORD = "scenecall.batch_record"
+STOP = "stop"
 
 DEFAULT_TASK_QUEUE = "scenecall"
 MAX_DEADLINE_SECONDS = 86_400
@@ -37,6 +47,14 @@ class CallRequest:
     model: str | None = None
     config: dict[str, Any] = field(default_factory=dict)
     context: dict[str, Any] = field(default_factory=dict)
+    conversation: str | None = None
+    tools: str | None = None
+    """OpenAI's list of tools, as JSON text."""
+    tool_choice: str | None = None
+    stream: bool = False
+    flow: str | None = None
+    flow_budget: str | None = None
+    """A decimal amount."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +66,16 @@ class Call:
     started_at: float
     parent_flow: str | None = None
     root_flow: str | None = None
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """JSON, as the model wrote it."""
+    problem: str | None = None
+    """Set if there is no such tool, or the arguments do not fit its schema."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +98,8 @@ class Answer:
     cached_input_tokens: int | None = None
     output_tokens: int | None = None
     variant: str | None = None
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    steps: int = 1
 
 
 @dataclass(frozen=True)
@@ -99,6 +129,8 @@ class Plan:
     top_p: float | None = None
     stop: list[str] | None = None
     images: int = 0
+    tool_choice: str | None = None
+    stream: bool = False
     searchable: bool = False
     earlier_answer: Answer | None = None
     """Set when the idempotency key has been answered before."""
@@ -127,6 +159,85 @@ class Ending:
 
     plan: Plan
     error: str
+
+
+@dataclass(frozen=True)
+class AgentTool:
+    name: str
+    """Its activity's name too."""
+    arguments: list[str]
+    """In the order in which the activity takes them."""
+    defaults: dict[str, Any] = field(default_factory=dict)
+    approval: bool = False
+    timeout_seconds: float = 60
+    attempts: int = 3
+    task_queue: str | None = None
+
+
+@dataclass(frozen=True)
+class AgentRequest:
+    """What is left for an agent to do. It is also all that passes to its next run."""
+
+    call: CallRequest
+    tools: list[AgentTool]
+    max_steps: int = 25
+    approval_timeout_seconds: float = 86_400
+    steps: int = 0
+    cost_nanos: int = 0
+
+
+@dataclass(frozen=True)
+class Approval:
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Decision:
+    id: str
+    approved: bool
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class AgentProgress:
+    steps: int
+    max_steps: int
+    cost: str
+    """A decimal amount."""
+    running: list[str]
+    approvals: list[Approval]
+
+
+@dataclass(frozen=True)
+class BatchRequest:
+    batch_id: str
+    concurrency: int
+    off_peak: bool = False
+
+
+@dataclass(frozen=True)
+class BatchLine:
+    number: int
+    request: CallRequest
+
+
+@dataclass(frozen=True)
+class BatchPage:
+    lines: list[BatchLine]
+    opens_at: float = 0
+    """Unix time, as is the next. Between the two, lines may be started."""
+    closes_at: float | None = None
+
+
+@dataclass(frozen=True)
+class BatchOutcome:
+    batch_id: str
+    number: int
+    call_id: str | None
+    error: str | None = None
+    message: str | None = None
 
 
 def call_id_of(workflow_id: str, run_id: str) -> str:

@@ -11,13 +11,13 @@ from datetime import datetime, timedelta
 
 from scenecall.activities import standing
 from scenecall.activities.context import WorkerContext
+from scenecall.activities.limits import limit_of
 from scenecall.errors import CallCancelled, SceneError
 from scenecall.failures import BudgetBusy
-from scenecall.ledger import attempts, breaker, budget, calls
+from scenecall.ledger import attempts, breaker, budget, calls, events
 from scenecall.ledger.budget import Room
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import Outcome
-from scenecall.money import show, to_nanos
 from scenecall.providers.routes import Route, split_route
 from scenecall.wire import Answer, Step
 
@@ -61,6 +61,7 @@ class _Admission:
     ) -> None:
         self._tx, self._context, self._step, self._call = tx, context, step, call
         self._config = context.project.config
+        self._follows_a_request = any(row.sent for row in rows)
         provider, model = split_route(step.route)
         self._slot = attempts.Slot(
             attempt=len(rows) + 1,
@@ -86,19 +87,25 @@ class _Admission:
         input_tokens += plan.images * route.image_tokens
         seconds = plan.attempt_timeout_seconds
         hold = route.price.worst_case(input_tokens, output_tokens, tx.now, seconds)
-        cap = to_nanos(self._config.budget.daily)
-        limit = self._config.budget.limit_nanos(plan.critical)
-        day = slot.budget_day
-        balance = budget.lock(tx, day, cap) if reserve else budget.read(tx, day)
-        match balance.room(hold, limit):
-            case Room.NONE:
-                return self._refuse(Outcome.BUDGET_REJECTED, self._over_budget(balance, hold))
-            case Room.HELD_BY_OTHERS:
-                return BudgetBusy("What is left of the budget is held by calls in flight.")
+        limits, read = [], budget.lock if reserve else budget.read
+        for account in budget.accounts_of(self._call, slot.budget_day):
+            limits.append(limit_of(account, read(tx, account), self._config.budget, plan.critical))
+        rooms = [limit.balance.room(hold, limit.binding) for limit in limits]
+        if Room.NONE in rooms:
+            full = limits[rooms.index(Room.NONE)]
+            budget.count_refusal(
+                tx, full.account, message := full.refusal(hold, self._config.currency)
+            )
+            return self._refuse(Outcome.BUDGET_REJECTED, message)
+        if Room.HELD_BY_OTHERS in rooms:
+            return BudgetBusy("What is left of the budget is held by calls in flight.")
 
         if reserve:
             expires = tx.now + timedelta(seconds=seconds + SETTLE_GRACE_SECONDS)
-            budget.hold(tx, day, hold, cap)
+            for limit in limits:
+                budget.hold(tx, limit.account, hold, limit.cap)
+            if plan.stream and self._follows_a_request:
+                events.reset(tx, plan.call_id, slot.attempt)
             attempts.admit(tx, self._call, slot, hold, expires, route.filing_number)
             if circuit.state(tx.now) == "half-open":
                 probe = attempts.probe_name(plan.call_id, slot.attempt)
@@ -116,12 +123,3 @@ class _Admission:
         if settings is None or settings.filings is None or model in settings.filings:
             return "this worker's config no longer uses the route"
         return f"{model} is not in providers.{provider}.filed_models (算法备案)"
-
-    def _over_budget(self, balance: budget.Balance, hold: int) -> str:
-        critical, currency = self._step.plan.critical, self._config.currency
-        name = "ceiling for critical scenes" if critical else "daily budget"
-        limit = show(self._config.budget.limit_nanos(critical) or 0, currency)
-        return (
-            f"The {name} of {limit} has no room on {self._slot.budget_day}: "
-            f"{show(balance.spent)} is spent, and this request could cost {show(hold)}."
-        )

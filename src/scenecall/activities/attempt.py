@@ -15,6 +15,7 @@ from scenecall import schemas, wire
 from scenecall.activities import admission, settling, standing
 from scenecall.activities.admission import Ticket
 from scenecall.activities.context import WorkerContext
+from scenecall.activities.relay import Relay
 from scenecall.activities.settling import Interruption
 from scenecall.errors import DeadlineExceeded, ProviderError, SceneError, Unavailable
 from scenecall.failures import as_failures, to_failure
@@ -22,7 +23,6 @@ from scenecall.ledger import attempts, calls
 from scenecall.ledger.attempts import Settlement
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import Outcome
-from scenecall.messages import bound_tokens
 from scenecall.money import show
 from scenecall.providers.dialects import ChatRequest, request_body
 from scenecall.providers.faults import Fault
@@ -96,7 +96,7 @@ class _Attempt:
             settlement = reply.settlement(flight.sent)
         else:  # On a thread, since a user's validators may block.
             settlement = await asyncio.to_thread(
-                settling.settlement_of, decision, reply, content.output_schema, model
+                settling.settlement_of, decision, reply, content, model
             )
         settlement = replace(settlement, columns=settlement.columns | latency)
         result = await self._settle_until_recorded(decision, settlement)
@@ -124,9 +124,8 @@ class _Attempt:
     def _admit(self, tx: Transaction) -> tuple[calls.Content, admission.Decision]:
         step, call_id = self._step, self._plan.call_id
         content = calls.content(tx, call_id)
-        content.messages.extend(attempts.follow_up(tx, call_id, step.route_index, step.reask))
-        tokens = bound_tokens(content.messages)
-        return content, admission.decide(tx, self._context, step, tokens, reserve=True)
+        content.turn.extend(attempts.follow_up(tx, call_id, step.route_index, step.reask))
+        return content, admission.decide(tx, self._context, step, content.token_bound, reserve=True)
 
     async def _send(
         self, ticket: Ticket, content: calls.Content, flight: Flight
@@ -141,13 +140,20 @@ class _Attempt:
             top_p=plan.top_p,
             stop=plan.stop,
             schema=schema,
+            tools=json.loads(content.tools) if content.tools else None,
+            tool_choice=plan.tool_choice,
+            stream=plan.stream,
         )
         transport = self._context.transports[route.provider]
         seconds = min(plan.attempt_timeout_seconds, self._seconds_left)
-        sending = asyncio.create_task(transport.send(request_body(route, request), flight))
+        relay = Relay(self._context.database, plan.call_id, ticket.attempt) if plan.stream else None
+        body = request_body(route, request)
+        sending = asyncio.create_task(transport.send(body, flight, relay.add if relay else None))
         awaited: list[asyncio.Future[Reply] | asyncio.Future[Interruption]]
         awaited = [sending, self._interruption]
         await asyncio.wait(awaited, timeout=max(0, seconds), return_when=asyncio.FIRST_COMPLETED)
+        if relay:
+            relay.close()
         if sending.cancel():
             await asyncio.wait([sending])
         if not sending.cancelled():

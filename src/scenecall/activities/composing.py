@@ -1,21 +1,19 @@
-"""Make a call's messages, settings and routes from its request and its scene. No I/O."""
+"""Make a call's messages from its request, its scene and its conversation. No I/O."""
 
+import json
 import logging
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from scenecall import schemas
-from scenecall.activities.context import WorkerContext
+from scenecall import schemas, tools
 from scenecall.config import PrefixMode
-from scenecall.errors import ConfigError, InvalidInput, VolatilePrefix
+from scenecall.errors import InvalidInput, VolatilePrefix
 from scenecall.ledger.calls import Content
 from scenecall.messages import Message, estimate_tokens, image_urls, texts
 from scenecall.requests import messages_of
-from scenecall.sampling import Sampling
 from scenecall.scenes import Scene
 from scenecall.text import clip
 from scenecall.wire import CallRequest
-from scenecall.yamltext import Document
 
 MAX_IMAGES = 100
 
@@ -25,55 +23,49 @@ _SENDABLE_IMAGE = re.compile(r"https://[^\s/]|data:image/", re.IGNORECASE)
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Composition:
-    content: Content
-    output_model: str | None
-    sampling: Sampling
-    routes: list[str]
+def brings_tool_results(request: CallRequest) -> bool:
+    """Such a call carries on with its conversation's prompt, and renders none of its own."""
+    return bool(request.conversation and request.messages) and request.messages[0]["role"] == "tool"
 
 
-def compose(context: WorkerContext, scene: Scene, request: CallRequest) -> Composition:
-    schema, model = _output_schema(scene, request)
-    messages = _render(scene, request, schema, context.project.prefix_mode)
-    _check_limits(scene, messages)
-    routes = _routes(context, scene, request, messages)
-    return Composition(Content(messages, schema), model, _sampling(scene, request), routes)
-
-
-def _output_schema(scene: Scene, request: CallRequest) -> tuple[str | None, str | None]:
-    """The schema's text, and the registered model behind it if there is one."""
-    schema = request.output_schema
-    if schema is None:
-        return scene.output_schema, scene.output_model
-    if model := request.output_model and schemas.registered_name(request.output_model, schema):
-        return schema, model
-    try:
-        schemas.compile_schema(schema)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"The output schema is not a valid JSON Schema: {error}.") from None
-    return schema, None
-
-
-def _render(
-    scene: Scene, request: CallRequest, schema: str | None, mode: PrefixMode
-) -> list[Message]:
+def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: PrefixMode) -> Content:
+    schema = _valid_schema(request.output_schema) or scene.output_schema
     instructions = schemas.INSTRUCTIONS + schema if schema else ""
     rendering = scene.prompt.template.render(request.input, request.context, instructions)
     if rendering.findings and mode == "strict":
         raise VolatilePrefix("\n".join(map(str, rendering.findings[:10])))
     if rendering.findings and mode == "warn":
         logger.warning("A call of scene '%s' moved its system prefix.", scene.name)
-    return [*rendering.opening, *messages_of(request), *rendering.closing]
+    earlier, tool_turns = _split_off_tool_turns(messages_of(request))
+    turn = [*earlier, *rendering.closing, *tool_turns]
+    return Content(rendering.opening, past, turn, schema, _valid_tools(request.tools))
 
 
-def _check_limits(scene: Scene, messages: list[Message]) -> None:
+def tool_turn(request: CallRequest, past: list[Message], previous: Content) -> Content:
+    if request.input:
+        raise InvalidInput("A call that brings tool results takes no input.")
+    schema = _valid_schema(request.output_schema) or previous.output_schema
+    offered = _valid_tools(request.tools) or previous.tools
+    return Content(previous.opening, past, messages_of(request), schema, offered)
+
+
+def output_model(scene: Scene, request: CallRequest, schema: str | None) -> str | None:
+    """The registered model behind a call's schema, if there is one."""
+    if schema and request.output_model:
+        return schemas.registered_name(request.output_model, schema)
+    return scene.output_model if schema == scene.output_schema else None
+
+
+def check(scene: Scene, request: CallRequest, content: Content) -> None:
+    messages = content.messages
     if all(message["role"] == "system" for message in messages):
         raise InvalidInput(f"Prompt {scene.prompt.name} makes no user message of this input.")
-    tokens = estimate_tokens("".join(texts(messages))) - estimate_tokens(scene.prompt.system)
+    sent = "".join([*texts(messages), content.tools or ""])
+    tokens = estimate_tokens(sent) - estimate_tokens(scene.prompt.system)
     if tokens > (limit := scene.settings.max_input_tokens):
+        what = "The conversation" if request.conversation else "The input"
         raise InvalidInput(
-            f"The input is about {tokens:,} tokens, "
+            f"{what} is about {tokens:,} tokens, "
             f"and scene '{scene.name}' has max_input_tokens {limit:,}."
         )
     if len(urls := image_urls(messages)) > MAX_IMAGES:
@@ -81,36 +73,47 @@ def _check_limits(scene: Scene, messages: list[Message]) -> None:
     for url in urls:
         if not _SENDABLE_IMAGE.match(url):
             raise InvalidInput(f"An image is an https: or data:image/ URL, not '{clip(url, 60)}'.")
+    _check_tool_results([*content.past[-1:], *content.turn])
+    if request.tool_choice not in (None, "auto", "none"):
+        names = tools.parameters_by_name(content.tools or "[]")
+        if not names or request.tool_choice not in ("required", *names):
+            raise InvalidInput(f"tool_choice '{request.tool_choice}' names no tool of this call.")
 
 
-def _sampling(scene: Scene, request: CallRequest) -> Sampling:
+def _split_off_tool_turns(messages: list[Message]) -> tuple[list[Message], list[Message]]:
+    """Tool calls and results at the end answer the prompt's own message, and so follow it."""
+    start = len(messages)
+    while start and (messages[start - 1]["role"] == "tool" or "tool_calls" in messages[start - 1]):
+        start -= 1
+    return messages[:start], messages[start:]
+
+
+def _check_tool_results(messages: Sequence[Message]) -> None:
+    """Providers refuse these too, but only after every route has been tried."""
+    awaited: set[str] = set()
+    for message in [*messages, Message(role="user", content="")]:
+        if message["role"] != "tool":
+            if awaited:
+                raise InvalidInput(f"The tool call '{min(awaited)}' has no result.")
+            awaited = {call["id"] for call in message.get("tool_calls", ())}
+        elif (answered := message.get("tool_call_id", "")) in awaited:
+            awaited.remove(answered)
+        else:
+            raise InvalidInput(f"The tool result '{answered}' follows no tool call of that id.")
+
+
+def _valid_schema(text: str | None) -> str | None:
     try:
-        asked = Document(request.config, "config").validate(Sampling)
-    except ConfigError as error:
-        raise InvalidInput(str(error)) from None
-    if (asked.max_output_tokens or 0) > (limit := scene.settings.max_output_tokens):
-        raise InvalidInput(f"A call cannot raise scene '{scene.name}''s max_output_tokens {limit}.")
-    return asked.over(scene.sampling)
+        if text is not None:
+            schemas.compile_schema(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"The output schema is not a valid JSON Schema: {error}.") from None
+    return text
 
 
-def _routes(
-    context: WorkerContext, scene: Scene, request: CallRequest, messages: list[Message]
-) -> list[str]:
-    """Those that can take this request. Filing is checked later, where it leaves a row."""
-    config = context.project.config
+def _valid_tools(text: str | None) -> str | None:
+    """Written out again, since a client in another language may have ordered them otherwise."""
     try:
-        names = [config.route_for_model(request.model)] if request.model else scene.routes
-    except ConfigError as error:
-        raise InvalidInput(str(error)) from None
-    routes = {name: config.route(name) for name in names}
-    for route in routes.values():
-        if route.filed and route.provider not in context.transports:
-            raise InvalidInput(f"The worker has no API key for provider '{route.provider}'.")
-    if image_urls(messages):
-        routes = {name: route for name, route in routes.items() if route.image_tokens}
-        if not routes:
-            raise InvalidInput(
-                f"The input has an image, and none of these routes takes one: {', '.join(names)}. "
-                "If one does, set its model's image_tokens."
-            )
-    return list(routes)
+        return tools.tools_text(list(json.loads(text))) if text else None
+    except (ValueError, TypeError, RecursionError):
+        raise InvalidInput("The tools are not a JSON list.") from None

@@ -1,4 +1,4 @@
-"""The two local activities around a call's attempts. Both may run twice without harm."""
+"""The small activities around a call's attempts. Each may run twice without harm."""
 
 from temporalio import activity
 
@@ -7,7 +7,7 @@ from scenecall.activities import admission, standing
 from scenecall.activities.context import WorkerContext
 from scenecall.errors import SceneError
 from scenecall.failures import as_failures
-from scenecall.ledger import attempts, calls
+from scenecall.ledger import attempts, budget, calls
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import Outcome
 from scenecall.wire import Ending, Step
@@ -35,6 +35,11 @@ class Gate:
         with as_failures():
             self._context.require_ledger(ending.plan)
             return await self._context.database.write(_close, ending)
+
+    @activity.defn(name=wire.FLOW_SPEND)
+    async def flow_spend(self, flow: str) -> int:
+        with as_failures():
+            return (await self._context.database.read(budget.read, budget.flow(flow))).spent
 
 
 def _close(tx: Transaction, ending: Ending) -> int:

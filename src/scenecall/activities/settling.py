@@ -5,11 +5,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from scenecall import schemas
+from scenecall import schemas, tools
 from scenecall.activities.admission import Ticket
 from scenecall.errors import InvalidOutput
 from scenecall.ledger.attempts import Exchange, Settlement
 from scenecall.ledger.breaker import Health, Signal
+from scenecall.ledger.calls import Content
 from scenecall.ledger.tables import Outcome
 from scenecall.money import plain
 from scenecall.providers.faults import ACCOUNT, TRANSIENT, Fault
@@ -47,27 +48,31 @@ SHUTDOWN = Interruption(Outcome.LOST, "worker_shutdown", "its worker was shut do
 
 
 def settlement_of(
-    ticket: Ticket, reply: Reply, schema: str | None, model: type[BaseModel] | None
+    ticket: Ticket, reply: Reply, content: Content, model: type[BaseModel] | None
 ) -> Settlement:
-    if payload_size(reply.text) > MAX_PAYLOAD_BYTES:
+    schema = content.output_schema
+    tool_calls = _judged_tool_calls(reply, content.tools) if content.tools else []
+    if not (reply.fault or reply.text.strip() or tool_calls or reply.finish_reason == "length"):
+        reply = replace(reply, fault=Fault.EMPTY)
+    if payload_size([reply.text, tool_calls]) > MAX_PAYLOAD_BYTES:
         reply = replace(reply, fault=Fault.OVERSIZED, detail=f"over {MAX_PAYLOAD_BYTES:,} bytes")
     billed = _billed(ticket, reply)
-    exchange = Exchange(reply.text, reply.reasoning)
+    exchange = Exchange(reply.text, reply.reasoning, tool_calls)
 
     def unusable(outcome: Outcome, error_class: str, message: str, said: Exchange) -> Settlement:
         columns = billed.columns | {"error_class": error_class, "error_message": message}
-        kept = said if said.answer or said.reasoning else None
+        kept = said if said.answer or said.reasoning or said.tool_calls else None
         return replace(billed, outcome=outcome, exchange=kept, columns=columns)
 
     if reply.fault is not None:
         outcome = _OUTCOMES.get(reply.fault, Outcome.PROVIDER_ERROR)
         return unusable(outcome, reply.fault, reply.problem, exchange)
     if reply.finish_reason == "length":
-        if schema is None and reply.text.strip():
+        if schema is None and reply.text.strip() and not tool_calls:
             return replace(billed, outcome=Outcome.TRUNCATED, answers_call=True, exchange=exchange)
         message = "the answer was cut at the output cap; raise max_output_tokens"
         return unusable(Outcome.TRUNCATED, "truncated", message, exchange)
-    if schema is not None:
+    if schema is not None and not tool_calls:
         try:
             start, end = schemas.judge(reply.text, schema, model)
         except InvalidOutput as problem:
@@ -76,6 +81,14 @@ def settlement_of(
             return unusable(Outcome.INVALID_OUTPUT, "invalid_output", message, exchange)
         exchange = replace(exchange, output_start=start, output_end=end)
     return replace(billed, answers_call=True, exchange=exchange)
+
+
+def _judged_tool_calls(reply: Reply, offered: str) -> list[dict[str, Any]]:
+    parameters = tools.parameters_by_name(offered)
+    return [
+        call | {"problem": tools.problem_with(call["name"], call["arguments"], parameters)}
+        for call in reply.tool_calls
+    ]
 
 
 def _billed(ticket: Ticket, reply: Reply) -> Settlement:

@@ -12,7 +12,7 @@ from scenecall.ledger import attempts
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import Outcome
 from scenecall.providers.faults import TRANSIENT, Fault
-from scenecall.wire import Answer, Step
+from scenecall.wire import Answer, Step, ToolCall
 
 ENDS_STEP: dict[str, type[SceneError]] = {
     Outcome.INVALID_OUTPUT: errors.InvalidOutput,
@@ -42,6 +42,7 @@ def recorded_answer(tx: Transaction, call: Row) -> Answer | None:
         prompt_id=row.prompt_id,
         prompt_version=row.prompt_version,
         variant=row.variant,
+        tool_calls=[ToolCall(**call) for call in said.tool_calls],
         attempts=len(rows),
         cost_nanos=cost_of(rows),
         currency=row.currency,

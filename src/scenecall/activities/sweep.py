@@ -2,7 +2,7 @@
 
 import logging
 
-from scenecall.ledger import attempts, keys
+from scenecall.ledger import attempts, events, keys
 from scenecall.ledger.database import Database
 from scenecall.ledger.tables import Outcome
 
@@ -15,3 +15,4 @@ async def sweep(database: Database) -> None:
         await database.write(attempts.abandon, call_id, attempt, Outcome.LOST, message)
         logger.warning("%s: attempt %d is lost, and counts at its worst case.", call_id, attempt)
     await database.write(keys.forget_expired)
+    await database.write(events.forget_old)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from scenecall.cli import call, evaluate, ledger, project, prompts, serve
+from scenecall.cli import agent, batch, call, evaluate, ledger, project, prompts, serve
 from scenecall.cli.output import complain
 from scenecall.errors import ConfigError, SceneError
 
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 for command in (
     *(project.demo, project.init, serve.dev, serve.worker, call.call),
+    *(batch.batch, agent.agent),
     *(ledger.calls, ledger.costs, ledger.status),
 ):
     app.command()(command)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,7 +12,9 @@ from scenecall.cli.output import log_to_terminal, note, say, say_json
 from scenecall.errors import ConfigError, RoutesExhausted, SceneError
 
 if TYPE_CHECKING:
-    from scenecall.results import CallOptions, CallResult
+    from scenecall.handle import CallHandle
+    from scenecall.options import CallOptions
+    from scenecall.results import CallResult
 
 
 def call(
@@ -24,13 +27,16 @@ def call(
     tag: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Repeatable.")] = None,
     variant: Variant = None,
     model: Annotated[str | None, typer.Option(help="A route, in place of the scene's.")] = None,
+    conversation: Annotated[str | None, typer.Option(help="The call to continue from.")] = None,
+    stream: Annotated[bool, typer.Option("--stream", help="Print text as it arrives.")] = False,
     simulate: Simulate = False,
     as_json: AsJson = False,
 ) -> None:
     """Call a scene once. With no server given or running, bring one up for the call."""
     log_to_terminal(logging.WARNING)
     options: CallOptions = {"key": key, "deadline": deadline, "tenant": tenant, "user": user}
-    options |= {"variant": variant, "model": model}
+    options |= {"variant": variant, "model": model, "conversation": conversation}
+    options["stream"] = stream and not as_json
     try:
         options["tags"] = _tags(tag or [])
         result = asyncio.run(_call(scene, read_input(input), options, simulate))
@@ -41,9 +47,9 @@ def call(
             note(f"Call {error.call_id} failed, and cost {error.cost:f}.")
         raise
     if as_json:
-        say_json(vars(result))
+        say_json(asdict(result))
         return
-    say(result.text)
+    say("" if stream else result.text)
     facts = [
         f"{result.provider}/{result.model}" + (" (simulated)" if result.simulated else ""),
         f"{result.attempts} attempt{'s' if result.attempts > 1 else ''}",
@@ -62,11 +68,24 @@ async def _call(
     async with await connect(simulate=simulate) as scenes:
         handle = await scenes.start(scene, values, **options)
         try:
-            return await handle.result(withdraw=True)
+            return await (_print(handle) if options["stream"] else handle.result(withdraw=True))
         except asyncio.CancelledError:  # Ctrl-C
             await handle.cancel()
             note(f"Cancelled call {handle.call_id}.")
             raise
+
+
+async def _print(handle: "CallHandle[Any]") -> "CallResult[Any]":
+    printed = False
+    async for event in handle.events(withdraw=True):
+        if event.kind == "text":
+            say(event.text, end="")
+        elif event.kind == "reset" and printed:
+            say()
+            note(f"That attempt failed. Attempt {event.attempt} starts again:")
+        printed = event.kind == "text"
+    assert event.result is not None, "the events end with the result"
+    return event.result
 
 
 def _tags(pairs: list[str]) -> dict[str, str]:

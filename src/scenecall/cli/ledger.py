@@ -41,6 +41,7 @@ def costs(
     ] = None,
     since: Day = None,
     until: Day = None,
+    flow: Annotated[str | None, typer.Option(help="Only this flow, on whichever days.")] = None,
     simulate: Simulate = False,
     as_json: AsJson = False,
 ) -> None:
@@ -53,7 +54,9 @@ def costs(
         raise ConfigError(f"--by {unknown[0]}: choose from {', '.join(Dimension)}")
     dimensions = [Dimension(name) for name in dict.fromkeys(names)]
     with open_ledger(simulate) as books:
-        report = books.costs(dimensions, since and since.date(), until and until.date())
+        first = since.date() if since else books.first_day(flow) if flow else None
+        only = {"flow": flow} if flow else {}
+        report = books.costs(dimensions, first, until and until.date(), **only)
         (say_json if as_json else views.show_costs)(report)
 
 

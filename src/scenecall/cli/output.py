@@ -24,8 +24,8 @@ def harmless(text: str) -> str:
     return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def say(text: str = "") -> None:
-    print(harmless(text), flush=True)
+def say(text: str = "", end: str = "\n") -> None:
+    print(harmless(text), end=end, flush=True)
 
 
 def note(text: str) -> None:
@@ -39,7 +39,11 @@ def complain(error: SceneError) -> None:
 
 
 def say_json(value: Any) -> None:
-    say(json.dumps(value, ensure_ascii=False, indent=2, default=_plain))
+    say(json_text(value, indent=2))
+
+
+def json_text(value: Any, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent, default=_plain)
 
 
 def _plain(value: Decimal | date) -> str:

@@ -38,6 +38,8 @@ def show_call(call: Record) -> None:
     say(f"Workflow  {call['workflow_id']}, run {call['run_id']}")
     if pairs := [f"{k}={v}" for k, v in [*labels.items(), *call["tags"].items()] if v is not None]:
         say(f"Labels    {' '.join(pairs)}")
+    if call["continues"]:
+        say(f"Continues {call['continues']}, whose turns were sent too")
     say("\nMessages")
     for message in call["messages"]:
         _quote(message["role"], text_of(message, image="[image]"))
@@ -50,6 +52,8 @@ def show_call(call: Record) -> None:
         for label in ("reasoning", "answer", "error_message"):
             if row[label]:
                 _quote(label.removesuffix("_message"), row[label])
+        for tool_call in row["tool_calls"]:
+            _quote("tool call", f"{tool_call['name']} {tool_call['arguments']}")
 
 
 def show_costs(report: Record) -> None:

@@ -37,6 +37,7 @@ class Slot:
 class Exchange:
     answer: str
     reasoning: str = ""
+    tool_calls: list[dict[str, Any]] = field(default_factory=list)
     correction: str | None = None
     """The message with which a re-ask tells the model what was wrong."""
     output_start: int | None = None
@@ -63,7 +64,9 @@ def of_call(tx: Transaction, call_id: str) -> Sequence[Row]:
 
 def exchange(tx: Transaction, call_id: str, attempt: int) -> Exchange | None:
     c = exchanges.c
-    query = sa.select(c.answer, c.reasoning, c.correction, c.output_start, c.output_end)
+    query = sa.select(
+        c.answer, c.reasoning, c.tool_calls, c.correction, c.output_start, c.output_end
+    )
     row = tx.execute(query.where(c.call_id == call_id, c.attempt == attempt)).one_or_none()
     return Exchange(*row) if row else None
 
@@ -158,7 +161,8 @@ def _close(
     state = {"outcome": outcome, "cost_nanos": charged, "cost_estimated": cost is None}
     tx.execute(sa.update(attempts).where(_is(row.call_id, row.attempt)).values(state | columns))
     released = row.hold_nanos if row.outcome == Outcome.PENDING else 0
-    budget.charge(tx, row.budget_day, charged - row.cost_nanos, released)
+    for account in budget.accounts_of(row, row.budget_day):
+        budget.charge(tx, account, charged - row.cost_nanos, released)
 
 
 def _is(call_id: str, attempt: int) -> sa.ColumnElement[bool]:

@@ -1,20 +1,50 @@
-"""The day's counters. Admission reads these, and never sums the ledger."""
+"""The counters of what is spent and held. Admission reads these, and never sums the ledger."""
 
 import logging
 from dataclasses import dataclass
 from datetime import date
 from enum import Enum, auto
+from typing import Literal
 
 import sqlalchemy as sa
 
-from scenecall.ledger.database import Transaction
+from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import budgets
 from scenecall.money import show
 
-PLATFORM = "platform"
 WARN_AT_PERCENT = (100, 95, 80)
+FOR_GOOD = date(1970, 1, 1)
+"""The day of a flow's counter, which midnight does not reset."""
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Account:
+    kind: Literal["platform", "tenant", "flow"]
+    day: date
+    owner: str = ""
+
+    @property
+    def scope(self) -> str:
+        return f"{self.kind}:{self.owner}" if self.owner else self.kind
+
+
+def platform(day: date) -> Account:
+    return Account("platform", day)
+
+
+def flow(name: str) -> Account:
+    return Account("flow", FOR_GOOD, name)
+
+
+def accounts_of(call: Row, day: date) -> list[Account]:
+    """In locking order. The one that every call shares is last, and so is locked most briefly."""
+    return [
+        *([flow(call.root_flow)] if call.root_flow else []),
+        *([Account("tenant", day, call.tenant)] if call.tenant else []),
+        platform(day),
+    ]
 
 
 class Room(Enum):
@@ -27,6 +57,8 @@ class Room(Enum):
 class Balance:
     spent: int = 0
     held: int = 0
+    chosen_cap: int | None = None
+    """Set while running: by a flow for itself, or by an operator for the day."""
 
     def room(self, hold: int, limit: int | None) -> Room:
         if limit is None or self.spent + self.held + hold <= limit:
@@ -35,29 +67,34 @@ class Balance:
         return Room.HELD_BY_OTHERS if self.spent + hold <= limit else Room.NONE
 
 
-def read(tx: Transaction, day: date) -> Balance:
-    row = tx.execute(_select(day)).one_or_none()
+def read(tx: Transaction, account: Account) -> Balance:
+    row = tx.execute(_select(account)).one_or_none()
     return Balance(*row) if row else Balance()
 
 
-def lock(tx: Transaction, day: date, cap: int) -> Balance:
-    if (row := tx.execute(_select(day).with_for_update()).one_or_none()) is None:
-        tx.insert_if_absent(
-            budgets, scope=PLATFORM, day=day, cap_nanos=cap, spent_nanos=0, held_nanos=0
-        )
-        row = tx.execute(_select(day).with_for_update()).one()
+def lock(tx: Transaction, account: Account) -> Balance:
+    if (row := tx.execute(_select(account).with_for_update()).one_or_none()) is None:
+        zeros = {"spent_nanos": 0, "held_nanos": 0, "refusals": 0}
+        tx.insert_if_absent(budgets, scope=account.scope, day=account.day, **zeros)
+        row = tx.execute(_select(account).with_for_update()).one()
     return Balance(*row)
 
 
-def hold(tx: Transaction, day: date, nanos: int, cap: int) -> None:
-    """The caller has locked the day and found room."""
-    tx.execute(_update(day).values(held_nanos=budgets.c.held_nanos + nanos, cap_nanos=cap))
+def choose_cap(tx: Transaction, account: Account, nanos: int | None) -> None:
+    if read(tx, account).chosen_cap != nanos:
+        lock(tx, account)
+        tx.execute(_update(account).values(chosen_cap_nanos=nanos))
 
 
-def charge(tx: Transaction, day: date, nanos: int, released: int) -> None:
+def hold(tx: Transaction, account: Account, nanos: int, cap: int | None) -> None:
+    """The caller has locked the account and found room."""
+    tx.execute(_update(account).values(held_nanos=budgets.c.held_nanos + nanos, cap_nanos=cap))
+
+
+def charge(tx: Transaction, account: Account, nanos: int, released: int) -> None:
     """Settle against the day on which the hold was taken. A correction may be negative."""
     spent, cap = tx.execute(
-        _update(day)
+        _update(account)
         .values(
             spent_nanos=budgets.c.spent_nanos + nanos,
             held_nanos=budgets.c.held_nanos - released,
@@ -65,20 +102,29 @@ def charge(tx: Transaction, day: date, nanos: int, released: int) -> None:
         .returning(budgets.c.spent_nanos, budgets.c.cap_nanos)
     ).one()
     # Only the charge that crosses a line reports it, so a fleet warns once.
-    for percent in WARN_AT_PERCENT:
+    for percent in WARN_AT_PERCENT if account.kind == "platform" else ():
         if (spent - nanos) * 100 < cap * percent <= spent * 100:
             message = "The budget for %s is at %d%%: %s of %s is spent."
-            logger.warning(message, day, percent, show(spent), show(cap))
+            logger.warning(message, account.day, percent, show(spent), show(cap))
             break
 
 
-def _is_day(day: date) -> sa.ColumnElement[bool]:
-    return (budgets.c.scope == PLATFORM) & (budgets.c.day == day)
+def count_refusal(tx: Transaction, account: Account, message: str) -> None:
+    """Holds keep spend short of the cap, so the first refusal is what says that it is reached."""
+    lock(tx, account)
+    counted = _update(account).values(refusals=budgets.c.refusals + 1)
+    if tx.execute(counted.returning(budgets.c.refusals)).scalar_one() == 1:
+        logger.warning("Calls are being refused. %s", message)
 
 
-def _select(day: date) -> sa.Select[int, int]:
-    return sa.select(budgets.c.spent_nanos, budgets.c.held_nanos).where(_is_day(day))
+def _is(account: Account) -> sa.ColumnElement[bool]:
+    return (budgets.c.scope == account.scope) & (budgets.c.day == account.day)
 
 
-def _update(day: date) -> sa.Update:
-    return sa.update(budgets).where(_is_day(day))
+def _select(account: Account) -> sa.Select[int, int, int]:
+    c = budgets.c
+    return sa.select(c.spent_nanos, c.held_nanos, c.chosen_cap_nanos).where(_is(account))
+
+
+def _update(account: Account) -> sa.Update:
+    return sa.update(budgets).where(_is(account))

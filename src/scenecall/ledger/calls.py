@@ -1,14 +1,15 @@
 """A call's request: what was asked, by whom, and how it ended."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import timedelta
 
 import sqlalchemy as sa
 
+from scenecall.ledger import conversations
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import prefixes, requests
-from scenecall.messages import Message, text_of
+from scenecall.messages import Message, bound_tokens, text_of
 from scenecall.text import digest
 
 
@@ -36,35 +37,57 @@ class Labels:
 
 LABEL_COLUMNS = ("prefix_hash", *(field.name for field in fields(Labels)))
 
-_WITHOUT_TEXT = [c for c in requests.c if c.name not in ("messages", "output_schema")]
+_WITHOUT_TEXT = [c for c in requests.c if c.name not in ("messages", "output_schema", "tools")]
 
 
 @dataclass(frozen=True)
 class Content:
-    messages: list[Message]
-    output_schema: str | None
+    opening: list[Message]
+    """The prompt's system message and examples."""
+    past: list[Message]
+    """The conversation so far, which earlier calls have stored."""
+    turn: list[Message]
+    output_schema: str | None = None
+    tools: str | None = None
+
+    @property
+    def messages(self) -> list[Message]:
+        return [*self.opening, *self.past, *self.turn]
+
+    @property
+    def token_bound(self) -> int:
+        return bound_tokens(self.messages, self.tools)
 
 
-def begin(tx: Transaction, labels: Labels, content: Content, deadline_seconds: float) -> None:
+def begin(
+    tx: Transaction, labels: Labels, content: Content, continues: str | None, seconds: float
+) -> None:
     """Store the rendered request. Its attempts send this, whatever is deployed meanwhile."""
-    prefix, rest = _split_prefix(content.messages)
+    prefix, examples = _split_prefix(content.opening)
     prefix_hash = digest(prefix)
     tx.insert_if_absent(prefixes, prefix_hash=prefix_hash, content=prefix)
     tx.insert_if_absent(
         requests,
         **vars(labels),
         prefix_hash=prefix_hash,
-        messages=rest,
+        messages=[*examples, *content.turn],
+        examples=len(examples),
+        continues=continues,
         output_schema=content.output_schema,
+        tools=content.tools,
         created_at=tx.now,
-        deadline_at=tx.now + timedelta(seconds=deadline_seconds),
+        deadline_at=tx.now + timedelta(seconds=seconds),
     )
 
 
 def _split_prefix(messages: Sequence[Message]) -> tuple[str, list[Message]]:
-    if messages[0]["role"] == "system":
+    if messages and messages[0]["role"] == "system":
         return text_of(messages[0]), list(messages[1:])
     return "", list(messages)
+
+
+def read(tx: Transaction, call_id: str) -> Row:
+    return tx.execute(sa.select(*_WITHOUT_TEXT).where(requests.c.call_id == call_id)).one()
 
 
 def lock(tx: Transaction, call_id: str) -> Row:
@@ -74,13 +97,27 @@ def lock(tx: Transaction, call_id: str) -> Row:
 
 
 def content(tx: Transaction, call_id: str) -> Content:
-    prefix, messages, schema = tx.execute(
-        sa.select(prefixes.c.content, requests.c.messages, requests.c.output_schema)
-        .join_from(requests, prefixes, requests.c.prefix_hash == prefixes.c.prefix_hash)
-        .where(requests.c.call_id == call_id)
+    own, continues = _stored(tx, call_id)
+    if continues is None:
+        return own
+    return replace(own, past=conversations.turns(tx, continues, with_reasoning=bool(own.tools)))
+
+
+def own_content(tx: Transaction, call_id: str) -> Content:
+    """Without the conversation before it."""
+    return _stored(tx, call_id)[0]
+
+
+def _stored(tx: Transaction, call_id: str) -> tuple[Content, str | None]:
+    r = requests.c
+    row = tx.execute(
+        sa.select(prefixes.c.content, r.messages, r.examples, r.continues, r.output_schema, r.tools)
+        .join_from(requests, prefixes, r.prefix_hash == prefixes.c.prefix_hash)
+        .where(r.call_id == call_id)
     ).one()
-    opening = [Message(role="system", content=prefix)] if prefix else []
-    return Content([*opening, *messages], schema)
+    system = [Message(role="system", content=row.content)] if row.content else []
+    opening, turn = [*system, *row.messages[: row.examples]], row.messages[row.examples :]
+    return Content(opening, [], turn, row.output_schema, row.tools), row.continues
 
 
 def choose_answer(tx: Transaction, call_id: str, attempt: int) -> None:

@@ -84,6 +84,12 @@ def spend(
     return tx.execute(query.group_by(*groups).order_by(cost.desc(), *groups)).all()
 
 
+def first_day(tx: Transaction, flow: str) -> date | None:
+    query = sa.select(sa.func.min(attempts.c.budget_day)).where(attempts.c.root_flow == flow)
+    day: date | None = tx.execute(query).scalar()
+    return day
+
+
 def latest_usage(tx: Transaction, limit: int) -> Sequence[Row]:
     """The input tokens of the latest live requests, newest first."""
     c = attempts.c

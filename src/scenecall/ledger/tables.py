@@ -56,6 +56,7 @@ metadata = MetaData()
 # As text, not bound values, or PostgreSQL's prepared plans could not use the partial indexes.
 IS_PENDING = text("outcome = 'pending'")
 IS_CANARY = text("track = 'canary'")
+_IN_FLOW = text("root_flow IS NOT NULL")
 
 ledger_info = Table(
     "ob_ai_ledger",
@@ -92,7 +93,10 @@ requests = Table(
     Column("tags", JSON, nullable=False),
     Column("currency", Text, nullable=False),
     Column("messages", JSON, nullable=False),
+    Column("examples", Integer, nullable=False),
+    Column("continues", Text),
     Column("output_schema", Text),
+    Column("tools", Text),
     Column("created_at", Instant, nullable=False),
     Column("deadline_at", Instant, nullable=False),
     Column("answer_attempt", Integer),
@@ -153,6 +157,7 @@ attempts = Table(
     Column("user_id", Text),
     Column("tags", JSON, nullable=False),
     Index("ix_ob_ai_call_day", "budget_day"),
+    Index("ix_ob_ai_call_flow", "root_flow", sqlite_where=_IN_FLOW, postgresql_where=_IN_FLOW),
     Index("ix_ob_ai_call_started", "started_at"),
     Index(
         "ix_ob_ai_call_pending", "expires_at", sqlite_where=IS_PENDING, postgresql_where=IS_PENDING
@@ -169,6 +174,7 @@ exchanges = Table(
     Column("attempt", Integer, primary_key=True, autoincrement=False),
     Column("answer", Text, nullable=False),
     Column("reasoning", Text, nullable=False),
+    Column("tool_calls", JSON, nullable=False),
     Column("correction", Text),
     Column("output_start", Integer),
     Column("output_end", Integer),
@@ -179,7 +185,9 @@ budgets = Table(
     metadata,
     Column("scope", Text, primary_key=True),
     Column("day", Date, primary_key=True),
-    Column("cap_nanos", BigInteger, nullable=False),
+    Column("cap_nanos", BigInteger),
+    Column("chosen_cap_nanos", BigInteger),
+    Column("refusals", Integer, nullable=False),
     Column("spent_nanos", BigInteger, nullable=False),
     Column("held_nanos", BigInteger, nullable=False),
 )
@@ -226,4 +234,32 @@ promotions = Table(
     Column("prompt_version", Text, nullable=False),
     Column("grounds", Text, nullable=False),
     Column("recorded_at", Instant, nullable=False),
+)
+
+events = Table(
+    "ob_ai_event",
+    metadata,
+    Column("call_id", Text, primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("attempt", Integer, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Index("ix_ob_ai_event_created", "position", "created_at"),
+)
+
+batch_lines = Table(
+    "ob_ai_batch_line",
+    metadata,
+    Column("batch_id", Text, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("request", JSON, nullable=False),
+    Column("tenant", Text),
+    Column("user_id", Text),
+    Column("created_at", Instant, nullable=False),
+    Column("done", Boolean, nullable=False),
+    Column("call_id", Text),
+    Column("error", Text),
+    Column("message", Text),
+    Index("ix_ob_ai_batch_line_next", "batch_id", "done", "number"),
 )

@@ -91,6 +91,17 @@ def is_deepseek_peak(at: datetime) -> bool:
     )
 
 
+def next_off_peak(now: datetime) -> tuple[datetime, datetime]:
+    """When DeepSeek's half price next applies, which may be now, and when that ends."""
+    hour = now.replace(minute=0, second=0, microsecond=0)
+    while is_deepseek_peak(hour):
+        hour += timedelta(hours=1)
+    start = max(now, hour)
+    while not is_deepseek_peak(hour):
+        hour += timedelta(hours=1)
+    return start, hour
+
+
 @functools.cache
 def chinese_holidays(year: int) -> frozenset[date]:
     import holidays  # Slow to import, and a client never needs it.

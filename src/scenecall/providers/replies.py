@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -23,6 +24,8 @@ class Reply:
     """The provider's own words about the fault."""
     text: str = ""
     reasoning: str = ""
+    tool_calls: Sequence[dict[str, Any]] = ()
+    """Each has an `id`, a `name`, and `arguments` as JSON text."""
     finish_reason: str | None = None
     usage: Usage | None = None
     status: int | None = None
@@ -78,15 +81,30 @@ def _with_answer(reply: Reply, choice: dict[str, Any]) -> Reply:
         reply,
         text=_text(message.get("content")),
         reasoning=_text(message.get("reasoning_content")),
+        tool_calls=list(_tool_calls(message.get("tool_calls"))),
         finish_reason=finish,
     )
     if finish in FINISH_REASONS:
         return replace(reply, fault=FINISH_REASONS[finish], detail=f"finish reason {finish}")
     if refusal := _text(message.get("refusal")):
         return replace(reply, fault=Fault.MODERATION, detail=refusal)
-    if not reply.text.strip() and finish != "length":
+    if not reply.text.strip() and not reply.tool_calls and finish != "length":
         return replace(reply, fault=Fault.EMPTY)
     return reply
+
+
+def _tool_calls(calls: Any) -> Iterator[dict[str, Any]]:
+    seen: set[str] = set()
+    for call in calls if isinstance(calls, list) else ():
+        call_id = _label(dig(call, "id"))
+        if call_id is None or call_id in seen:  # Its result could not be matched to it.
+            call_id = f"call_{secrets.token_hex(8)}"
+        seen.add(call_id)
+        arguments = dig(call, "function", "arguments") or "{}"
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments, ensure_ascii=False)
+        name = _label(dig(call, "function", "name")) or "unnamed"
+        yield {"id": call_id, "name": name, "arguments": storable(arguments)}
 
 
 def _text(value: Any) -> str:

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, JsonValue, field_validator
 
 from scenecall.errors import ConfigError
+from scenecall.messages import MAX_FILLER_BYTES
 from scenecall.providers.prices import Price, price_table
 from scenecall.yamltext import Section
 
@@ -58,6 +59,7 @@ class ProviderConfig(Section):
     """Model names, with their filing numbers where known. None: every model may be called."""
     response_format: Literal["json_object", "json_schema", "none"] = "json_object"
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    reasoning_filler: str = Field("(none)", max_length=MAX_FILLER_BYTES // 4)
 
     @field_validator("filed_models", mode="before")
     @classmethod

@@ -1,5 +1,6 @@
 """Send one request through the `openai` SDK, once. Temporal alone retries."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,6 +11,7 @@ import openai
 from scenecall.providers.faults import Fault
 from scenecall.providers.replies import Reply, read_reply
 from scenecall.providers.routes import ProviderConfig
+from scenecall.providers.streams import StreamReader
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 CONNECT_TIMEOUT_SECONDS = 10
@@ -66,11 +68,13 @@ class Transport:
             ),
         )
 
-    async def send(self, body: dict[str, Any], flight: Flight) -> Reply:
+    async def send(
+        self, body: dict[str, Any], flight: Flight, on_text: Callable[[str], None] | None = None
+    ) -> Reply:
         """Failures come back as replies. Cancelling this closes the connection."""
         _flight.set(flight)
         try:
-            reply = await self._post(body)
+            reply = await self._post(body, StreamReader(on_text) if on_text else None)
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             cause = error.__cause__ or error
             reply = Reply(
@@ -81,7 +85,7 @@ class Transport:
             reply = replace(reply, detail=reply.detail.replace(self._key, "[API key]"))
         return reply
 
-    async def _post(self, body: dict[str, Any]) -> Reply:
+    async def _post(self, body: dict[str, Any], reader: StreamReader | None) -> Reply:
         try:
             # Asked for as a stream so that the body can be read unparsed, up to a limit.
             stream = await self._client.post(
@@ -94,14 +98,16 @@ class Transport:
         except openai.APIStatusError as error:
             failed = error.response
             return read_reply(self._kind, failed.status_code, failed.headers, failed.content)
-        response, content = stream.response, bytearray()
+        response, content, size = stream.response, bytearray(), 0
         try:
             async for chunk in response.aiter_bytes():
-                content += chunk
-                if len(content) > MAX_REPLY_BYTES:
+                (reader.feed if reader else content.extend)(chunk)
+                if (size := size + len(chunk)) > MAX_REPLY_BYTES:
                     return Reply(Fault.OVERSIZED, f"over {MAX_REPLY_BYTES:,} bytes")
         finally:
             await response.aclose()
+        if reader:
+            return reader.reply(self._kind, response.status_code, response.headers)
         return read_reply(self._kind, response.status_code, response.headers, bytes(content))
 
     async def close(self) -> None:

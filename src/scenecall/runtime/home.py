@@ -32,6 +32,11 @@ class Home:
         return f"sqlite:///{quote(str(path))}"
 
     @property
+    def has_ledger(self) -> bool:
+        named = self.simulated or os.environ.get(DATABASE_VARIABLE)
+        return bool(named) or (self.directory / "ledger.db").exists()
+
+    @property
     def has_simulation(self) -> bool:
         return (self.directory / "simulated.db").exists()
 

@@ -52,3 +52,9 @@ scenes:
   translate:                # A Dotprompt file. Its model settings and schemas are in the file.
     prompt: translate
     version: v1
+
+  # The flows in workflows/ use these.
+  report_outline: {prompt: report_outline, version: v1}
+  report_section: {prompt: report_section, version: v1}
+  report_review: {prompt: report_review, version: v1, max_input_tokens: 8000}
+  assistant: {prompt: assistant, version: v1, max_input_tokens: 32000}

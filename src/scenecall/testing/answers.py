@@ -25,6 +25,18 @@ def stand_in_answer(messages: list[dict[str, Any]]) -> str:
     return f"[simulated] A model would answer here. It was asked: {asked}"
 
 
+def stand_in_tool_calls(body: dict[str, Any]) -> list[tuple[str, Any]]:
+    """It uses the tool that is forced, or else the first, once for each user message."""
+    choice = body.get("tool_choice", "auto")
+    if choice == "none" or (choice == "auto" and body["messages"][-1]["role"] == "tool"):
+        return []
+    functions = [tool["function"] for tool in body.get("tools", ())]
+    if isinstance(choice, dict):
+        functions = [f for f in functions if f["name"] == choice["function"]["name"]]
+    schemas = {function["name"]: function.get("parameters", {}) for function in functions[:1]}
+    return [(name, _instance(schema, schema)) for name, schema in schemas.items()]
+
+
 def _instance(schema: Any, root: dict[str, Any], depth: int = 0) -> Any:
     """A value that passes most schemas. It makes no attempt at a `pattern`."""
     if not isinstance(schema, dict) or depth > 16:

@@ -13,6 +13,7 @@ import holidays
 
 BYTES_PER_TOKEN = 4
 CACHE_BLOCK_TOKENS = 64
+_IMAGE = "x" * 384 * BYTES_PER_TOKEN
 
 # CNY per million tokens: cache hit, cache miss, output.
 LIST_PRICES = {
@@ -33,8 +34,15 @@ def count_tokens(text: str) -> int:
     return -(-len(text.encode(errors="surrogatepass")) // BYTES_PER_TOKEN)
 
 
-def prompt_text(messages: list[dict[str, Any]]) -> str:
-    return "".join(f"<{message['role']}>{message['content']}" for message in messages)
+def prompt_text(body: dict[str, Any]) -> str:
+    return str(body.get("tools", "")) + "".join(map(_message_text, body["messages"]))
+
+
+def _message_text(message: dict[str, Any]) -> str:
+    parts = message["content"]
+    text = parts if isinstance(parts, str) else "".join(p.get("text", _IMAGE) for p in parts)
+    extras = f"{message.get('reasoning_content', '')}{message.get('tool_calls', '')}"
+    return f"<{message['role']}>{text}{extras}"
 
 
 class PrefixCache:

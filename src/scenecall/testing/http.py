@@ -4,7 +4,7 @@ import json
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -71,22 +71,29 @@ class _Handler(BaseHTTPRequestHandler):
             raise
 
     def _send(self, reply: Reply) -> None:
-        body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
+        streamed = isinstance(reply.body, Iterator)
+        kind = "text/event-stream" if streamed else "application/json"
         if not reply.keep_alive:
             self._wait(reply.delay, b"")
         self.send_response(reply.status)
-        headers = {"Content-Type": "application/json", "Transfer-Encoding": "chunked"}
+        headers = {"Content-Type": kind, "Transfer-Encoding": "chunked"}
         for name, value in (headers | dict(reply.headers)).items():
             self.send_header(name, value)
         self.end_headers()
         if reply.keep_alive:
             self._wait(reply.delay, reply.keep_alive)
+        if streamed:
+            chunks = list(reply.body)
+        else:
+            body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
+            chunks = [body[: len(body) // 2], body[len(body) // 2 :]] if reply.hang_up else [body]
+        for chunk in chunks[: len(chunks) // 2] if reply.hang_up else chunks:
+            self._chunk(chunk)
+            self._wait(reply.chunk_delay, b"")
         if reply.hang_up:
-            self._chunk(body[: len(body) // 2])
             self.close_connection = True
-            return
-        self._chunk(body)
-        self.wfile.write(b"0\r\n\r\n")
+        else:
+            self.wfile.write(b"0\r\n\r\n")
 
     def _chunk(self, data: bytes) -> None:
         if data:

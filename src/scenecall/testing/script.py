@@ -1,6 +1,6 @@
 """What the simulator can be told to do with a request."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,10 +11,14 @@ class Reply:
 
     text: str | None = None
     """By default a labelled stand-in, or an instance of the schema that the prompt asks for."""
+    tool_calls: Sequence[tuple[str, Any]] = ()
+    """Each a tool's name, and its arguments: text as it is, anything else as JSON."""
     finish_reason: str = "stop"
     reasoning_tokens: int = 20
     """Spent only if the request has thinking on."""
     delay: float = 0
+    chunk_delay: float = 0
+    """Between the chunks of a streamed answer."""
     keep_alive: bytes = b""
     """If set, the reply is 200 at once, and this is sent again and again during the delay."""
     status: int = 200

@@ -1,5 +1,7 @@
 """A provider on loopback that speaks DeepSeek's, GLM's or OpenAI's dialect, and keeps a bill."""
 
+import json
+import secrets
 import threading
 from collections import defaultdict, deque
 from collections.abc import Mapping
@@ -10,7 +12,8 @@ from typing import Any, Self
 
 from scenecall.project import Project
 from scenecall.testing import billing
-from scenecall.testing.answers import stand_in_answer
+from scenecall.testing.answers import stand_in_answer, stand_in_tool_calls
+from scenecall.testing.chunks import chunks_of
 from scenecall.testing.http import Received, Server
 from scenecall.testing.script import Behaviour, Reply, error_reply
 
@@ -74,27 +77,37 @@ class Simulator:
         reply = behaviour if isinstance(behaviour, Reply) else behaviour(request.body)
         if reply.body is not None or reply.status != 200:
             return reply
-        return replace(reply, body=self._complete(request, reply))
+        completion = self._complete(request, reply)
+        if request.body.get("stream"):
+            return replace(reply, body=chunks_of(completion, usage_apart=request.kind == "openai"))
+        return replace(reply, body=completion)
 
     def _complete(self, request: Received, reply: Reply) -> dict[str, Any]:
         body, model = request.body, request.body["model"]
-        text = stand_in_answer(body["messages"]) if reply.text is None else reply.text
+        unscripted = reply.text is None and not reply.tool_calls
+        wanted = stand_in_tool_calls(body) if unscripted else reply.tool_calls
+        text = stand_in_answer(body["messages"]) if unscripted and not wanted else reply.text or ""
+        tool_calls = [_tool_call(name, arguments) for name, arguments in wanted]
         cap = body.get("max_tokens") or body.get("max_completion_tokens") or 8192
         reasoning = min(reply.reasoning_tokens, cap) if _thinks(request.kind, body) else 0
-        finish = reply.finish_reason
+        finish = "tool_calls" if wanted and reply.finish_reason == "stop" else reply.finish_reason
         if reasoning + billing.count_tokens(text) > cap:
             room = (cap - reasoning) * billing.BYTES_PER_TOKEN
             text = text.encode(errors="replace")[:room].decode(errors="ignore")
             finish = "length"
-        output = reasoning + billing.count_tokens(text)
+        output = reasoning + billing.count_tokens(
+            text + "".join(str(c["function"]) for c in tool_calls)
+        )
 
-        prompt = billing.prompt_text(body["messages"])
+        prompt = billing.prompt_text(body)
         with self._lock:
             hit = self._cache.hit_tokens(model, prompt)
         miss = billing.count_tokens(prompt) - hit
         request.cost = billing.charge(self._prices, model, hit, miss, output, datetime.now(UTC))
 
-        message = {"role": "assistant", "content": text}
+        message: dict[str, Any] = {"role": "assistant", "content": text}
+        if tool_calls:
+            message |= {"content": text or None, "tool_calls": tool_calls}
         if reasoning:
             message["reasoning_content"] = "[simulated reasoning]"
         usage = _usage(request.kind, hit, miss, output, reasoning)
@@ -105,6 +118,12 @@ class Simulator:
             "choices": [{"index": 0, "message": message, "finish_reason": finish}],
             "usage": usage if reply.usage is None else reply.usage or None,
         }
+
+
+def _tool_call(name: str, arguments: Any) -> dict[str, Any]:
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+    function = {"name": name, "arguments": text}
+    return {"id": f"call_{secrets.token_hex(6)}", "type": "function", "function": function}
 
 
 def _thinks(kind: str, body: dict[str, Any]) -> bool:
@@ -128,8 +147,21 @@ def _usage(kind: str, hit: int, miss: int, output: int, reasoning: int) -> dict[
 def _rejection(kind: str, body: dict[str, Any]) -> Reply | None:
     """The requests that the real provider is documented or reported to refuse."""
     model, wanted = body["model"], body.get("response_format", {}).get("type")
-    says_json = "json" in billing.prompt_text(body["messages"]).lower()
+    says_json = wanted == "json_object" and "json" in billing.prompt_text(body).lower()
+    choice, thinks = body.get("tool_choice", "auto"), _thinks(kind, body)
+    turns = [message for message in body["messages"] if message["role"] == "assistant"]
+    asked = [call["id"] for turn in turns for call in turn.get("tool_calls", ())]
+    answered = [m["tool_call_id"] for m in body["messages"] if m["role"] == "tool"]
     rules = {
+        "each tool call needs one result": sorted(asked) != sorted(answered),
+        "tool_choice can only be auto": kind == "glm" and choice != "auto",
+        "a tool cannot be forced while thinking": thinks and choice not in ("auto", "none"),
+        "reasoning_content must be passed back": (
+            kind == "deepseek"
+            and thinks
+            and "tools" in body
+            and not all(turn.get("reasoning_content") for turn in turns)
+        ),
         "stream_options needs stream": "stream_options" in body and not body.get("stream"),
         "the prompt must contain the word json": wanted == "json_object" and not says_json,
         "json_schema is not supported": wanted == "json_schema" and kind != "openai",

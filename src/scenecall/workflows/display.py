@@ -8,7 +8,7 @@ from temporalio.common import SearchAttributeKey
 from scenecall.errors import SceneError
 from scenecall.money import show
 from scenecall.text import clip
-from scenecall.wire import Answer, Plan, Step
+from scenecall.wire import AgentRequest, Answer, Plan, Step
 
 SCENE = SearchAttributeKey.for_keyword("SceneName")
 PROVIDER = SearchAttributeKey.for_keyword("SceneProvider")
@@ -22,6 +22,11 @@ def call_label(scene: str, *prompt: str | None) -> str:
     """The prompt's id, version and variant, as far as the caller knows them."""
     known = " ".join(filter(None, prompt))
     return _summary(f"Scene {scene}" + (f", prompt {known}" if known else ""))
+
+
+def agent_label(request: AgentRequest) -> str:
+    tools = ", ".join(tool.name for tool in request.tools) or "no tools"
+    return _summary(f"Agent on scene {request.call.scene}, with {tools}")
 
 
 def gate_label(step: Step) -> str:

@@ -36,7 +36,7 @@ async def plan(request: CallRequest) -> Plan:
         parent_flow=info.parent.workflow_id if info.parent else None,
         root_flow=info.root.workflow_id if info.root else None,
     )
-    with _typed_errors():
+    with typed_errors():
         planned: Plan = await workflow.execute_local_activity(
             wire.PLAN,
             call,
@@ -52,7 +52,7 @@ async def plan(request: CallRequest) -> Plan:
 
 async def gate(step: Step) -> None:
     left = _time_left(step.plan)
-    with _typed_errors(step.plan):
+    with typed_errors(step.plan):
         await workflow.execute_local_activity(
             wire.GATE,
             step,
@@ -64,7 +64,7 @@ async def gate(step: Step) -> None:
 
 
 async def attempt(step: Step) -> Answer:
-    with _typed_errors(step.plan):
+    with typed_errors(step.plan):
         answer: Answer = await workflow.execute_activity(
             wire.ATTEMPT,
             step,
@@ -122,7 +122,7 @@ def _deadline_exceeded(plan: Plan, how: str = "with no answer") -> DeadlineExcee
 
 
 @contextlib.contextmanager
-def _typed_errors(plan: Plan | None = None) -> Iterator[None]:
+def typed_errors(plan: Plan | None = None) -> Iterator[None]:
     try:
         yield
     except exceptions.FailureError as failure:

@@ -64,7 +64,7 @@ class Stage:
         }
         with self._log.open("w") as log:
             self.worker = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-m", "scenecall", "worker"),
+                *(sys.executable, "worker.py"),
                 cwd=self.home.config_path.parent,
                 env=os.environ | environment,
                 stdin=subprocess.DEVNULL,
@@ -115,7 +115,7 @@ def _forget_real_settings() -> None:
 
 
 def _write_project(root: Path, simulator: Simulator) -> dict[str, Any]:
-    shutil.copytree(STARTER / "prompts", root / "prompts")
+    shutil.copytree(STARTER, root, dirs_exist_ok=True)
     (root / "prompts" / "greeting").mkdir()
     (root / "prompts" / "greeting" / "v1.txt").write_text(_VOLATILE_PROMPT, encoding="utf-8")
 

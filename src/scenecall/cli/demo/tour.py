@@ -11,11 +11,12 @@ from typing import Any
 from scenecall.cli import views
 from scenecall.cli.demo.stage import Stage, set_up
 from scenecall.cli.output import say
-from scenecall.errors import SceneError
+from scenecall.errors import SceneError, UnknownCall
 from scenecall.ledger.reports import Dimension
 from scenecall.money import from_nanos, plain
 from scenecall.results import CallResult
 from scenecall.testing import Reply, failure
+from scenecall.wire import Approval
 
 _ARTICLE = "杭州地铁新线路开通，首日客流约二十万人次，沿线公交同步调整。"
 _STORM_CALLS = 40
@@ -61,6 +62,29 @@ async def recovery(stage: Stage) -> None:
 async def volatile_prefix(stage: Stage) -> None:
     """A prompt with a date and a user's name in its system section is refused, unsent."""
     await _call(stage, "greeting", "你好")
+
+
+async def agent_flow(stage: Stage) -> None:
+    """The flow in workflows/assistant.py looks up an order, and waits for a refund's approval."""
+    order = {"order_id": "A-1001"}
+    stage.simulator.script(
+        Reply(tool_calls=[("find_order", order)]), Reply(tool_calls=[("refund_order", order)])
+    )
+    flow = await stage.scenes.client.start_workflow(
+        "Assistant", "订单 A-1001 被扣了两次款。", id="support", task_queue=stage.scenes.task_queue
+    )
+    agent = stage.scenes.agent("support-agent")
+    approvals: list[Approval] = []
+    while not approvals:
+        await asyncio.sleep(0.2)
+        with contextlib.suppress(UnknownCall):  # The flow has yet to start it.
+            approvals = (await agent.progress()).approvals
+    say(f"Waiting for a person: {approvals[0].tool} {approvals[0].arguments}. Approving it.")
+    await agent.approve(approvals[0].id)
+    say(f"assistant -> {await flow.result()}")
+    with stage.books() as books:
+        total = books.costs([], books.first_day(flow.id), None, flow=flow.id)["total"]
+    say(f"The flow made {total['calls']} calls, for {plain(total['cost'])} CNY.")
 
 
 async def retry_storm(stage: Stage) -> None:
@@ -111,7 +135,18 @@ async def ledger(stage: Stage) -> None:
     say(f"The lost reply counts at its worst case: {plain(estimated)} CNY.")
 
 
-_ACTS = (cache_hit, reask, outage, filing, recovery, volatile_prefix, retry_storm, crash, ledger)
+_ACTS = (
+    cache_hit,
+    reask,
+    outage,
+    filing,
+    recovery,
+    volatile_prefix,
+    agent_flow,
+    retry_storm,
+    crash,
+    ledger,
+)
 
 
 async def run_tour(keep: bool) -> None:

@@ -9,6 +9,21 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "ob_ai_batch_line",
+        sa.Column("batch_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("request", sa.JSON(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=True),
+        sa.Column("user_id", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("done", sa.Boolean(), nullable=False),
+        sa.Column("call_id", sa.Text(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("message", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("batch_id", "number"),
+    )
+    op.create_index("ix_ob_ai_batch_line_next", "ob_ai_batch_line", ["batch_id", "done", "number"])
+    op.create_table(
         "ob_ai_breaker",
         sa.Column("provider", sa.Text(), nullable=False),
         sa.Column("failures", sa.Integer(), nullable=False),
@@ -22,7 +37,9 @@ def upgrade() -> None:
         "ob_ai_budget",
         sa.Column("scope", sa.Text(), nullable=False),
         sa.Column("day", sa.Date(), nullable=False),
-        sa.Column("cap_nanos", sa.BigInteger(), nullable=False),
+        sa.Column("cap_nanos", sa.BigInteger(), nullable=True),
+        sa.Column("chosen_cap_nanos", sa.BigInteger(), nullable=True),
+        sa.Column("refusals", sa.Integer(), nullable=False),
         sa.Column("spent_nanos", sa.BigInteger(), nullable=False),
         sa.Column("held_nanos", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("scope", "day"),
@@ -89,6 +106,13 @@ def upgrade() -> None:
     )
     op.create_index("ix_ob_ai_call_day", "ob_ai_call", ["budget_day"])
     op.create_index(
+        "ix_ob_ai_call_flow",
+        "ob_ai_call",
+        ["root_flow"],
+        sqlite_where=sa.text("root_flow IS NOT NULL"),
+        postgresql_where=sa.text("root_flow IS NOT NULL"),
+    )
+    op.create_index(
         "ix_ob_ai_call_pending",
         "ob_ai_call",
         ["expires_at"],
@@ -109,11 +133,23 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("scene", "prompt_hash", "evaluation_id"),
     )
     op.create_table(
+        "ob_ai_event",
+        sa.Column("call_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("call_id", "position"),
+    )
+    op.create_index("ix_ob_ai_event_created", "ob_ai_event", ["position", "created_at"])
+    op.create_table(
         "ob_ai_exchange",
         sa.Column("call_id", sa.Text(), nullable=False),
         sa.Column("attempt", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("answer", sa.Text(), nullable=False),
         sa.Column("reasoning", sa.Text(), nullable=False),
+        sa.Column("tool_calls", sa.JSON(), nullable=False),
         sa.Column("correction", sa.Text(), nullable=True),
         sa.Column("output_start", sa.Integer(), nullable=True),
         sa.Column("output_end", sa.Integer(), nullable=True),
@@ -169,7 +205,10 @@ def upgrade() -> None:
         sa.Column("tags", sa.JSON(), nullable=False),
         sa.Column("currency", sa.Text(), nullable=False),
         sa.Column("messages", sa.JSON(), nullable=False),
+        sa.Column("examples", sa.Integer(), nullable=False),
+        sa.Column("continues", sa.Text(), nullable=True),
         sa.Column("output_schema", sa.Text(), nullable=True),
+        sa.Column("tools", sa.Text(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("deadline_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("answer_attempt", sa.Integer(), nullable=True),

@@ -1,0 +1,43 @@
+"""The cap that each of a call's accounts has for it. No I/O."""
+
+from dataclasses import dataclass
+
+from scenecall.config import BudgetConfig
+from scenecall.ledger.budget import Account, Balance
+from scenecall.money import show, to_nanos
+
+
+@dataclass(frozen=True)
+class Limit:
+    account: Account
+    balance: Balance
+    name: str
+    cap: int | None
+    """The account's own cap, which warnings are measured against."""
+    binding: int | None
+    """What this call may not take the account past."""
+
+    def refusal(self, hold: int, currency: str) -> str:
+        when = "" if self.account.kind == "flow" else f" on {self.account.day}"
+        return (
+            f"The {self.name} of {show(self.binding or 0, currency)} has no room{when}: "
+            f"{show(self.balance.spent)} is spent, and this request could cost {show(hold)}."
+        )
+
+
+def limit_of(account: Account, balance: Balance, config: BudgetConfig, critical: bool) -> Limit:
+    if account.kind == "flow":  # Critical or not: a loop that runs away does so in any scene.
+        caps = (balance.chosen_cap, None if config.per_flow is None else to_nanos(config.per_flow))
+        cap = min((cap for cap in caps if cap is not None), default=None)
+        return Limit(account, balance, f"budget for flow '{account.owner}'", cap, cap)
+    if account.kind == "tenant":
+        amount = config.tenants.get(account.owner, config.per_tenant_daily)
+        cap = None if amount is None else to_nanos(amount)
+        name = f"daily budget for tenant '{account.owner}'"
+        return Limit(account, balance, name, cap, None if critical else cap)
+    cap = to_nanos(config.daily) if balance.chosen_cap is None else balance.chosen_cap
+    if not critical:
+        return Limit(account, balance, "daily budget", cap, cap)
+    ceiling = config.critical_ceiling
+    binding = None if ceiling is None else max(cap, to_nanos(ceiling))
+    return Limit(account, balance, "ceiling for critical scenes", cap, binding)

@@ -1,0 +1,95 @@
+"""Each of these runs a child workflow or an activity, on `task_queue` or else the caller's own."""
+
+import contextlib
+from collections.abc import Iterator
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any, Unpack, overload
+
+from pydantic import BaseModel
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+
+from scenecall import wire
+from scenecall.money import from_nanos
+from scenecall.options import AgentOptions, CallOptions, Input, build_agent_request, build_request
+from scenecall.results import CallResult, Model, build_result
+from scenecall.workflows import children, steps
+
+
+class FlowCallOptions(CallOptions, total=False):
+    task_queue: str | None
+
+
+class FlowAgentOptions(AgentOptions, total=False):
+    task_queue: str | None
+
+
+@overload
+async def call(
+    scene: str, input: Input = None, *, output_type: type[Model], **options: Unpack[FlowCallOptions]
+) -> CallResult[Model]: ...
+@overload
+async def call(
+    scene: str, input: Input = None, *, output_type: None = None, **options: Unpack[FlowCallOptions]
+) -> CallResult[Any]: ...
+async def call(
+    scene: str,
+    input: Input = None,
+    *,
+    output_type: type[BaseModel] | None = None,
+    **options: Unpack[FlowCallOptions],
+) -> CallResult[Any]:
+    """Call a scene and wait for its answer, or raise a SceneError."""
+    task_queue = options.pop("task_queue", None)
+    with _lazy_imports():
+        request = build_request(scene, input, output_type, options)
+    answer = await children.call_scene(request, task_queue)
+    with _lazy_imports():
+        return build_result(answer, output_type)
+
+
+@overload
+async def agent(
+    scene: str, input: Input = None, *, output_type: type[Model], **o: Unpack[FlowAgentOptions]
+) -> CallResult[Model]: ...
+@overload
+async def agent(
+    scene: str, input: Input = None, *, output_type: None = None, **o: Unpack[FlowAgentOptions]
+) -> CallResult[Any]: ...
+async def agent(
+    scene: str,
+    input: Input = None,
+    *,
+    output_type: type[BaseModel] | None = None,
+    **options: Unpack[FlowAgentOptions],
+) -> CallResult[Any]:
+    """Run an agent to its final answer. The result's cost is that of all its steps."""
+    task_queue = options.pop("task_queue", None)
+    with _lazy_imports():
+        request = build_agent_request(scene, input, output_type, options)
+    answer = await children.run_agent(request, options.get("id"), task_queue)
+    with _lazy_imports():
+        return build_result(answer, output_type)
+
+
+async def spent(*, flow: str | None = None, task_queue: str | None = None) -> Decimal:
+    """What this flow has spent so far, in all of its child workflows."""
+    info = workflow.info()
+    with steps.typed_errors():
+        nanos: int = await workflow.execute_activity(
+            wire.FLOW_SPEND,
+            flow or (info.root or info).workflow_id,
+            result_type=int,
+            task_queue=task_queue,
+            start_to_close_timeout=timedelta(seconds=30),
+            retry_policy=RetryPolicy(maximum_attempts=10),
+        )
+    return from_nanos(nanos)
+
+
+@contextlib.contextmanager
+def _lazy_imports() -> Iterator[None]:
+    """pydantic and jsonschema import on first use, which the sandbox would warn of."""
+    with workflow.unsafe.imports_passed_through():
+        yield

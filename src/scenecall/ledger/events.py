@@ -1,0 +1,51 @@
+"""A streamed call's text as it arrives. It is here to keep it out of workflow histories."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from scenecall.ledger import attempts, calls
+from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.tables import events
+
+LIFETIME = timedelta(hours=25)
+"""Longer than any call can run."""
+
+_CALLS_PER_QUERY = 200
+
+
+def reset(tx: Transaction, call_id: str, attempt: int) -> None:
+    """The caller has locked the call."""
+    _append(tx, call_id, attempt, "reset", "")
+
+
+def add_text(tx: Transaction, call_id: str, attempt: int, text: str) -> None:
+    calls.lock(tx, call_id)
+    # A worker that was given up for dead must not write into its successor's answer.
+    if attempt in attempts.pending(tx, call_id):
+        _append(tx, call_id, attempt, "text", text)
+
+
+def _append(tx: Transaction, call_id: str, attempt: int, kind: str, text: str) -> None:
+    last = sa.select(sa.func.max(events.c.position)).where(events.c.call_id == call_id)
+    place = {"call_id": call_id, "position": (tx.execute(last).scalar() or 0) + 1}
+    event = {"attempt": attempt, "kind": kind, "text": text, "created_at": tx.now}
+    tx.execute(events.insert(), place | event)
+
+
+def after(tx: Transaction, positions: Mapping[str, int]) -> Sequence[Row]:
+    """The events of several calls, each past a position of its own."""
+    wanted = [(events.c.call_id == call) & (events.c.position > n) for call, n in positions.items()]
+    rows: list[Row] = []
+    for start in range(0, len(wanted), _CALLS_PER_QUERY):
+        query = sa.select(events).where(sa.or_(*wanted[start : start + _CALLS_PER_QUERY]))
+        rows += tx.execute(query.order_by(events.c.position))
+    return rows
+
+
+def forget_old(tx: Transaction) -> None:
+    """A call's events go together, since a reader could make nothing of only the later ones."""
+    begun = (events.c.position == 1) & (events.c.created_at < tx.now - LIFETIME)
+    old = sa.select(events.c.call_id).where(begun).limit(1000)
+    tx.execute(sa.delete(events).where(events.c.call_id.in_(old)))

@@ -1,0 +1,1 @@
+"""Flows built from scene calls."""

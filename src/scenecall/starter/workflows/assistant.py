@@ -1,0 +1,26 @@
+"""A support assistant. It looks orders up by itself, and a person approves each refund."""
+
+from datetime import timedelta
+
+from temporalio import workflow
+
+from scenecall import flows
+
+with workflow.unsafe.imports_passed_through():
+    from activities.orders import find_order, refund_order
+
+
+@workflow.defn
+class Assistant:
+    @workflow.run
+    async def run(self, question: str) -> str:
+        answer = await flows.agent(
+            "assistant",
+            {"question": question},
+            tools=[find_order, flows.Tool(refund_order, approval=True)],
+            id=f"{workflow.info().workflow_id}-agent",
+            max_steps=10,
+            approval_timeout=timedelta(hours=4),
+            flow_budget=1,
+        )
+        return answer.text

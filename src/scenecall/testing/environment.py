@@ -1,0 +1,70 @@
+"""Your project's scenes on a real Temporal server, with a simulated provider and a new ledger."""
+
+import contextlib
+import secrets
+from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from temporalio.client import Client
+from temporalio.worker import Worker
+
+from scenecall.books import Record, open_books
+from scenecall.client import Scenes
+from scenecall.ledger.database import Database
+from scenecall.plugin import ScenecallPlugin
+from scenecall.project import Project
+from scenecall.runtime.home import Home
+from scenecall.runtime.server import Server
+from scenecall.testing.simulator import Simulator
+
+
+class SceneEnvironment:
+    def __init__(
+        self, address: str, provider: Simulator, directory: Path, config: Path | None = None
+    ) -> None:
+        self.provider = provider
+        self.config = config
+        """Set it before starting a worker, to use another config than the usual one."""
+        self._address = address
+        self._home = Home(directory / "scenecall.yaml", simulated=True)
+
+    @contextlib.asynccontextmanager
+    async def worker(
+        self, workflows: Sequence[type] = (), activities: Sequence[Callable[..., Any]] = ()
+    ) -> AsyncIterator[Scenes]:
+        """Serve the scenes and your flows. Gives a client, with `.client` and `.task_queue`."""
+        project = self.provider.stand_in_for(Project.load(self.config))
+        server = Server(await Client.connect(self._address), self._address)
+        queue = f"test-{secrets.token_hex(6)}"
+        database = server.cleanup.enter_context(
+            contextlib.closing(Database(self._home.database_url()))
+        )
+        async with (
+            Scenes(server, queue, project.config, self._home) as scenes,
+            Worker(
+                server.client,
+                task_queue=queue,
+                workflows=workflows,
+                activities=activities,
+                plugins=[ScenecallPlugin(project, database)],
+                # In a test, a bug in a flow should fail it, not be retried.
+                workflow_failure_exception_types=[Exception],
+            ),
+        ):
+            yield scenes
+
+    async def run(
+        self, flow: Any, *args: Any, activities: Sequence[Callable[..., Any]] = ()
+    ) -> Any:
+        """Run a workflow class to its end, and return its result."""
+        async with self.worker([flow], activities) as scenes:
+            return await scenes.client.execute_workflow(
+                flow.run, args=args, id=scenes.task_queue, task_queue=scenes.task_queue
+            )
+
+    @property
+    def attempts(self) -> list[Record]:
+        """The ledger's rows, oldest first."""
+        with open_books(Project.load(self.config).config, self._home.database_url()) as books:
+            return books.attempts(limit=100_000)

@@ -1,0 +1,89 @@
+"""An agent: call a scene, run the tools that it asks for, and go round until it answers."""
+
+from dataclasses import replace
+from typing import Any
+
+from temporalio import workflow
+
+from scenecall import wire
+from scenecall.errors import SceneError, StepLimitReached
+from scenecall.failures import to_failure
+from scenecall.money import from_nanos, plain, to_nanos
+from scenecall.wire import AgentProgress, AgentRequest, Answer, CallRequest, Decision
+from scenecall.workflows import children
+from scenecall.workflows.toolbox import Toolbox
+
+# Far below Temporal's own limits, since a worker that takes an agent over must replay all of it.
+MAX_HISTORY_BYTES = 1_500_000
+MAX_HISTORY_EVENTS = 1000
+
+
+@workflow.defn(name=wire.SCENE_AGENT, failure_exception_types=[TypeError, ValueError])
+class SceneAgent:
+    @workflow.init
+    def __init__(self, request: AgentRequest) -> None:
+        self._state = request
+        self._toolbox = Toolbox(request.tools, request.approval_timeout_seconds)
+
+    @workflow.run
+    async def run(self, request: AgentRequest) -> Answer:
+        try:
+            while (answer := await self._ask()).tool_calls:
+                results = await self._toolbox.run_all(self._state.steps, answer.tool_calls)
+                self._state = replace(self._state, call=_next(self._state.call, answer, results))
+                if _history_is_long():
+                    await workflow.wait_condition(workflow.all_handlers_finished)
+                    workflow.continue_as_new(self._state)
+        except SceneError as error:
+            error.cost = from_nanos(self._state.cost_nanos + to_nanos(error.cost or from_nanos(0)))
+            raise to_failure(error) from None
+        return replace(answer, steps=self._state.steps, cost_nanos=self._state.cost_nanos)
+
+    async def _ask(self) -> Answer:
+        state = self._state
+        answer = await children.call_scene(state.call)
+        cost = state.cost_nanos + answer.cost_nanos
+        self._state = replace(state, steps=state.steps + 1, cost_nanos=cost)
+        if answer.tool_calls and self._state.steps >= state.max_steps:
+            error = StepLimitReached(f"The agent has no answer after {state.max_steps} steps.")
+            error.call_id = answer.call_id
+            raise error
+        return answer
+
+    @workflow.query(name=wire.PROGRESS)
+    def progress(self) -> AgentProgress:
+        return AgentProgress(
+            steps=self._state.steps,
+            max_steps=self._state.max_steps,
+            cost=plain(from_nanos(self._state.cost_nanos)),
+            running=list(self._toolbox.running.values()),
+            approvals=list(self._toolbox.approvals.values()),
+        )
+
+    @workflow.update(name=wire.DECIDE)
+    def decide(self, decision: Decision) -> None:
+        self._toolbox.decide(decision)
+
+    @decide.validator
+    def _is_awaited(self, decision: Decision) -> None:
+        if decision.id not in self._toolbox.approvals:
+            raise ValueError("The agent is not waiting for that approval.")
+
+    @workflow.signal(name=wire.DECIDE)
+    def decide_by_signal(self, decision: Decision) -> None:
+        self._toolbox.decide(decision)
+
+
+def _next(call: CallRequest, answer: Answer, results: list[dict[str, Any]]) -> CallRequest:
+    """Only a reference and what is new. The ledger has the rest, the tools too."""
+    done: dict[str, Any] = {"input": {}, "context": {}, "tools": None, "tool_choice": None}
+    return replace(call, **done, conversation=answer.call_id, messages=results)
+
+
+def _history_is_long() -> bool:
+    info = workflow.info()
+    return (
+        info.is_continue_as_new_suggested()
+        or info.get_current_history_size() > MAX_HISTORY_BYTES
+        or info.get_current_history_length() > MAX_HISTORY_EVENTS
+    )

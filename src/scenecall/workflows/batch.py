@@ -1,0 +1,82 @@
+"""A batch: one page of lines for each run, a few calls at a time."""
+
+import asyncio
+from collections.abc import Iterator
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+
+from scenecall import wire
+from scenecall.errors import BudgetExceeded, SceneError
+from scenecall.text import clip
+from scenecall.wire import BatchLine, BatchOutcome, BatchPage, BatchRequest
+from scenecall.workflows import children
+
+MAX_HISTORY_BYTES = 10_000_000
+
+_ONE_TRY = timedelta(seconds=30)
+_WHILE_THE_DATABASE_IS_AWAY = timedelta(days=1)
+_RETRY = RetryPolicy(maximum_interval=timedelta(seconds=10))
+
+
+@workflow.defn(name=wire.SCENE_BATCH)
+class SceneBatch:
+    def __init__(self) -> None:
+        self._stopping = False
+
+    @workflow.signal(name=wire.STOP)
+    def stop(self) -> None:
+        """Start no more lines. Those in flight finish, since a cancelled one is paid for too."""
+        self._stopping = True
+
+    @workflow.run
+    async def run(self, batch: BatchRequest) -> None:
+        page: BatchPage = await workflow.execute_activity(
+            wire.BATCH_PAGE,
+            batch,
+            result_type=BatchPage,
+            start_to_close_timeout=_ONE_TRY,
+            schedule_to_close_timeout=_WHILE_THE_DATABASE_IS_AWAY,
+            retry_policy=_RETRY,
+        )
+        if not page.lines:
+            return
+        await self._wait_until(page.opens_at)
+        lines = iter(page.lines)
+        await asyncio.gather(*(self._work(batch, page, lines) for _ in range(batch.concurrency)))
+        if not self._stopping:
+            workflow.continue_as_new(batch)
+
+    async def _wait_until(self, moment: float) -> None:
+        if (seconds := moment - workflow.time()) > 0:
+            try:
+                summary = "Wait for half-price hours"
+                await workflow.wait_condition(
+                    lambda: self._stopping, timeout=seconds, timeout_summary=summary
+                )
+            except TimeoutError:
+                return
+
+    async def _work(self, batch: BatchRequest, page: BatchPage, lines: Iterator[BatchLine]) -> None:
+        for line in lines:
+            closed = page.closes_at is not None and workflow.time() > page.closes_at
+            full = workflow.info().get_current_history_size() > MAX_HISTORY_BYTES
+            if self._stopping or closed or full:
+                return
+            await workflow.execute_local_activity(
+                wire.BATCH_RECORD,
+                await self._call(batch, line),
+                start_to_close_timeout=_ONE_TRY,
+                schedule_to_close_timeout=_WHILE_THE_DATABASE_IS_AWAY,
+                retry_policy=_RETRY,
+            )
+
+    async def _call(self, batch: BatchRequest, line: BatchLine) -> BatchOutcome:
+        try:
+            answer = await children.call_scene(line.request)
+        except SceneError as error:
+            self._stopping |= isinstance(error, BudgetExceeded)  # The rest would meet it too.
+            problem = (type(error).__name__, clip(str(error), 2000))
+            return BatchOutcome(batch.batch_id, line.number, error.call_id, *problem)
+        return BatchOutcome(batch.batch_id, line.number, answer.call_id)

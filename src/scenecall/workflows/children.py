@@ -1,0 +1,54 @@
+"""Run one of scenecall's workflows as a child, and raise its error with its class intact."""
+
+import asyncio
+import contextlib
+
+from temporalio import exceptions, workflow
+
+from scenecall import wire
+from scenecall.errors import InvalidInput
+from scenecall.failures import why_it_failed
+from scenecall.wire import AgentRequest, Answer, CallRequest
+from scenecall.workflows import display
+
+
+async def call_scene(request: CallRequest, task_queue: str | None = None) -> Answer:
+    workflow_id = f"{request.scene}-{workflow.uuid4().hex[:16]}"
+    summary = display.call_label(request.scene, request.variant)
+    return await _run(wire.SCENE_CALL, request, workflow_id, task_queue, summary)
+
+
+async def run_agent(request: AgentRequest, agent_id: str | None, task_queue: str | None) -> Answer:
+    workflow_id = agent_id or f"{request.call.scene}-agent-{workflow.uuid4().hex[:16]}"
+    summary = display.agent_label(request)
+    return await _run(wire.SCENE_AGENT, request, workflow_id, task_queue, summary)
+
+
+async def _run(
+    name: str, request: object, workflow_id: str, task_queue: str | None, summary: str
+) -> Answer:
+    child = asyncio.create_task(
+        workflow.execute_child_workflow(
+            name,
+            request,
+            id=workflow_id,
+            task_queue=task_queue,
+            result_type=Answer,
+            static_summary=summary,
+            # Not the default of terminating it: a cancelled call closes its own rows.
+            parent_close_policy=workflow.ParentClosePolicy.REQUEST_CANCEL,
+        )
+    )
+    try:
+        # Shielded, to tell our own cancellation from someone's cancelling only the child.
+        answer: Answer = await asyncio.shield(child)
+    except asyncio.CancelledError:
+        child.cancel()
+        with contextlib.suppress(exceptions.FailureError):
+            await child
+        raise
+    except exceptions.WorkflowAlreadyStartedError:
+        raise InvalidInput(f"A workflow with the id '{workflow_id}' is running already.") from None
+    except exceptions.ChildWorkflowError as failure:
+        raise why_it_failed(failure.cause) from None
+    return answer
