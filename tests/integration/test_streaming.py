@@ -74,7 +74,8 @@ async def test_a_stream_that_drops_inside_a_tool_call_leaves_none_of_it(deployme
         (b': keep-alive\n\n{"error": {"message": "busy"}}', "server_error"),
         (b'data: {"error": {"message": "busy"}}\n\n', "server_error"),
         (
-            b'data: {oops\ndata: {"choices": [{"delta": {"content": "a"}, "finish_reason": "stop"}]}',
+            b"data: {oops\n"
+            b'data: {"choices": [{"delta": {"content": "a"}, "finish_reason": "stop"}]}',
             "malformed_reply",
         ),
         (b"<html>", "malformed_reply"),

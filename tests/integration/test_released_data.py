@@ -1,0 +1,125 @@
+"""What each release stored must open, whole, in this one.
+
+`tests/released/<version>/` holds a release's workflow histories, ledger and lock. To add the
+present version's, run this file with SCENECALL_TEST_RECORD=1. Never change an older one's.
+"""
+
+import asyncio
+import contextlib
+import importlib.metadata
+import json
+import os
+import re
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+from temporalio.client import Client, WorkflowHistory
+from temporalio.worker import Replayer, Worker
+
+import scenecall
+from scenecall.project import Project
+from scenecall.testing import Reply, failure
+from tests.deployment import CITY, DEEPSEEK, FLAT, GLM, eventually, histories
+from tests.flows import Ask, FanOut
+from tests.integration.test_agent import add, awaited_approval, explode
+
+RELEASED = Path(__file__).parents[1] / "released"
+RELEASES = sorted(path for path in RELEASED.iterdir() if path.is_dir())
+HISTORIES = sorted(RELEASED.glob("*/histories/*.json"))
+
+
+@pytest.mark.parametrize("path", HISTORIES, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
+async def test_a_history_replays(path):
+    history = WorkflowHistory.from_json(path.stem, path.read_text("utf-8"))
+    replayer = Replayer(workflows=[FanOut], plugins=[scenecall.ScenecallPlugin()])
+    assert (await replayer.replay_workflow(history)).replay_failure is None
+
+
+def test_every_workflow_has_a_history():
+    kinds = {path.stem.partition("-")[0] for path in HISTORIES}
+    assert kinds == {"SceneCall", "SceneAgent", "SceneBatch", "FanOut"}
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+async def test_a_ledger_and_a_lock_open_and_carry_on(release, deployment, simulator):
+    shutil.copytree(release / "project", deployment.root, dirs_exist_ok=True)
+    with contextlib.closing(sqlite3.connect(deployment.root.parent / "ledger.db")) as ledger:
+        ledger.executescript((release / "ledger.sql").read_text("utf-8"))
+        stored = ledger.execute("SELECT count(*), sum(cost_nanos) FROM ob_ai_call").fetchone()
+        ledger.execute("UPDATE ob_ai_key SET expires_at = '2999-01-01 00:00:00.000000'")
+        ledger.commit()
+    assert (await deployment.cli("prompts", "check")).returncode == 0
+    scenes = await deployment.start()
+
+    rows = deployment.rows()
+    assert (len(rows), sum(row.cost_nanos for row in rows)) == stored
+    kept = await scenes.call("ask", {"text": "kept"}, key="kept")
+    assert (kept.text, simulator.requests) == ("an answer to keep", [])
+    await scenes.call("ask", {"text": "more"}, conversation=kept.conversation)
+    assert simulator.requests[0].body["messages"][2]["content"] == "an answer to keep"
+
+
+@pytest.mark.skipif(not os.environ.get("SCENECALL_TEST_RECORD"), reason="only for a release")
+async def test_record_this_version(deployment, simulator):
+    deployment.scene("city", routes=[GLM, DEEPSEEK, FLAT], output_schema=CITY, reasks=1)
+    deployment.write("prompts/greet.prompt", "---\nmodel: other/flat\n---\n{{> hello}} {{name}}")
+    deployment.write("prompts/_hello.prompt", "你好")
+    for prompt in ("ask", "greet"):
+        await deployment.cli("prompts", "release", prompt)
+    client = await Client.connect(deployment.address, identity="recorder")
+    plugin = scenecall.ScenecallPlugin(Project.load(deployment.save()), deployment.database)
+    scenes = await scenecall.connect(deployment.save(), client=client)
+    served = {"workflows": [FanOut], "activities": [add, explode], "plugins": [plugin]}
+    async with Worker(client, task_queue=deployment.queue, **served):
+        await make_every_kind_of_history(deployment, scenes, simulator)
+        await asyncio.sleep(2)  # For the server's index.
+        found = await histories(client, f"TaskQueue = '{deployment.queue}'")
+
+    target = RELEASED / importlib.metadata.version("scenecall")
+    shutil.rmtree(target, ignore_errors=True)
+    shutil.copytree(deployment.root / "prompts", target / "project" / "prompts")
+    shutil.copy(deployment.root / "prompts.lock", target / "project")
+    (target / "histories").mkdir()
+    for number, history in enumerate(reversed(found)):
+        kind = history.events[0].workflow_execution_started_event_attributes.workflow_type.name
+        text = json.dumps(history.to_json_dict(), separators=(",", ":"))
+        text = re.sub(r'"stackTrace":"(?:[^"\\]|\\.)*"', '"stackTrace":""', text)
+        text = re.sub(r'"identity":"\d+@[^"]*"', '"identity":"recorder"', text)
+        (target / "histories" / f"{kind}-{number:02}.json").write_text(text + "\n")
+    with contextlib.closing(sqlite3.connect(deployment.root.parent / "ledger.db")) as ledger:
+        (target / "ledger.sql").write_text("\n".join(ledger.iterdump()) + "\n", "utf-8")
+    assert len(found) > 10
+
+
+async def make_every_kind_of_history(deployment, scenes, simulator):
+    simulator.script(Reply("an answer to keep"))
+    for _ in range(2):
+        await scenes.call("ask", {"text": "kept"}, key="kept")
+    simulator.script(failure("overloaded"), Reply("no"), Reply("still no"))
+    await scenes.call("city", {"text": "a retry, a re-ask and a failover"})
+    simulator.script(failure("bad_request"))
+    for scene in ("ask", "absent"):
+        with pytest.raises(scenecall.SceneError):
+            await scenes.call(scene, {"text": "a failure"})
+
+    seen = len(simulator.requests)
+    simulator.script(Reply(delay=60))
+    tight = {"flow": "tight", "flow_budget": deployment.rows()[0].hold_nanos * 1.5e-9}
+    cancelled = await scenes.start("ask", {"text": "out"}, **tight)
+    await eventually(lambda: len(simulator.requests) > seen)
+    with pytest.raises(scenecall.DeadlineExceeded):
+        await scenes.call("ask", {"text": "waits"}, deadline=1, **tight)
+    await cancelled.cancel()
+
+    simulator.script(Reply(tool_calls=[("add", {"a": 1}), ("explode", {}), ("absent", {})]))
+    tools = [scenecall.Tool(add, approval=True), explode]
+    agent = await scenes.start_agent("ask", {"text": "x"}, tools=tools)
+    approval = await awaited_approval(agent)
+    await agent.approve(approval.id)
+    await agent.result()
+
+    await (await deployment.run_flow(scenes, FanOut, [Ask(), Ask()])).result()
+    deployment.write("in.jsonl", '{"text": "a line"}')
+    await deployment.cli("batch", "ask", "in.jsonl")
