@@ -57,4 +57,4 @@ scenes:
   report_outline: {prompt: report_outline, version: v1}
   report_section: {prompt: report_section, version: v1}
   report_review: {prompt: report_review, version: v1, max_input_tokens: 8000}
-  assistant: {prompt: assistant, version: v1, max_input_tokens: 32000}
+  assistant: {prompt: assistant, version: v1, max_input_tokens: 200000}

@@ -21,7 +21,7 @@ def pytest_report_header():
 @pytest.fixture(autouse=True)
 def clean_environment(monkeypatch, tmp_path):
     """No test may reach a real provider, server or ledger through the developer's shell."""
-    prefixes = ("TEMPORAL_", "SCENECALL_", "LLM_", "DEEPSEEK_", "GLM_", "OPENAI_")
+    prefixes = ("TEMPORAL_", "SCENECALL_", "LLM_", "DEEPSEEK_", "GLM_", "OPENAI_", "OTEL_")
     for name in list(os.environ):
         if name.startswith(prefixes) and not name.startswith("SCENECALL_TEST_"):
             monkeypatch.delenv(name)
@@ -34,13 +34,8 @@ def temporal_address(scenecall_temporal_address):
 
 
 @pytest.fixture(scope="session")
-def postgres():
-    binaries = find_postgres()
-    if binaries is None:
-        if os.environ.get("SCENECALL_TEST_REQUIRE_POSTGRES"):
-            pytest.fail("PostgreSQL is required here, and initdb was not found")
-        pytest.skip("PostgreSQL is not installed")
-    with Postgres(binaries) as server:
+def postgres(require):
+    with Postgres(require(find_postgres(), "PostgreSQL")) as server:
         yield server
 
 
@@ -64,3 +59,15 @@ def no_definitions(monkeypatch):
     monkeypatch.setattr(schemas, "_registered", {})
     for name in ("prompts", "partials", "helpers"):
         monkeypatch.setattr(definitions, name, {})
+
+
+@pytest.fixture(scope="session")
+def require():
+    """Skip a test whose program is missing. CI installs them all, and so fails instead."""
+
+    def require(found, what):
+        if not found and os.environ.get("SCENECALL_TEST_REQUIRE_ALL"):
+            pytest.fail(f"{what} is required here, and was not found")
+        return found or pytest.skip(f"{what} is not installed")
+
+    return require

@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 import uuid
 from decimal import Decimal
 
+import httpx2
 import sqlalchemy as sa
 from temporalio.client import Client
 from temporalio.worker import Worker
@@ -24,6 +26,7 @@ GLM = "glm/glm-5.3-flash"
 FLAT = "other/flat"
 DEAR = "other/dear"
 API_KEY = "sk-test-0a1b2c3d4e5f"
+TOKENS = {"SCENECALL_API_KEYS": "acme:token-a, 别家:token-b", "SCENECALL_OPERATOR_KEY": "token-op"}
 
 PROMPT = "[system]\n" + "You are terse. 回答要简短。" * 20 + "\n\n[user]\n{text}\n"
 CITY = {
@@ -104,8 +107,8 @@ class Deployment:
         given = {"TEMPORAL_ADDRESS": self.address, "SCENECALL_DATABASE_URL": self.database_url}
         return os.environ | given | extra
 
-    async def spawn(self, *command, **environment):
-        """Run `scenecall worker` as a process, and wait until it is ready."""
+    async def spawn(self, *command, ready="Worker ready", **environment):
+        """Run `scenecall worker`, or another command, as a process, and wait until it is ready."""
         self.save()
         log = self.root / f"worker-{uuid.uuid4().hex[:6]}.log"
         with log.open("w") as stderr:
@@ -113,13 +116,21 @@ class Deployment:
                 [sys.executable, *(command or ("-m", "scenecall", "worker"))],
                 cwd=self.root,
                 env=self.environment(**environment),
+                stdout=stderr,
                 stderr=stderr,
             )
         self.stack.callback(process.wait)
         self.stack.callback(process.kill)
-        await eventually(lambda: "Worker ready" in log.read_text() or process.poll(), 90)
+        await eventually(lambda: ready in log.read_text() or process.poll(), 90)
         assert process.poll() is None, log.read_text()
         process.log = log
+        return process
+
+    async def serve(self, **environment):
+        """Run `scenecall serve` as a process, which has its address as `url`."""
+        command = ("-m", "scenecall", "serve", "--port", "0")
+        process = await self.spawn(*command, ready="Dashboard", **(TOKENS | environment))
+        process.url = re.search(r"Dashboard +(\S+)", process.log.read_text())[1]
         return process
 
     async def cli(self, *arguments, **environment):
@@ -186,3 +197,8 @@ async def histories(client, query):
 
 def history_bytes(history):
     return sum(event.ByteSize() for event in history.events)
+
+
+def http_client(url, token="token-a"):
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    return httpx2.AsyncClient(base_url=url, headers=headers, timeout=60)

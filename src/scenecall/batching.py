@@ -20,10 +20,10 @@ from scenecall.activities.standing import recorded_answer
 from scenecall.client import Scenes
 from scenecall.errors import ConfigError, SceneError, Unavailable
 from scenecall.jsonlines import read_objects
-from scenecall.ledger import batches, calls
+from scenecall.ledger import batches, budget, calls
 from scenecall.ledger.database import Database, Transaction
 from scenecall.messages import estimate_tokens, texts
-from scenecall.money import from_nanos
+from scenecall.money import from_nanos, to_nanos
 from scenecall.options import CallOptions, build_request
 from scenecall.project import Project
 from scenecall.providers.prices import next_off_peak
@@ -97,7 +97,14 @@ class Batch:
             seen[fingerprint := requests.fingerprint(request)] += 1
             key = digest(f"{name}:{fingerprint}:{seen[fingerprint]}")
             tokens = estimate_tokens("".join(texts(content.messages)))
-            yield number, Line(line.id, replace(request, key=key), tokens)
+            yield (
+                number,
+                Line(
+                    line.id,
+                    replace(request, key=key, prompt_hash=scene.prompt.content_hash),
+                    tokens,
+                ),
+            )
 
     def estimate(self, tx: Transaction, off_peak: bool) -> Estimate:
         routes = [self._project.config.route(name) for name in self._scene.routes]
@@ -116,6 +123,12 @@ class Batch:
                 low += rates.nanos(Usage(tokens, 0, 0))
                 high += rates.nanos(Usage(tokens, 0, cap))
         return Estimate(len(self.lines), answered, from_nanos(low), from_nanos(high))
+
+    def allow(self, tx: Transaction, amount: Decimal | None) -> None:
+        """Cap what the batch may spend from now on."""
+        account = budget.flow(self.id)
+        cap = None if amount is None else budget.lock(tx, account).spent + to_nanos(amount)
+        budget.choose_cap(tx, account, cap)
 
     async def run(
         self,
@@ -160,7 +173,12 @@ class Batch:
                 answer = recorded_answer(tx, calls.read(tx, row.call_id))
                 assert answer is not None, "a line is done with an answer or an error"
                 result = build_result(answer, None)
-                yield place | {"text": result.text, "output": result.output, "cost": result.cost}
+                yield place | {
+                    "text": result.text,
+                    "output": result.output,
+                    "cost": result.cost,
+                    "prompt_version": result.prompt_version,
+                }
             else:
                 message = row.message or "The batch stopped before this line."
                 yield place | {"error": row.error or "NotRun", "message": message}

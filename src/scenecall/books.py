@@ -7,7 +7,16 @@ from typing import Any
 
 from scenecall.config import Config
 from scenecall.errors import ConfigError, UnknownCall
-from scenecall.ledger import attempts, breaker, budget, cache_health, calls, reports, schema
+from scenecall.ledger import (
+    attempts,
+    breaker,
+    budget,
+    cache_health,
+    calls,
+    controls,
+    reports,
+    schema,
+)
 from scenecall.ledger.database import Database, Row, Transaction
 from scenecall.ledger.reports import Dimension
 from scenecall.money import from_nanos, to_nanos
@@ -29,8 +38,8 @@ def open_books(config: Config, database_url: str, writing: bool = False) -> Iter
 
 class Books:
     def __init__(self, config: Config, tx: Transaction) -> None:
-        self._config, self.tx = config, tx
-        self._today = config.budget.day(tx.now)
+        self.config, self.tx = config, tx
+        self.today = config.budget.day(tx.now)
 
     def attempts(self, limit: int, scene: str | None = None) -> list[Record]:
         return [_record(row) for row in reports.latest_attempts(self.tx, limit, scene)]
@@ -56,25 +65,27 @@ class Books:
             "tool_calls": said.tool_calls if said else [],
         }
 
+    def actions(self, limit: int) -> list[Record]:
+        return [row._asdict() for row in controls.latest_actions(self.tx, limit)]
+
+    def spend(self, by: Sequence[Dimension], first: date, last: date, **only: str) -> list[Record]:
+        return list(map(_record, reports.spend(self.tx, by, first, last, **only)))
+
     def costs(
         self, by: Sequence[Dimension], since: date | None, until: date | None, **only: str
     ) -> Record:
-        last = until or self._today
+        last = until or self.today
         first = since or last
         if first > last:
             raise ConfigError(f"The range from {first} to {last} ends before it begins.")
-
-        def spend(*dimensions: Dimension) -> list[Record]:
-            return list(map(_record, reports.spend(self.tx, dimensions, first, last, **only)))
-
         return {
             "since": first,
             "until": last,
-            "currency": self._config.currency,
+            "currency": self.config.currency,
             "by": list(by),
-            "groups": spend(*by),
-            "total": spend()[0],
-            "cache": spend(Dimension.PROMPT, Dimension.VERSION),
+            "groups": self.spend(by, first, last, **only),
+            "total": self.spend([], first, last, **only)[0],
+            "cache": self.spend([Dimension.PROMPT, Dimension.VERSION], first, last, **only),
         }
 
     def first_day(self, flow: str) -> date | None:
@@ -83,23 +94,25 @@ class Books:
     def comparison(self, scene: str, since: date | None) -> Record:
         """A scene's live calls, by version. Evaluations are left out."""
         by = [Dimension.VERSION, Dimension.VARIANT, Dimension.TRACK]
-        first = since or self._today - timedelta(days=COMPARED_DAYS - 1)
-        groups = map(_record, reports.spend(self.tx, by, first, self._today, scene=scene))
+        first = since or self.today - timedelta(days=COMPARED_DAYS - 1)
+        groups = self.spend(by, first, self.today, scene=scene)
         live = [group for group in groups if group["track"] != "evaluation"]
         live.sort(key=lambda group: group["track"] == "canary")
-        return {"scene": scene, "since": first, "currency": self._config.currency, "versions": live}
+        return {"scene": scene, "since": first, "currency": self.config.currency, "versions": live}
 
     def status(self) -> Record:
-        settings = self._config.budget
-        balance = budget.read(self.tx, budget.platform(self._today))
-        (today,) = reports.spend(self.tx, [], self._today, self._today)
-        left = to_nanos(settings.daily) - balance.spent - balance.held
+        settings = self.config.budget
+        balance = budget.read(self.tx, budget.platform(self.today))
+        (today,) = reports.spend(self.tx, [], self.today, self.today)
+        cap = to_nanos(settings.daily) if balance.chosen_cap is None else balance.chosen_cap
+        left = cap - balance.spent - balance.held
         return {
             "budget": {
-                "day": self._today,
+                "day": self.today,
                 "timezone": settings.timezone,
-                "currency": self._config.currency,
-                "cap": settings.daily,
+                "currency": self.config.currency,
+                "cap": from_nanos(cap),
+                "cap_changed": balance.chosen_cap is not None,
                 "critical_ceiling": settings.critical_ceiling,
                 "spent": from_nanos(balance.spent),
                 "held": from_nanos(balance.held),
@@ -108,14 +121,18 @@ class Books:
                 "critical": from_nanos(today.critical_nanos),
                 "rejections": today.budget_rejections,
             },
-            "providers": [self._provider(name) for name in self._config.providers],
+            "providers": [self._provider(name) for name in self.config.providers],
+            "paused": controls.paused(self.tx),
             "cache_collapses": [vars(found) for found in cache_health.collapses(self.tx)],
         }
 
     def _provider(self, name: str) -> Record:
         circuit = breaker.read(self.tx, name)
-        filings = self._config.providers[name].filings
-        routes = (split_route(r) for s in self._config.scenes.values() for r in s.routes or [])
+        filings = self.config.providers[name].filings
+        lists = (
+            scene.routes or self.config.default_routes for scene in self.config.scenes.values()
+        )
+        routes = (split_route(route) for routes in lists for route in routes or [])
         models = dict.fromkeys(model for provider, model in routes if provider == name)
         return {
             "provider": name,
@@ -123,6 +140,7 @@ class Books:
             "failures": circuit.failures,
             "open_until": circuit.open_until,
             "reason": circuit.reason,
+            "filed": list(filings or ()),
             "not_filed": [m for m in models if filings is not None and m not in filings],
         }
 

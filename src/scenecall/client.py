@@ -6,7 +6,6 @@ import logging
 import secrets
 import time
 from collections.abc import AsyncGenerator
-from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
@@ -32,9 +31,6 @@ from scenecall.workflows.display import agent_label, call_label
 if TYPE_CHECKING:
     from scenecall.streaming import EventFeed
 
-# A worker ends a call at its deadline and closes its rows. This is for when there is none.
-_DEADLINE_GRACE = timedelta(seconds=10)
-
 logger = logging.getLogger(__name__)
 
 
@@ -45,13 +41,13 @@ class Scenes:
         self,
         server: Server,
         task_queue: str,
-        config: Config | None = None,
-        home: Home | None = None,
+        config: Config | None,
+        home: Home,
     ) -> None:
         self.client = server.client
         self.task_queue = task_queue
-        self.simulated = home is not None and home.simulated
-        self._server, self._config, self._home = server, config, home
+        self.simulated = home.simulated
+        self.server, self._config, self.home = server, config, home
         self._feed = functools.cache(self._open_feed)
 
     @overload
@@ -101,8 +97,9 @@ class Scenes:
                     request,
                     id=workflow_id,
                     task_queue=self.task_queue,
-                    execution_timeout=_DEADLINE_GRACE + timedelta(0, seconds) if seconds else None,
+                    execution_timeout=wire.timeout_of(request),
                     static_summary=self._summary(request),
+                    memo=wire.memo_of(request),
                     rpc_timeout=RPC_TIMEOUT,
                 )
                 run_id = str(started.result_run_id)
@@ -164,11 +161,11 @@ class Scenes:
         from scenecall.ledger.database import Database
         from scenecall.streaming import EventFeed
 
-        if self._home is None or not self._home.has_ledger:
+        if not self.home.has_ledger:
             logger.warning("Set %s to stream. Until then, text comes whole.", DATABASE_VARIABLE)
             return None
-        database = Database(self._home.database_url())
-        self._server.cleanup.callback(database.close)
+        database = Database(self.home.database_url())
+        self.server.cleanup.callback(database.close)
         return EventFeed(database)
 
     def _summary(self, request: CallRequest) -> str:
@@ -181,7 +178,7 @@ class Scenes:
 
     async def close(self) -> None:
         """Stop what `connect` started, if anything."""
-        await self._server.close()
+        await self.server.close()
 
     async def __aenter__(self) -> Self:
         return self

@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from scenecall.errors import ConfigError
+from scenecall.money import MAX_AMOUNT
 from scenecall.providers.routes import ProviderConfig, Route, resolve_route
 from scenecall.sampling import Stops
 from scenecall.text import NAME, NAME_RULE, read_text
@@ -53,7 +54,7 @@ def _each_once(routes: list[str]) -> list[str]:
 
 
 Name = Annotated[str, BeforeValidator(_name)]
-Amount = Annotated[Decimal, Field(ge=0, le=1_000_000_000)]
+Amount = Annotated[Decimal, Field(ge=0, le=MAX_AMOUNT)]
 Tokens = Annotated[int, Field(ge=1, le=10_000_000)]
 Routes = Annotated[list[str], Field(min_length=1, max_length=20), AfterValidator(_each_once)]
 

@@ -68,6 +68,10 @@ class BudgetExceeded(SceneError):
     """The platform's, tenant's or flow's budget cannot cover the request's worst case."""
 
 
+class ScenePaused(SceneError):
+    """An operator has paused the scene. Nothing was spent."""
+
+
 class DeadlineExceeded(SceneError):
     """The call's deadline passed before there was an answer."""
 

@@ -24,7 +24,7 @@ from scenecall.results import CallResult, Output, StreamEvent, build_result
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.text import clip
 from scenecall.waiting import rpc_errors, wait_for_answer
-from scenecall.wire import Answer, call_id_of, workflow_id_of
+from scenecall.wire import SCENE_CALL, TENANT_MEMO, Answer, call_id_of, workflow_id_of
 
 if TYPE_CHECKING:
     from scenecall.streaming import EventFeed
@@ -86,6 +86,15 @@ class CallHandle(Generic[Output]):
         with rpc_errors(self.call_id):
             description = await self._workflow.describe(rpc_timeout=RPC_TIMEOUT)
         return _STATUSES.get(description.status, "failed")
+
+    async def tenant(self) -> str | None:
+        await self._find_run()
+        with rpc_errors(self.call_id):
+            description = await self._workflow.describe(rpc_timeout=RPC_TIMEOUT)
+        if description.workflow_type != SCENE_CALL:
+            raise UnknownCall(f"'{self.workflow_id}' is not a call.")
+        tenant: str | None = await description.memo_value(TENANT_MEMO, None)
+        return tenant
 
     async def cancel(self) -> None:
         """A call that has already ended stays as it is."""

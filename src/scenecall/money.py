@@ -3,6 +3,9 @@
 import math
 from decimal import Decimal
 
+MAX_AMOUNT = 1_000_000_000
+"""Of a budget. In nanos, it still fits a 64-bit column."""
+
 
 def to_nanos(amount: Decimal) -> int:
     """Rounds down, so that a cap never grows."""

@@ -22,6 +22,8 @@ class _Options(TypedDict, total=False):
     """An earlier result's `conversation`, to continue from."""
     messages: Sequence[Mapping[str, Any]] | None
     """Earlier turns, which go after the system prefix; or the results of tool calls."""
+    chat: bool
+    """In place of an input, the last user message fills the scene's `chat_variable`."""
     tools: Sequence[AnyTool] | None
     tool_choice: str | None
     """`auto`, `none`, `required`, or a tool's name."""
@@ -32,7 +34,7 @@ class _Options(TypedDict, total=False):
     flow: str | None
     """The flow that pays. In a workflow, the default is the id of its root workflow."""
     flow_budget: Decimal | float | str | None
-    """A cap for this and every later call of the flow."""
+    """A cap for this and every later call of the flow. It can be lowered, but not raised."""
     variant: str | None
     model: str | None
     """A route, or a name in `model_aliases`, in place of the scene's routes."""

@@ -16,6 +16,7 @@ from scenecall.activities.batches import Batches
 from scenecall.activities.context import WorkerContext
 from scenecall.activities.gate import Gate
 from scenecall.activities.planning import Planning
+from scenecall.activities.tool_results import ToolResults
 from scenecall.errors import ConfigError, SceneError
 from scenecall.ledger import schema
 from scenecall.ledger.database import Database
@@ -53,6 +54,7 @@ class ScenecallPlugin(SimplePlugin):
         super().__init__(
             "scenecall",
             workflows=[SceneCall, SceneAgent, SceneBatch] if serve else None,
+            interceptors=[ToolResults()],
             workflow_runner=_pass_through,
             # Temporal would take an uncaught one for a bug, and retry the task for ever.
             workflow_failure_exception_types=[SceneError],

@@ -21,7 +21,7 @@ from pydantic_core import to_jsonable_python
 
 from scenecall.errors import InvalidInput, UnknownScene
 from scenecall.messages import Message, content_of
-from scenecall.money import plain
+from scenecall.money import MAX_AMOUNT, plain
 from scenecall.text import NAME, NAME_RULE, canonical_json, clip, digest, storable_json
 from scenecall.wire import MAX_DEADLINE_SECONDS, MAX_PAYLOAD_BYTES, CallRequest
 
@@ -117,8 +117,10 @@ class _Shape(_Strict):
     tools: str | None
     tool_choice: _Label | None
     stream: bool
+    chat: bool
+    prompt_hash: _Label | None
     flow: Annotated[str, Field(min_length=1, max_length=1000)] | None
-    flow_budget: Annotated[Decimal, Field(ge=0, le=1_000_000_000), PlainSerializer(plain)] | None
+    flow_budget: Annotated[Decimal, Field(ge=0, le=MAX_AMOUNT), PlainSerializer(plain)] | None
 
 
 def checked(request: CallRequest) -> CallRequest:

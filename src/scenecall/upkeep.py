@@ -1,7 +1,8 @@
-"""A worker's chores: sweep the ledger, and keep an eye on its namespace."""
+"""A worker's chores: sweep the ledger, deliver alerts, and keep an eye on its namespace."""
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 
 from temporalio.client import Client
 from temporalio.service import RPCError
@@ -10,8 +11,10 @@ from scenecall.activities.context import WorkerContext
 from scenecall.activities.sweep import sweep
 from scenecall.errors import Unavailable
 from scenecall.runtime import namespace
+from scenecall.webhook import deliver_alerts
 
 INTERVAL_SECONDS = 10
+ALERT_INTERVAL_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 
@@ -31,16 +34,14 @@ class Upkeep:
             logger.info("This namespace lacks scenecall's search attributes. Calls work without.")
 
     async def run(self) -> None:
-        while True:
-            for chore in (self._sweep, self._find_other_ledgers, self._check_search_attributes):
-                try:
-                    await chore()
-                except (Unavailable, RPCError) as error:
-                    logger.warning("Upkeep will try again: %s", error)
-            await asyncio.sleep(INTERVAL_SECONDS)
-
-    async def _sweep(self) -> None:
-        await sweep(self._context.database)
+        """Each chore has a loop of its own, so that a slow webhook cannot hold up the sweep."""
+        database = self._context.database
+        await asyncio.gather(
+            _every(INTERVAL_SECONDS, lambda: sweep(database)),
+            _every(ALERT_INTERVAL_SECONDS, lambda: deliver_alerts(database)),
+            _every(INTERVAL_SECONDS, self._find_other_ledgers),
+            _every(INTERVAL_SECONDS, self._check_search_attributes),
+        )
 
     async def _check_search_attributes(self) -> None:
         self._context.searchable = await namespace.has_search_attributes(self._client)
@@ -58,3 +59,12 @@ class Upkeep:
                 *(identity, self._task_queue, ours),
             )
         self._strangers = strangers
+
+
+async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await chore()
+        except (Unavailable, RPCError) as error:
+            logger.warning("Upkeep will try again: %s", error)
+        await asyncio.sleep(seconds)

@@ -5,6 +5,7 @@ one. Fields hold only JSON's own types, so that any data converter can carry the
 """
 
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 
 SCENE_CALL = "SceneCall"
@@ -17,11 +18,15 @@ FLOW_SPEND = "scenecall.flow_spend"
 SCENE_AGENT = "SceneAgent"
 PROGRESS = "progress"
 DECIDE = "decide"
+TOOL_USE_PREFIX = "scenecall-tool-"
 
 SCENE_BATCH = "SceneBatch"
 BATCH_PAGE = "scenecall.batch_page"
 BATCH_RECORD = "scenecall.batch_record"
 STOP = "stop"
+
+TENANT_MEMO = "scenecall.tenant"
+"""Says whose a call is, even before the ledger has it."""
 
 DEFAULT_TASK_QUEUE = "scenecall"
 MAX_DEADLINE_SECONDS = 86_400
@@ -52,6 +57,10 @@ class CallRequest:
     """OpenAI's list of tools, as JSON text."""
     tool_choice: str | None = None
     stream: bool = False
+    prompt_hash: str | None = None
+    """If set, the scene's current prompt must be this one."""
+    chat: bool = False
+    """The last user message is the prompt's input."""
     flow: str | None = None
     flow_budget: str | None = None
     """A decimal amount."""
@@ -238,6 +247,15 @@ class BatchOutcome:
     call_id: str | None
     error: str | None = None
     message: str | None = None
+
+
+def memo_of(request: CallRequest) -> dict[str, str] | None:
+    return {TENANT_MEMO: request.tenant} if request.tenant else None
+
+
+def timeout_of(request: CallRequest) -> timedelta | None:
+    """A worker ends a call at its deadline and closes its rows. This is for when there is none."""
+    return timedelta(seconds=request.deadline_seconds + 10) if request.deadline_seconds else None
 
 
 def call_id_of(workflow_id: str, run_id: str) -> str:

@@ -13,6 +13,7 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
+from scenecall.client import Scenes
 from scenecall.errors import Unavailable
 from scenecall.ledger.database import Database
 from scenecall.plugin import ScenecallPlugin, require_keys
@@ -31,20 +32,29 @@ async def run_worker(
     workflows: Sequence[type] = (),
     activities: Sequence[Callable[..., Any]] = (),
     simulate: bool = False,
+) -> None:
+    """Serve scenes and flows until SIGINT or SIGTERM, then let the requests in flight finish."""
+    with stop_signal() as stop:
+        async with resident_worker(config, workflows, activities, simulate=simulate):
+            await stop.wait()
+
+
+@contextlib.asynccontextmanager
+async def resident_worker(
+    config: str | Path | None = None,
+    workflows: Sequence[type] = (),
+    activities: Sequence[Callable[..., Any]] = (),
+    *,
+    simulate: bool = False,
     port: int | None = None,
     ui_port: int | None = None,
-    on_ready: Callable[[Server, str], None] | None = None,
-) -> None:
-    """Serve scenes until SIGINT or SIGTERM, then let the requests in flight finish.
-
-    The ports are those of the embedded server, if this is what starts it.
-    """
+) -> AsyncIterator[Scenes]:
+    """The ports are those of the embedded server, if this is what starts it."""
     project = Project.load(config)
     home = Home(project.path, simulate)
     if not simulate:
         require_keys(project)
     async with contextlib.AsyncExitStack() as stack:
-        stop = stack.enter_context(_stop_signal())
         server = await Server.connect(home, port, ui_port)
         stack.push_async_callback(server.close)
         worker = await stack.enter_async_context(
@@ -53,9 +63,7 @@ async def run_worker(
         if server.ui_url is not None or simulate:
             stack.enter_context(home.resident_worker.shared())
         logger.info("Worker ready on task queue '%s' at %s.", worker.task_queue, server.address)
-        if on_ready is not None:
-            on_ready(server, worker.task_queue)
-        await stop.wait()
+        yield Scenes(server, worker.task_queue, project.config, home)
         logger.info("Stopping once the requests in flight have finished.")
 
 
@@ -133,7 +141,7 @@ def _start_beside(project: Project, home: Home, server: Server) -> None:
 
 
 @contextlib.contextmanager
-def _stop_signal() -> Iterator[asyncio.Event]:
+def stop_signal() -> Iterator[asyncio.Event]:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
 
     def stop_gently() -> None:

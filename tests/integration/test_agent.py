@@ -1,7 +1,8 @@
 import asyncio
 import json
 from collections import Counter
-from datetime import timedelta
+from datetime import date, timedelta
+from decimal import Decimal
 
 import pytest
 from pydantic import BaseModel
@@ -207,3 +208,20 @@ async def test_500_steps_through_5_kills(deployment, simulator):
     largest = max(map(history_bytes, runs))
     print(f"{outcomes}, {len(executions)} tool runs, {len(runs)} runs, largest {largest} bytes")
     assert len(runs) > 1 and largest < 5_000_000
+
+
+@activity.defn
+async def refund(on: date, amount: Decimal, padding: int) -> dict:
+    ran.append((on, amount))
+    return {"on": on, "amount": amount, "padding": "x" * padding}
+
+
+@pytest.mark.parametrize("padding", [0, 3_000_000])
+async def test_a_tool_runs_once_whatever_it_takes_and_returns(scene_env, padding):
+    ran.clear()
+    arguments = {"on": "2026-01-02", "amount": "1.10", "padding": padding}
+    scene_env.provider.script(Reply(tool_calls=[("refund", arguments)]), Reply("done"))
+    async with scene_env.worker(activities=[refund]) as scenes:
+        await (await scenes.start_agent("assistant", {"question": "x"}, tools=[refund])).result()
+    assert ran == [(date(2026, 1, 2), Decimal("1.10"))]
+    assert tool_results(scene_env.provider)[0].startswith('{"on": "2026-01-02", "amount": "1.10"')

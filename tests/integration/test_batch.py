@@ -127,3 +127,11 @@ def test_half_price_hours():
 
     assert next_off_peak(utc(21, 2, 30)) == (utc(21, 4), utc(21, 6))  # Monday's lunch break.
     assert next_off_peak(utc(25, 11, 5)) == (utc(25, 11, 5), utc(28, 1))  # Over the weekend.
+
+
+async def test_a_worker_with_an_older_prompt_does_not_answer_for_the_new_one(deployment, simulator):
+    write_lines(deployment, [{"text": "a"}])
+    await deployment.start()
+    deployment.write("prompts/ask/v1.txt", "[user]\nNew: {text}")
+    await deployment.cli("batch", "ask", "in.jsonl")
+    assert (results(deployment)[0]["error"], simulator.requests) == ("PromptRefused", [])

@@ -152,3 +152,12 @@ async def test_a_flow_on_its_own_worker_needs_no_sandbox_set_up(deployment, simu
             assert await asyncio.wait_for(flow.result(), 30) == ["ProviderError"]
         await Replayer(workflows=FLOWS).replay_workflow(await flow.fetch_history())
     assert [str(w.message) for w in warned if w.category is UserWarning] == []
+
+
+async def test_a_flows_budget_is_set_by_an_answered_key_too_and_is_never_raised(deployment):
+    scenes = await deployment.start()
+    keyed = {"key": "k", "tenant": deployment.tenant}
+    await scenes.call("ask", {"text": "x"}, **keyed)
+    await scenes.call("ask", {"text": "x"}, flow="f", flow_budget=0, **keyed)
+    with pytest.raises(scenecall.BudgetExceeded):
+        await scenes.call("ask", {"text": "x"}, flow="f", flow_budget=5)

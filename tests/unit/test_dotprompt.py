@@ -49,6 +49,7 @@ def output_schema(fields):
         ("a\n{{/}}", 2, "outside any block"),
         ("a\n{{b", 2, "unclosed"),
         ("a\n{{role}}", 2, "{{this.role}}"),
+        ("{{#each patients}}\n{{history}}{{/each}}", 2, "{{this.history}}"),
         ("a\n{{role who}}", 2, "never an input"),
         ('{{role "boss"}}', 1, "not a role"),
         ('a\n{{role "system"}}b', 2, "must come first"),
@@ -113,6 +114,11 @@ def test_partials_take_a_context_or_named_arguments_and_may_recurse():
 def test_an_input_that_a_helper_hides_is_refused():
     with pytest.raises(InvalidInput, match="hides the input 'history'"):
         rendered("{{history}}x", history="of Rome")
+
+
+def test_a_misspelt_input_is_refused_even_with_no_schema():
+    with pytest.raises(InvalidInput, match="Did you mean 'heading'"):
+        rendered("# {{heading}}", headng="x")
 
 
 def test_fields_may_be_named_like_schema_keywords():

@@ -18,6 +18,7 @@ from scenecall.ledger import attempts, breaker, budget, calls, events
 from scenecall.ledger.budget import Room
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import Outcome
+from scenecall.logs import call_logger
 from scenecall.providers.routes import Route, split_route
 from scenecall.wire import Answer, Step
 
@@ -93,9 +94,8 @@ class _Admission:
         rooms = [limit.balance.room(hold, limit.binding) for limit in limits]
         if Room.NONE in rooms:
             full = limits[rooms.index(Room.NONE)]
-            budget.count_refusal(
-                tx, full.account, message := full.refusal(hold, self._config.currency)
-            )
+            message = full.refusal(hold, self._config.currency)
+            budget.count_refusal(tx, full.account, full.binding or 0, message)
             return self._refuse(Outcome.BUDGET_REJECTED, message)
         if Room.HELD_BY_OTHERS in rooms:
             return BudgetBusy("What is left of the budget is held by calls in flight.")
@@ -114,7 +114,8 @@ class _Admission:
 
     def _refuse(self, outcome: Outcome, message: str) -> SceneError:
         attempts.refuse(self._tx, self._call, self._slot, outcome, message)
-        logger.info("%s: %s was not sent: %s", self._call.call_id, self._step.route, message)
+        log = call_logger(logger, self._call.call_id)
+        log.info("%s was not sent: %s", self._step.route, message)
         return standing.ENDS_STEP[outcome](message)
 
     def _not_filed(self) -> str:

@@ -23,11 +23,13 @@ from scenecall.ledger import attempts, calls
 from scenecall.ledger.attempts import Settlement
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import Outcome
+from scenecall.logs import call_logger
 from scenecall.money import show
 from scenecall.providers.dialects import ChatRequest, request_body
 from scenecall.providers.faults import Fault
 from scenecall.providers.replies import Reply
 from scenecall.providers.transport import Flight
+from scenecall.tracing import attempt_span
 from scenecall.wire import Answer, Step
 
 HEARTBEAT_SECONDS = 1
@@ -68,6 +70,9 @@ class _Attempt:
         allowed = info.schedule_to_close_timeout or timedelta(seconds=step.plan.deadline_seconds)
         left = info.scheduled_time + allowed - info.started_time
         self._deadline = time.monotonic() + left.total_seconds()
+        self._logger = call_logger(
+            logger, step.plan.call_id, scene=step.plan.scene, route=step.route
+        )
         self._is_retry = info.attempt > 1
 
     def interrupt(self, why: Interruption) -> None:
@@ -89,16 +94,7 @@ class _Attempt:
         if isinstance(decision, SceneError):
             raise decision
 
-        began, flight = time.monotonic(), Flight()
-        reply = await self._send(decision, content, flight)
-        latency = {"latency_ms": round((time.monotonic() - began) * 1000)}
-        if isinstance(reply, Interruption):
-            settlement = reply.settlement(flight.sent)
-        else:  # On a thread, since a user's validators may block.
-            settlement = await asyncio.to_thread(
-                settling.settlement_of, decision, reply, content, model
-            )
-        settlement = replace(settlement, columns=settlement.columns | latency)
+        reply, settlement = await self._exchange(decision, content, model)
         result = await self._settle_until_recorded(decision, settlement)
 
         if isinstance(result, Answer):
@@ -108,6 +104,32 @@ class _Attempt:
         if isinstance(result, SceneError):
             raise result
         raise self._retry(reply, tries=result)
+
+    async def _exchange(
+        self, ticket: Ticket, content: calls.Content, model: type[BaseModel] | None
+    ) -> tuple[Reply | Interruption, Settlement]:
+        plan, route = self._plan, ticket.route
+        about = {
+            "call_id": plan.call_id,
+            "scene": plan.scene,
+            "prompt_version": plan.prompt_version,
+        }
+        with attempt_span(
+            route.settings.kind, route.model, attempt=ticket.attempt, **about
+        ) as trace:
+            began, flight = time.monotonic(), Flight()
+            reply = await self._send(ticket, content, flight)
+            latency = {"latency_ms": round((time.monotonic() - began) * 1000)}
+            if isinstance(reply, Interruption):
+                settlement = reply.settlement(flight.sent)
+            elif content.output_schema or content.tools:  # A user's validators may block.
+                settlement = await asyncio.to_thread(
+                    settling.settlement_of, ticket, reply, content, model
+                )
+            else:
+                settlement = settling.settlement_of(ticket, reply, content, model)
+            trace(settlement.columns, settlement.cost_nanos)
+        return reply, replace(settlement, columns=settlement.columns | latency)
 
     def _output_model(self) -> type[BaseModel] | None:
         name = self._plan.output_model
@@ -176,7 +198,7 @@ class _Attempt:
                 shutting_down = self._interruption.done() and activity.is_worker_shutdown()
                 if shutting_down or self._seconds_left < -admission.SETTLE_GRACE_SECONDS:
                     raise
-                logger.warning("%s: will record its reply later. %s", self._plan.call_id, error)
+                self._logger.warning("will record its reply later. %s", error)
                 await asyncio.sleep(1)
 
     def _settle(
@@ -206,13 +228,13 @@ class _Attempt:
         return kind(f"The request to {self._step.route} was abandoned: {why.message}.")
 
     def _log(self, ticket: Ticket, settlement: Settlement) -> None:
-        call, route, cost = self._plan.call_id, self._step.route, settlement.cost_nanos
+        route, cost = self._step.route, settlement.cost_nanos
         # The error's class, not its message, which may quote users' text.
         how = settlement.columns.get("error_class", settlement.outcome)
-        logger.info("%s: attempt %d on %s: %s", call, ticket.attempt, route, how)
+        self._logger.info("attempt %d on %s: %s", ticket.attempt, route, how)
         if cost is not None and cost > ticket.hold_nanos:
-            logger.error(
-                "%s: %s billed %s, above the worst case of %s that was held for it. "
+            self._logger.error(
+                "%s billed %s, above the worst case of %s that was held for it. "
                 "The budget is not hard on this route; check `always_thinks`.",
-                *(call, route, show(cost), show(ticket.hold_nanos)),
+                *(route, show(cost), show(ticket.hold_nanos)),
             )

@@ -9,7 +9,7 @@ from scenecall import schemas, tools
 from scenecall.config import PrefixMode
 from scenecall.errors import InvalidInput, VolatilePrefix
 from scenecall.ledger.calls import Content
-from scenecall.messages import Message, estimate_tokens, image_urls, texts
+from scenecall.messages import Message, estimate_tokens, image_part, image_urls, text_of, texts
 from scenecall.requests import messages_of
 from scenecall.scenes import Scene
 from scenecall.text import clip
@@ -31,13 +31,18 @@ def brings_tool_results(request: CallRequest) -> bool:
 def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: PrefixMode) -> Content:
     schema = _valid_schema(request.output_schema) or scene.output_schema
     instructions = schemas.INSTRUCTIONS + schema if schema else ""
-    rendering = scene.prompt.template.render(request.input, request.context, instructions)
+    earlier, tool_turns = _split_off_tool_turns(messages_of(request))
+    values, images = request.input, []
+    if request.chat and scene.prompt.inputs:
+        *earlier, asked = earlier or [Message(role="assistant", content="")]
+        values, images = _chat_input(scene, asked), list(map(image_part, image_urls([asked])))
+    rendering = scene.prompt.template.render(values, request.context, instructions)
     if rendering.findings and mode == "strict":
         raise VolatilePrefix("\n".join(map(str, rendering.findings[:10])))
     if rendering.findings and mode == "warn":
         logger.warning("A call of scene '%s' moved its system prefix.", scene.name)
-    earlier, tool_turns = _split_off_tool_turns(messages_of(request))
-    turn = [*earlier, *rendering.closing, *tool_turns]
+    attached = [Message(role="user", content=images)] if images else []
+    turn = [*earlier, *rendering.closing, *attached, *tool_turns]
     return Content(rendering.opening, past, turn, schema, _valid_tools(request.tools))
 
 
@@ -78,6 +83,17 @@ def check(scene: Scene, request: CallRequest, content: Content) -> None:
         names = tools.parameters_by_name(content.tools or "[]")
         if not names or request.tool_choice not in ("required", *names):
             raise InvalidInput(f"tool_choice '{request.tool_choice}' names no tool of this call.")
+
+
+def _chat_input(scene: Scene, asked: Message) -> dict[str, str]:
+    if asked["role"] != "user":
+        raise InvalidInput("The messages should end with the user's, or with tool results.")
+    if scene.chat_variable is None:
+        raise InvalidInput(
+            f"Scene '{scene.name}' has several inputs ({', '.join(scene.prompt.inputs)}). "
+            "Send them as `input`, or give the scene a chat_variable."
+        )
+    return {scene.chat_variable: text_of(asked)}
 
 
 def _split_off_tool_turns(messages: list[Message]) -> tuple[list[Message], list[Message]]:

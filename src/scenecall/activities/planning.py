@@ -11,9 +11,9 @@ from scenecall import requests, rollout, wire
 from scenecall.activities import composing, routing
 from scenecall.activities.context import WorkerContext
 from scenecall.activities.standing import recorded_answer
-from scenecall.errors import IdempotencyConflict, InvalidInput, SceneError, Unavailable
+from scenecall.errors import IdempotencyConflict, InvalidInput, SceneError, ScenePaused, Unavailable
 from scenecall.failures import as_failures, to_failure
-from scenecall.ledger import budget, calls, conversations, keys
+from scenecall.ledger import budget, calls, controls, conversations, keys
 from scenecall.ledger.calls import Content, Labels
 from scenecall.ledger.database import Row, Transaction
 from scenecall.messages import image_urls
@@ -55,6 +55,8 @@ class _Planner:
 
     def plan(self, tx: Transaction, scene: Scene) -> Plan:
         request, mode = self._request, self._project.prefix_mode
+        if request.prompt_hash not in (None, scene.prompt.content_hash):
+            raise PromptRefused(f"The worker has another prompt for '{scene.name}'. Restart it.")
         previous, past = None, []
         if request.conversation:
             previous = conversations.last_call(tx, request.conversation, request.tenant)
@@ -78,14 +80,20 @@ class _Planner:
 
         composing.check(scene, request, content)
         plan = self._freeze(scene, labels, content)
-        if answer := self._earlier_answer(tx, labels):
+        answer = self._earlier_answer(tx, labels)
+        self._lower_flow_budget(tx)
+        if answer:
             return replace(plan, earlier_answer=answer)
+        if scene.track != "evaluation" and (why := controls.paused(tx).get(scene.name)) is not None:
+            raise ScenePaused(f"An operator has paused scene '{scene.name}'. {why}".strip())
         calls.begin(tx, labels, content, request.conversation, plan.deadline_seconds)
-        if request.flow_budget is not None:
+        return plan
+
+    def _lower_flow_budget(self, tx: Transaction) -> None:
+        if (amount := self._request.flow_budget) is not None:
             if self._flow is None:
                 raise InvalidInput("flow_budget needs a flow: call from a workflow, or name one.")
-            budget.choose_cap(tx, budget.flow(self._flow), to_nanos(Decimal(request.flow_budget)))
-        return plan
+            budget.lower_cap(tx, budget.flow(self._flow), to_nanos(Decimal(amount)))
 
     def _in_canary(self, scene: Scene, previous: Row | None) -> bool:
         """A conversation, a user, a key or a flow keeps to one version."""

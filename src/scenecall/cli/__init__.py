@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from scenecall.cli import agent, batch, call, evaluate, ledger, project, prompts, serve
+from scenecall.cli import agent, batch, call, evaluate, ledger, operating, project, prompts, serve
 from scenecall.cli.output import complain
 from scenecall.errors import ConfigError, SceneError
 
@@ -16,9 +16,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # They print local variables, which may hold keys.
 )
 for command in (
-    *(project.demo, project.init, serve.dev, serve.worker, call.call),
+    *(project.demo, project.init, serve.dev, serve.worker, serve.serve, call.call),
     *(batch.batch, agent.agent),
-    *(ledger.calls, ledger.costs, ledger.status),
+    *(ledger.calls, ledger.costs, ledger.status, operating.doctor),
+    *(operating.cap, operating.breaker, operating.pause, operating.resume, operating.actions),
 ):
     app.command()(command)
 app.command("eval")(evaluate.evaluate)

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scenecall.cli.options import AsJson, Simulate
-from scenecall.cli.output import json_text, log_to_terminal, note, progress_bar, say, say_json
+from scenecall.cli.options import AsJson, Simulate, read_amount
+from scenecall.cli.output import log_to_terminal, note, progress_bar, say, say_json
 from scenecall.errors import ConfigError
+from scenecall.text import json_text
 
 if TYPE_CHECKING:
     from scenecall.batching import Batch
@@ -29,7 +30,7 @@ def batch(
     out: Annotated[Path | None, typer.Option(help="Default: FILE with .out.jsonl.")] = None,
     concurrency: Annotated[int, typer.Option(min=1, max=250, help="Calls at once.")] = 8,
     off_peak: Annotated[bool, typer.Option("--off-peak", help="Only at half price.")] = False,
-    budget: Annotated[str | None, typer.Option(help="A cap for the whole batch.")] = None,
+    budget: Annotated[str | None, typer.Option(help="The most that this run may spend.")] = None,
     tenant: Annotated[str | None, typer.Option(help="Recorded on every row.")] = None,
     name: Annotated[str | None, typer.Option(help="A new name gets new answers.")] = None,
     estimate: Annotated[bool, typer.Option("--estimate", help="Only estimate the cost.")] = False,
@@ -56,7 +57,8 @@ def batch(
         )
     if refusal := project.scene(scene).refusal(project.prefix_mode):
         raise refusal
-    options: CallOptions = {"tenant": tenant, "flow_budget": budget}
+    options: CallOptions = {"tenant": tenant}
+    allowance = None if budget is None else read_amount(budget)
     job = Batch(project, project.scene(scene), file, name or file.name, options)
     with contextlib.closing(Database(home.database_url())) as database:
         schema.prepare(database, currency, upgrade=False)
@@ -74,6 +76,8 @@ def batch(
             typer.confirm("Go on?", abort=True, err=True)
         if off_peak and (start := next_off_peak(now := datetime.now(UTC))[0]) > now:
             note(f"Waiting for half-price hours, which start at {start:%H:%M} UTC.")
+        with database.transaction() as tx:
+            job.allow(tx, allowance)
         asyncio.run(
             _run(job, database, BatchRequest(job.id, concurrency, off_peak), home.simulated)
         )

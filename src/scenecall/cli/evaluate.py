@@ -74,4 +74,7 @@ def _show(summary: dict[str, Any]) -> None:
         say("\nNot recorded: some cases could not be run.")
     else:
         verdict = "Passed" if summary["passed"] else "Failed"
-        say(f"\n{verdict}, and recorded. The gate is {summary['min_pass_rate']:.0%} of cases.")
+        where = " in the simulated ledger" if summary["simulated"] else ""
+        say(
+            f"\n{verdict}, and recorded{where}. The gate is {summary['min_pass_rate']:.0%} of cases."
+        )

@@ -42,6 +42,7 @@ def costs(
     since: Day = None,
     until: Day = None,
     flow: Annotated[str | None, typer.Option(help="Only this flow, on whichever days.")] = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV for a spreadsheet.")] = False,
     simulate: Simulate = False,
     as_json: AsJson = False,
 ) -> None:
@@ -57,7 +58,7 @@ def costs(
         first = since.date() if since else books.first_day(flow) if flow else None
         only = {"flow": flow} if flow else {}
         report = books.costs(dimensions, first, until and until.date(), **only)
-        (say_json if as_json else views.show_costs)(report)
+        (say_json if as_json else views.show_costs_as_csv if as_csv else views.show_costs)(report)
 
 
 def status(simulate: Simulate = False, as_json: AsJson = False) -> None:

@@ -1,7 +1,9 @@
 """Options that several commands share."""
 
+import contextlib
 import sys
 from datetime import datetime
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +11,7 @@ import typer
 
 from scenecall.answers import parse_json
 from scenecall.errors import ConfigError
+from scenecall.money import MAX_AMOUNT
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 Simulate = Annotated[
@@ -39,3 +42,10 @@ def read_input(argument: str) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise ConfigError("""--input should be a JSON object, such as '{"text": "…"}'""")
     return values
+
+
+def read_amount(text: str) -> Decimal:
+    with contextlib.suppress(InvalidOperation):
+        if 0 <= (amount := Decimal(text)) <= MAX_AMOUNT:
+            return amount
+    raise ConfigError(f"'{text}' is not an amount such as 250 or 0.5.")

@@ -1,21 +1,26 @@
 """Print for people or for programs. Text from users and models is never markup or control codes."""
 
 import contextlib
-import json
+import csv
+import io
 import logging
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date
-from decimal import Decimal
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from rich.cells import cell_len
 
 from scenecall.errors import ConfigError, SceneError
+from scenecall.text import json_text
+
+LOG_FORMAT_VARIABLE = "SCENECALL_LOG_FORMAT"
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\n]")
 _NUMBER = re.compile(r"~?[\d,.]+%?|-?")
 
 
@@ -42,12 +47,14 @@ def say_json(value: Any) -> None:
     say(json_text(value, indent=2))
 
 
-def json_text(value: Any, indent: int | None = None) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=indent, default=_plain)
-
-
-def _plain(value: Decimal | date) -> str:
-    return f"{value:f}" if isinstance(value, Decimal) else value.isoformat()
+def say_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """With a byte order mark, or Excel garbles Chinese. No cell can be taken for a formula."""
+    table = io.StringIO()
+    for row in (headers, *rows):
+        cells = ("" if value is None else harmless(str(value)) for value in row)
+        safe = ("'" + cell if _FORMULA.match(cell) else cell for cell in cells)
+        csv.writer(table, quoting=csv.QUOTE_ALL).writerow(safe)
+    sys.stdout.buffer.write(table.getvalue().encode("utf-8-sig"))
 
 
 def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -89,9 +96,18 @@ class _HarmlessFormatter(logging.Formatter):
         return harmless(super().format(record))
 
 
+class _JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        at = datetime.fromtimestamp(record.created, UTC)
+        line = {"time": at, "level": record.levelname, "logger": record.name}
+        about = {k: v for k, v in vars(record).items() if k in ("call_id", "scene", "route")}
+        return harmless(json_text(line | about | {"message": super().format(record)}))
+
+
 def log_to_terminal(level: int) -> None:
     handler = logging.StreamHandler()
     pattern = "%(asctime)s %(levelname)s %(message)s" if level < logging.WARNING else "%(message)s"
-    handler.setFormatter(_HarmlessFormatter(pattern))
+    as_json = os.environ.get(LOG_FORMAT_VARIABLE, "").lower() == "json"
+    handler.setFormatter(_JsonFormatter() if as_json else _HarmlessFormatter(pattern))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("scenecall").setLevel(level)

@@ -38,7 +38,7 @@ def init(directory: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -
 
 def demo(
     keep: Annotated[
-        bool, typer.Option("--keep", help="Stay up afterwards, to browse the Temporal UI.")
+        bool, typer.Option("--keep", help="Stay up afterwards, to browse the calls.")
     ] = False,
 ) -> None:
     """A guided tour against a simulated provider. Needs no key and no config."""

@@ -38,6 +38,7 @@ def promote(
     """Clear a version for a core scene without its canary calls. It must have passed `eval`."""
     from scenecall import rollout
     from scenecall.ledger import releases
+    from scenecall.ledger.controls import Operator
     from scenecall.project import Project
 
     if not reason.strip():
@@ -50,4 +51,6 @@ def promote(
         if not releases.is_evaluated(books.tx, candidate):
             raise PromptRefused(f"{edition.prompt.file} has no passing evaluation as it is now.")
         releases.promote(books.tx, candidate, f"override by {getpass.getuser()}: {reason}")
+        action = f"cleared {edition.prompt.name} {edition.prompt.version} for scene {scene}"
+        Operator(books.tx, getpass.getuser(), reason).record(action)
     say(f"Recorded. Scene {scene} may now serve {edition.prompt.name} {edition.prompt.version}.")

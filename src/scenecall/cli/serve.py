@@ -1,6 +1,8 @@
-"""`scenecall worker` and `scenecall dev`"""
+"""`scenecall worker`, `dev` and `serve`"""
 
 import asyncio
+import contextlib
+import importlib.util
 import logging
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,11 +10,18 @@ import typer
 
 from scenecall.cli.options import Simulate
 from scenecall.cli.output import log_to_terminal, say
+from scenecall.errors import ConfigError
 
 if TYPE_CHECKING:
-    from scenecall.runtime.server import Server
+    from scenecall.client import Scenes
+
+NEEDS_EXTRA = "The HTTP API and the dashboard need scenecall's `server` extra."
 
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="Default: any free port.")]
+
+
+def has_server_extra() -> bool:
+    return all(map(importlib.util.find_spec, ("fastapi", "uvicorn", "jinja2", "prometheus_client")))
 
 
 def worker() -> None:
@@ -23,17 +32,61 @@ def worker() -> None:
     asyncio.run(run_worker())
 
 
-def dev(simulate: Simulate = False, port: Port = None, ui_port: Port = None) -> None:
-    """Run the embedded Temporal server, its UI and a worker until stopped."""
-    from scenecall.worker import run_worker
+def dev(
+    simulate: Simulate = False, port: Port = None, ui_port: Port = None, http_port: Port = None
+) -> None:
+    """Run the embedded Temporal server, its UI, a worker and the dashboard until stopped."""
+    from scenecall.worker import resident_worker, stop_signal
 
-    def announce(server: "Server", task_queue: str) -> None:
-        say(f"Temporal     {server.address}")
-        say(f"Temporal UI  {server.ui_url or 'that of the server in TEMPORAL_ADDRESS'}")
-        say(f"Task queue   {task_queue}")
-        if simulate:
-            say("Provider     simulated: no model is called and nothing is paid")
-        say("Ready. Call scenes from this directory; Ctrl-C stops.")
+    async def run() -> None:
+        async with contextlib.AsyncExitStack() as stack:
+            stop = stack.enter_context(stop_signal())
+            scenes = await stack.enter_async_context(
+                resident_worker(simulate=simulate, port=port, ui_port=ui_port)
+            )
+            url = NEEDS_EXTRA
+            if has_server_extra():
+                from scenecall.server import hosting
+
+                listener = stack.enter_context(hosting.listen("127.0.0.1", http_port or 0))
+                url = await stack.enter_async_context(hosting.serving(scenes, listener))
+            _announce(scenes, url)
+            say("Ready. Call scenes from this directory; Ctrl-C stops.")
+            await stop.wait()
 
     log_to_terminal(logging.INFO)
-    asyncio.run(run_worker(simulate=simulate, port=port, ui_port=ui_port, on_ready=announce))
+    asyncio.run(run())
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 is any free port.")] = 8400,
+    host: Annotated[str, typer.Option(help="Any but loopback needs tokens.")] = "127.0.0.1",
+    simulate: Simulate = False,
+) -> None:
+    """Serve the HTTP API and the dashboard until stopped."""
+    if not has_server_extra():
+        raise ConfigError(f"{NEEDS_EXTRA} Install it.")
+    from scenecall.client import connect
+    from scenecall.server import hosting
+    from scenecall.worker import stop_signal
+
+    async def run() -> None:
+        with hosting.listen(host, port) as listener, stop_signal() as stop:
+            async with (
+                await connect(simulate=simulate) as scenes,
+                hosting.serving(scenes, listener) as url,
+            ):
+                _announce(scenes, url)
+                await stop.wait()
+
+    log_to_terminal(logging.INFO)
+    asyncio.run(run())
+
+
+def _announce(scenes: "Scenes", url: str) -> None:
+    say(f"Temporal     {scenes.server.address}")
+    say(f"Temporal UI  {scenes.server.ui_url or 'that of the server in TEMPORAL_ADDRESS'}")
+    say(f"Task queue   {scenes.task_queue}")
+    say(f"Dashboard    {url}")
+    if scenes.simulated:
+        say("Provider     simulated: no model is called and nothing is paid")

@@ -3,7 +3,7 @@
 import textwrap
 
 from scenecall.books import Record
-from scenecall.cli.output import say, say_table
+from scenecall.cli.output import say, say_csv, say_table
 from scenecall.messages import text_of
 from scenecall.money import plain, show
 
@@ -87,6 +87,20 @@ def show_costs(report: Record) -> None:
         )
 
 
+def show_costs_as_csv(report: Record) -> None:
+    counts = ["calls", "requests", "input_tokens", "cached_input_tokens", "output_tokens"]
+    amounts = {"cost": "cost_nanos", "estimated": "estimated_nanos", "miss_cost": "miss_nanos"}
+    rows = (
+        [
+            *(g[c] for c in (*report["by"], *counts)),
+            *(show(g[a]) for a in amounts.values()),
+            report["currency"],
+        ]
+        for g in report["groups"]
+    )
+    say_csv([*report["by"], *counts, *amounts, "currency"], rows)
+
+
 def show_comparison(report: Record) -> None:
     if not report["versions"]:
         say(f"Scene {report['scene']} has had no calls since {report['since']}.")
@@ -112,7 +126,7 @@ def show_status(status: Record) -> None:
     budget = status["budget"]
     say(f"Budget for {budget['day']} ({budget['timezone']}), in {budget['currency']}")
     amounts = {
-        "cap": "cap",
+        "cap": "cap, set by an operator" if budget["cap_changed"] else "cap",
         "critical_ceiling": "ceiling for critical scenes",
         "spent": "spent",
         "critical": "  by critical scenes",
@@ -137,6 +151,8 @@ def show_status(status: Record) -> None:
             for p in status["providers"]
         ),
     )
+    for scene, reason in status["paused"].items():
+        say(f"\nScene {scene} is paused. {reason}".rstrip())
     for drop in status["cache_collapses"]:
         say(
             f"\nCache hits have collapsed for {drop['prompt_id']} {drop['prompt_version']} "

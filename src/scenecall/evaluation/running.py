@@ -90,7 +90,7 @@ async def evaluate(
         runs = []
         for scene, each in zip(editions, served, strict=True):
             async with serving(each, home, server.client) as worker:
-                scenes = Scenes(server, worker.task_queue, home=home)
+                scenes = Scenes(server, worker.task_queue, None, home)
                 runner = _Runner(scenes, database, scene.name, run_id, concurrency, on_result)
                 runs.append(Run(scene, await asyncio.gather(*map(runner.run, cases))))
         if (run := runs[0]).complete:

@@ -9,6 +9,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from scenecall.ledger import alerts
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import breakers
 
@@ -77,25 +78,29 @@ def read_to_pass(tx: Transaction, provider: str) -> Breaker:
 
 
 def lease_probe(tx: Transaction, provider: str, attempt: str, until: datetime) -> None:
-    _change(tx, provider, lambda breaker: replace(breaker, probe=attempt, probe_until=until))
+    change(tx, provider, lambda breaker: replace(breaker, probe=attempt, probe_until=until))
 
 
 def record(tx: Transaction, provider: str, attempt: str, signal: Signal) -> None:
-    _change(tx, provider, lambda breaker: breaker.after(attempt, signal, tx.now))
+    change(tx, provider, lambda breaker: breaker.after(attempt, signal, tx.now))
 
 
-def _change(tx: Transaction, provider: str, change: Callable[[Breaker], Breaker]) -> None:
+def change(tx: Transaction, provider: str, transition: Callable[[Breaker], Breaker]) -> None:
     # Most attempts change nothing, and then take no lock on a row that all of them share.
     seen = read(tx, provider)
-    if change(seen) == seen:
+    if transition(seen) == seen:
         return
     before = _lock(tx, provider)
-    after = change(before)
+    after = transition(before)
     tx.execute(sa.update(breakers).where(breakers.c.provider == provider).values(asdict(after)))
     if after.open_until is None and before.open_until is not None:
         logger.info("The breaker of %s is closed again.", provider)
     elif after.open_until != before.open_until:
         logger.warning("The breaker of %s is open: %s", provider, after.reason)
+        if before.open_until is None:  # Not for each failed probe of the same outage.
+            text = f"The breaker of {provider} is open: {after.reason}"
+            alert_id = f"breaker-{provider}-{tx.now.timestamp()}"
+            alerts.add(tx, alert_id, "breaker_open", text, provider=provider)
 
 
 def _lock(tx: Transaction, provider: str) -> Breaker:

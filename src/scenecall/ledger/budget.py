@@ -8,11 +8,13 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from scenecall.ledger import alerts
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import budgets
 from scenecall.money import show
 
-WARN_AT_PERCENT = (100, 95, 80)
+WARN_AT_PERCENT = (80, 95, 100)
+ALERT_AT_PERCENT = (80, 100)
 FOR_GOOD = date(1970, 1, 1)
 """The day of a flow's counter, which midnight does not reset."""
 
@@ -81,9 +83,14 @@ def lock(tx: Transaction, account: Account) -> Balance:
 
 
 def choose_cap(tx: Transaction, account: Account, nanos: int | None) -> None:
-    if read(tx, account).chosen_cap != nanos:
-        lock(tx, account)
-        tx.execute(_update(account).values(chosen_cap_nanos=nanos))
+    lock(tx, account)
+    tx.execute(_update(account).values(chosen_cap_nanos=nanos))
+
+
+def lower_cap(tx: Transaction, account: Account, nanos: int) -> None:
+    """Never raises it, or a part of a flow could lift the cap on the whole."""
+    if (chosen := lock(tx, account).chosen_cap) is None or nanos < chosen:
+        choose_cap(tx, account, nanos)
 
 
 def hold(tx: Transaction, account: Account, nanos: int, cap: int | None) -> None:
@@ -104,17 +111,28 @@ def charge(tx: Transaction, account: Account, nanos: int, released: int) -> None
     # Only the charge that crosses a line reports it, so a fleet warns once.
     for percent in WARN_AT_PERCENT if account.kind == "platform" else ():
         if (spent - nanos) * 100 < cap * percent <= spent * 100:
-            message = "The budget for %s is at %d%%: %s of %s is spent."
-            logger.warning(message, account.day, percent, show(spent), show(cap))
-            break
+            amounts = f"{show(spent)} of {show(cap)} is spent"
+            text = f"The budget for {account.day} is at {percent}%: {amounts}."
+            logger.warning("%s", text)
+            if percent in ALERT_AT_PERCENT:
+                _alert(tx, account.day, cap, percent, text)
 
 
-def count_refusal(tx: Transaction, account: Account, message: str) -> None:
-    """Holds keep spend short of the cap, so the first refusal is what says that it is reached."""
-    lock(tx, account)
+def count_refusal(tx: Transaction, account: Account, cap: int, message: str) -> None:
+    """Holds keep spend short of the cap, so it is a refusal that says that it is reached."""
+    spent = lock(tx, account).spent
     counted = _update(account).values(refusals=budgets.c.refusals + 1)
     if tx.execute(counted.returning(budgets.c.refusals)).scalar_one() == 1:
         logger.warning("Calls are being refused. %s", message)
+    # With most of the budget left, it is the request that is too large.
+    if account.kind == "platform" and spent >= cap / 2:
+        _alert(tx, account.day, cap, 100, f"Calls are being refused. {message}")
+
+
+def _alert(tx: Transaction, day: date, cap: int, percent: int, text: str) -> None:
+    """The cap is in its id, so that a cap that is raised can be reached again."""
+    alert_id = f"budget-{day}-{show(cap)}-{percent}"
+    alerts.add(tx, alert_id, "budget", text, percent=percent, day=str(day), cap=show(cap))
 
 
 def _is(account: Account) -> sa.ColumnElement[bool]:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from scenecall.errors import CallCancelled
 from scenecall.ledger import calls
 from scenecall.ledger.database import Row, Transaction
-from scenecall.ledger.tables import keys
+from scenecall.ledger.tables import keys, requests
 
 
 def claim(
@@ -36,6 +36,15 @@ def claim(
         calls.fail(tx, owner.call_id, CallCancelled.__name__)
     tx.execute(sa.update(keys).where(keys.c.key_hash == key_hash).values(mine))
     return None
+
+
+def holder(tx: Transaction, key_hash: str) -> Row | None:
+    """The key's row, if its call is running or was answered."""
+    r = requests.c
+    running = r.error.is_(None) & (r.deadline_at > tx.now)
+    answered = r.answer_attempt.is_not(None) & (keys.c.expires_at > tx.now)
+    query = sa.select(keys).join(requests, r.call_id == keys.c.call_id)
+    return tx.execute(query.where(keys.c.key_hash == key_hash, running | answered)).first()
 
 
 def forget_expired(tx: Transaction) -> None:

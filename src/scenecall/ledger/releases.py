@@ -48,10 +48,14 @@ def promote(tx: Transaction, candidate: Candidate, grounds: str) -> None:
     tx.insert_if_absent(promotions, **vars(candidate), grounds=grounds, recorded_at=tx.now)
 
 
+def has_baseline(tx: Transaction, scene: str) -> bool:
+    known = sa.select(promotions.c.scene).where(promotions.c.scene == scene)
+    return tx.execute(known.limit(1)).first() is not None
+
+
 def record_baseline(tx: Transaction, scene: str, candidates: Sequence[Candidate]) -> None:
     """What a scene serves when it is first seen as core is not a change."""
-    known = sa.select(promotions.c.scene).where(promotions.c.scene == scene)
-    if tx.execute(known.limit(1)).first() is None:
+    if not has_baseline(tx, scene):
         for candidate in candidates:
             promote(tx, candidate, "it was in use when the scene became core")
 

@@ -27,6 +27,8 @@ class Dimension(StrEnum):
     FLOW = "flow"
 
 
+_FAILED = (Outcome.PROVIDER_ERROR, Outcome.TIMEOUT, Outcome.LOST, Outcome.CANCELLED)
+_UNUSABLE = ("invalid_output", "truncated")
 _COLUMNS = {
     Dimension.DAY: "budget_day",
     Dimension.PROMPT: "prompt_id",
@@ -60,22 +62,25 @@ def spend(
     """
     c = attempts.c
     groups = [_column(dimension).label(dimension.value) for dimension in by]
-    cost = _total(c.cost_nanos).label("cost_nanos")
+    cost = total(c.cost_nanos).label("cost_nanos")
     answered = c.outcome == Outcome.OK
     query = sa.select(
         *groups,
         sa.func.count(c.call_id.distinct()).label("calls"),
         sa.func.count().filter(answered).label("answers"),
+        sa.func.count().label("rows"),
         sa.func.count().filter(c.sent).label("requests"),
         sa.func.count().filter(c.reason == "re-ask").label("reasks"),
-        _total(c.input_tokens).label("input_tokens"),
-        _total(c.cached_input_tokens).label("cached_input_tokens"),
-        _total(c.output_tokens).label("output_tokens"),
+        total(c.input_tokens).label("input_tokens"),
+        total(c.cached_input_tokens).label("cached_input_tokens"),
+        total(c.output_tokens).label("output_tokens"),
         cost,
-        _total(c.miss_nanos).label("miss_nanos"),
-        _total(c.cost_nanos, c.cost_estimated).label("estimated_nanos"),
-        _total(c.cost_nanos, c.critical).label("critical_nanos"),
-        _total(c.latency_ms, answered).label("answering_ms"),
+        total(c.miss_nanos).label("miss_nanos"),
+        total(c.cost_nanos, c.cost_estimated).label("estimated_nanos"),
+        total(c.cost_nanos, c.outcome.in_(_FAILED)).label("failed_nanos"),
+        total(c.cost_nanos, c.error_class.in_(_UNUSABLE)).label("invalid_nanos"),
+        total(c.cost_nanos, c.critical).label("critical_nanos"),
+        total(c.latency_ms, answered).label("answering_ms"),
         sa.func.count().filter(c.outcome == Outcome.BUDGET_REJECTED).label("budget_rejections"),
     ).where(
         c.budget_day.between(first, last),
@@ -103,7 +108,7 @@ def _column(dimension: Dimension) -> sa.Column[Any]:
     return attempts.c[_COLUMNS.get(dimension, dimension)]
 
 
-def _total(
+def total(
     column: sa.ColumnElement[int], only: sa.ColumnElement[bool] | None = None
 ) -> sa.ColumnElement[int]:
     total = sa.func.sum(column)

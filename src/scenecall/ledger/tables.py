@@ -102,6 +102,7 @@ requests = Table(
     Column("answer_attempt", Integer),
     Column("error", Text),
     Index("ix_ob_ai_request_workflow", "workflow_id"),
+    Index("ix_ob_ai_request_created", "created_at"),
 )
 
 attempts = Table(
@@ -262,4 +263,30 @@ batch_lines = Table(
     Column("error", Text),
     Column("message", Text),
     Index("ix_ob_ai_batch_line_next", "batch_id", "done", "number"),
+)
+
+alerts = Table(
+    "ob_ai_alert",
+    metadata,
+    Column("alert_id", Text, primary_key=True),
+    Column("body", JSON, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("due_at", Instant),
+)
+
+pauses = Table(
+    "ob_ai_pause",
+    metadata,
+    Column("scene", Text, primary_key=True),
+    Column("reason", Text, nullable=False),
+)
+
+actions = Table(
+    "ob_ai_action",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("at", Instant, nullable=False),
+    Column("operator", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("reason", Text, nullable=False),
 )

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from temporalio.client import Client
+from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
 
+from scenecall import tracing
 from scenecall.errors import ConfigError, Unavailable
 from scenecall.runtime.embedded import EmbeddedServer
 from scenecall.runtime.home import Home
@@ -30,12 +32,12 @@ class Server:
         atexit.register(cleanup.close)
         try:
             if given := given_server():
-                return cls(await _connect(given), given["target_host"], None, cleanup)
+                return cls(await connect_to(given), given["target_host"], None, cleanup)
             home.create()
             embedded = EmbeddedServer(home.directory / "temporal")
             cleanup.callback(embedded.leave)
             info = await asyncio.to_thread(embedded.join, port, ui_port)
-            client = await _connect({"target_host": info.address})
+            client = await connect_to({"target_host": info.address})
             return cls(client, info.address, info.ui_url, cleanup)
         except BaseException:
             await _run(cleanup)
@@ -59,10 +61,15 @@ async def _run(cleanup: contextlib.ExitStack) -> None:
     atexit.unregister(cleanup.close)
 
 
-async def _connect(config: ClientConnectConfig) -> Client:
+async def connect_to(config: ClientConnectConfig) -> Client:
     try:
         async with asyncio.timeout(CONNECT_TIMEOUT_SECONDS):
-            return await Client.connect(**config)
+            return await Client.connect(
+                **config,
+                # It writes the same JSON as the default, and also reads dates, decimals and enums.
+                data_converter=pydantic_data_converter,
+                interceptors=tracing.interceptors(),
+            )
     except (RuntimeError, ValueError, TimeoutError) as error:
         refused = "refused" in str(error).lower()
         reason = "the connection was refused" if refused else str(error) or "it did not answer"

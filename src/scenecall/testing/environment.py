@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from temporalio.client import Client
 from temporalio.worker import Worker
 
 from scenecall.books import Record, open_books
@@ -15,7 +14,7 @@ from scenecall.ledger.database import Database
 from scenecall.plugin import ScenecallPlugin
 from scenecall.project import Project
 from scenecall.runtime.home import Home
-from scenecall.runtime.server import Server
+from scenecall.runtime.server import Server, connect_to
 from scenecall.testing.simulator import Simulator
 
 
@@ -35,7 +34,7 @@ class SceneEnvironment:
     ) -> AsyncIterator[Scenes]:
         """Serve the scenes and your flows. Gives a client, with `.client` and `.task_queue`."""
         project = self.provider.stand_in_for(Project.load(self.config))
-        server = Server(await Client.connect(self._address), self._address)
+        server = Server(await connect_to({"target_host": self._address}), self._address)
         queue = f"test-{secrets.token_hex(6)}"
         database = server.cleanup.enter_context(
             contextlib.closing(Database(self._home.database_url()))

@@ -8,13 +8,14 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 
 from scenecall import wire
-from scenecall.errors import BudgetExceeded, SceneError
+from scenecall.errors import BudgetExceeded, PromptRefused, SceneError, ScenePaused, UnknownScene
 from scenecall.text import clip
 from scenecall.wire import BatchLine, BatchOutcome, BatchPage, BatchRequest
 from scenecall.workflows import children
 
 MAX_HISTORY_BYTES = 10_000_000
 
+_MET_BY_EVERY_LINE = (BudgetExceeded, PromptRefused, ScenePaused, UnknownScene)
 _ONE_TRY = timedelta(seconds=30)
 _WHILE_THE_DATABASE_IS_AWAY = timedelta(days=1)
 _RETRY = RetryPolicy(maximum_interval=timedelta(seconds=10))
@@ -76,7 +77,7 @@ class SceneBatch:
         try:
             answer = await children.call_scene(line.request)
         except SceneError as error:
-            self._stopping |= isinstance(error, BudgetExceeded)  # The rest would meet it too.
+            self._stopping |= isinstance(error, _MET_BY_EVERY_LINE)
             problem = (type(error).__name__, clip(str(error), 2000))
             return BatchOutcome(batch.batch_id, line.number, error.call_id, *problem)
         return BatchOutcome(batch.batch_id, line.number, answer.call_id)

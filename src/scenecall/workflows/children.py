@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from typing import Any
 
 from temporalio import exceptions, workflow
 
@@ -13,28 +14,35 @@ from scenecall.workflows import display
 
 
 async def call_scene(request: CallRequest, task_queue: str | None = None) -> Answer:
-    workflow_id = f"{request.scene}-{workflow.uuid4().hex[:16]}"
-    summary = display.call_label(request.scene, request.variant)
-    return await _run(wire.SCENE_CALL, request, workflow_id, task_queue, summary)
+    return await _run(
+        wire.SCENE_CALL,
+        request,
+        f"{request.scene}-{workflow.uuid4().hex[:16]}",
+        task_queue=task_queue,
+        static_summary=display.call_label(request.scene, request.variant),
+        memo=wire.memo_of(request),
+        execution_timeout=wire.timeout_of(request),
+    )
 
 
 async def run_agent(request: AgentRequest, agent_id: str | None, task_queue: str | None) -> Answer:
-    workflow_id = agent_id or f"{request.call.scene}-agent-{workflow.uuid4().hex[:16]}"
-    summary = display.agent_label(request)
-    return await _run(wire.SCENE_AGENT, request, workflow_id, task_queue, summary)
+    return await _run(
+        wire.SCENE_AGENT,
+        request,
+        agent_id or f"{request.call.scene}-agent-{workflow.uuid4().hex[:16]}",
+        task_queue=task_queue,
+        static_summary=display.agent_label(request),
+    )
 
 
-async def _run(
-    name: str, request: object, workflow_id: str, task_queue: str | None, summary: str
-) -> Answer:
+async def _run(name: str, request: object, workflow_id: str, **options: Any) -> Answer:
     child = asyncio.create_task(
         workflow.execute_child_workflow(
             name,
             request,
             id=workflow_id,
-            task_queue=task_queue,
             result_type=Answer,
-            static_summary=summary,
+            **options,
             # Not the default of terminating it: a cancelled call closes its own rows.
             parent_close_policy=workflow.ParentClosePolicy.REQUEST_CANCEL,
         )

@@ -10,7 +10,7 @@ from temporalio import exceptions, workflow
 from temporalio.common import RetryPolicy
 
 from scenecall.text import clip, storable
-from scenecall.wire import AgentTool, Approval, Decision, ToolCall
+from scenecall.wire import TOOL_USE_PREFIX, AgentTool, Approval, Decision, ToolCall
 
 MAX_RESULT_CHARACTERS = 120_000
 """For a step's results together, which must fit one payload at twelve bytes a character."""
@@ -34,7 +34,7 @@ class Toolbox:
         uses = (self._use(f"{step}.{number}", call) for number, call in enumerate(calls, 1))
         room = MAX_RESULT_CHARACTERS // len(calls)
         return [
-            {"role": "tool", "tool_call_id": call.id, "content": _fitted(result, room)}
+            {"role": "tool", "tool_call_id": call.id, "content": fitted(result, room)}
             for call, result in zip(calls, await asyncio.gather(*uses), strict=True)
         ]
 
@@ -50,6 +50,7 @@ class Toolbox:
             result = await workflow.execute_activity(
                 tool.name,
                 args=[arguments[name] for name in tool.arguments],
+                activity_id=TOOL_USE_PREFIX + use,
                 task_queue=tool.task_queue,
                 start_to_close_timeout=timedelta(seconds=tool.timeout_seconds),
                 retry_policy=RetryPolicy(maximum_attempts=tool.attempts),
@@ -80,6 +81,6 @@ class Toolbox:
         return None if decision.approved is True else f"a person refused. {decision.reason}".strip()
 
 
-def _fitted(result: str, room: int) -> str:
+def fitted(result: str, room: int) -> str:
     note = f" [cut from {len(result)} characters]" if len(result) > room else ""
-    return storable(clip(result, room)) + note
+    return storable(clip(result, max(1, room - len(note)))) + note

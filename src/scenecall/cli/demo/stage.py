@@ -17,6 +17,7 @@ from temporalio.client import Client
 
 from scenecall.books import Books, open_books
 from scenecall.cli.project import STARTER
+from scenecall.cli.serve import NEEDS_EXTRA, has_server_extra
 from scenecall.client import Scenes, connect
 from scenecall.config import load_config
 from scenecall.errors import Unavailable
@@ -44,6 +45,7 @@ class Stage:
     address: str
     ui_url: str
     settings: dict[str, Any]
+    dashboard_url: str = NEEDS_EXTRA
     worker: asyncio.subprocess.Process | None = None
 
     @property
@@ -104,6 +106,13 @@ async def set_up() -> AsyncIterator[Stage]:
         stage = Stage(home, simulator, scenes, server.address, server.ui_url, settings)
         stack.push_async_callback(stage.stop_worker, kill=True)
         await stage.start_worker()
+        if has_server_extra():
+            from scenecall.server import hosting
+
+            os.environ[hosting.UI_VARIABLE] = server.ui_url
+            scenes.simulated = True
+            listener = stack.enter_context(hosting.listen("127.0.0.1", 0))
+            stage.dashboard_url = await stack.enter_async_context(hosting.serving(scenes, listener))
         yield stage
 
 

@@ -160,9 +160,10 @@ async def run_tour(keep: bool) -> None:
                 say(f"\n== {number}. {inspect.getdoc(act)}\n")
                 await act(stage)
             if not keep:
-                say("\nTo browse these calls in the Temporal UI, run the demo with --keep.")
+                say("\nTo browse these calls in the dashboard and Temporal's UI, add --keep.")
                 return
             say(f"\nTemporal UI: {stage.ui_url}")
+            say(f"Dashboard:   {stage.dashboard_url}")
             say(f"The ledger:  SCENECALL_CONFIG={stage.home.config_path} scenecall calls")
             say("Ctrl-C stops the demo and deletes its files.")
             await asyncio.Event().wait()

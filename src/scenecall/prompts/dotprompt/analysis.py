@@ -152,6 +152,8 @@ class _Walker:
         name = call["name"]
         self._check_arguments(call, place)
         if name == "history":
+            if len(scope.contexts) > 1 or scope.contexts[0].path != "":
+                raise place.error("{{history}} places earlier turns. A field is {{this.history}}.")
             return _Position(past_system=True)
         if name == "media":
             if "url" not in call["hash"] or at.in_system:

@@ -100,6 +100,8 @@ def read(document: Document, named: Lookup) -> Frontmatter:
     config = fields.config or {}
     unsent = [key for key in config if key not in _SAMPLING_KEYS]
     for key in unsent:
+        if key in ("max_tokens", "maxTokens"):
+            raise ConfigError(document.locate(["config", key], "write this as maxOutputTokens"))
         if key not in _OTHER_VENDORS_KEYS and (close := _resembles(key, _SAMPLING_KEYS)):
             problem = f"unknown key. Did you mean '{close}'?"
             raise ConfigError(document.locate(["config", key], problem))

@@ -37,6 +37,8 @@ def _is_json_schema(source: Any) -> bool:
     """`type` and `properties` are also good names for fields, so the whole mapping decides."""
     if not isinstance(source, dict):
         return False
+    if source.get("type") in ("object", "array"):  # No Picoschema field has these as its type.
+        return True
     for key, value in source.items():
         is_field = isinstance(value, str) and _described(value)[0] in _SCALARS
         if not (key in _KEYWORDS or str(key).startswith(("$", "x-"))):

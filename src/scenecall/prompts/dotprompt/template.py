@@ -1,5 +1,6 @@
 """A compiled .prompt file at work: check the input, render it, and watch the prefix."""
 
+import difflib
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -65,7 +66,7 @@ class DotpromptTemplate:
             self._analysis.bare_helpers.keys() & values.keys() - self._analysis.inputs.keys()
         ):
             raise InvalidInput(f"Prompt {self._name}: {hidden_input(name)}")
-        problems = self._problems(values) if self._problems else []
+        problems = self._problems(values) if self._problems else self._misspellings(values)
         if not problems and (model := schemas.registered_model(self.frontmatter.input_model or "")):
             try:
                 model.model_validate_json(json.dumps(values))
@@ -73,6 +74,13 @@ class DotpromptTemplate:
                 problems = schemas.model_problems(error)
         if problems:
             raise InvalidInput(f"The input of prompt {self._name} is wrong: {'; '.join(problems)}")
+
+    def _misspellings(self, values: Values) -> list[str]:
+        """With no schema, Handlebars prints nothing for a missing value, even after a slip."""
+        unused = [name for name in values if name not in self._analysis.inputs]
+        missing = [name for name in self._analysis.inputs if name not in values]
+        close = ((name, difflib.get_close_matches(name, missing, 1, 0.8)) for name in unused[:100])
+        return [f"it has no '{name}'. Did you mean '{meant[0]}'?" for name, meant in close if meant]
 
     def _probe(self, values: Values) -> str:
         """The system section, from no input but the variables that it is allowed."""

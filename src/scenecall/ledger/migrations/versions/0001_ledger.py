@@ -9,6 +9,23 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "ob_ai_action",
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("operator", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+    )
+    op.create_table(
+        "ob_ai_alert",
+        sa.Column("alert_id", sa.Text(), nullable=False),
+        sa.Column("body", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("alert_id"),
+    )
+    op.create_table(
         "ob_ai_batch_line",
         sa.Column("batch_id", sa.Text(), nullable=False),
         sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
@@ -171,6 +188,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("ledger_id"),
     )
     op.create_table(
+        "ob_ai_pause",
+        sa.Column("scene", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("scene"),
+    )
+    op.create_table(
         "ob_ai_prefix",
         sa.Column("prefix_hash", sa.Text(), nullable=False),
         sa.Column("content", sa.Text(), nullable=False),
@@ -215,4 +238,5 @@ def upgrade() -> None:
         sa.Column("error", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("call_id"),
     )
+    op.create_index("ix_ob_ai_request_created", "ob_ai_request", ["created_at"])
     op.create_index("ix_ob_ai_request_workflow", "ob_ai_request", ["workflow_id"])

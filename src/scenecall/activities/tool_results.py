@@ -1,0 +1,30 @@
+"""Turn a tool's result into text before Temporal sees it.
+
+Temporal fails an activity whose result it cannot carry, and so would run a finished tool again.
+"""
+
+import json
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+from temporalio import activity
+from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
+
+from scenecall.wire import TOOL_USE_PREFIX
+from scenecall.workflows.toolbox import MAX_RESULT_CHARACTERS, fitted
+
+
+class ToolResults(Interceptor):
+    def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
+        return _AsText(next)
+
+
+class _AsText(ActivityInboundInterceptor):
+    async def execute_activity(self, input: ExecuteActivityInput) -> Any:
+        result = await super().execute_activity(input)
+        if not activity.info().activity_id.startswith(TOOL_USE_PREFIX):
+            return result
+        if not isinstance(result, str):
+            plain = to_jsonable_python(result, bytes_mode="base64", fallback=str)
+            result = json.dumps(plain, ensure_ascii=False)
+        return fitted(result, MAX_RESULT_CHARACTERS)

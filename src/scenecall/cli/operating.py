@@ -1,0 +1,108 @@
+"""Commands for whoever is on call. They take effect at once, on every worker."""
+
+import asyncio
+import contextlib
+import getpass
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scenecall.cli.ledger import open_ledger
+from scenecall.cli.options import AsJson, Simulate, read_amount
+from scenecall.cli.output import say, say_json, say_table
+from scenecall.errors import ConfigError
+from scenecall.money import to_nanos
+
+if TYPE_CHECKING:
+    from scenecall.books import Books
+    from scenecall.doctor import Check
+    from scenecall.ledger.controls import Operator
+
+Reason = Annotated[str, typer.Option(help="Kept in the record, with your login name.")]
+
+
+class BreakerAction(StrEnum):
+    OPEN = "open"
+    RESET = "reset"
+
+
+def cap(
+    amount: Annotated[str, typer.Argument(help="An amount, or `reset` for the config's.")],
+    reason: Reason = "",
+    simulate: Simulate = False,
+) -> None:
+    """Change today's cap. Tomorrow's is the config's again."""
+    nanos = None if amount == "reset" else to_nanos(read_amount(amount))
+    with operating(reason, simulate) as (operator, books):
+        operator.set_cap(books.today, nanos)
+
+
+def breaker(
+    action: BreakerAction, provider: str, reason: Reason = "", simulate: Simulate = False
+) -> None:
+    """Open a provider's breaker, until it is reset; or reset it."""
+    with operating(reason, simulate) as (operator, books):
+        if provider not in books.config.providers:
+            raise ConfigError(f"The providers are: {', '.join(books.config.providers)}.")
+        (operator.open_breaker if action == BreakerAction.OPEN else operator.reset_breaker)(
+            provider
+        )
+
+
+def pause(scene: str, reason: Reason = "", simulate: Simulate = False) -> None:
+    """Refuse new calls of a scene. Those that have begun finish."""
+    from scenecall.project import Project
+
+    with operating(reason, simulate) as (operator, books):
+        operator.pause(scene if scene in books.config.scenes else Project.load().scene(scene).name)
+
+
+def resume(scene: str, reason: Reason = "", simulate: Simulate = False) -> None:
+    """Take calls of a paused scene again."""
+    with operating(reason, simulate) as (operator, books):
+        if scene not in books.status()["paused"]:
+            raise ConfigError(f"Scene '{scene}' is not paused.")
+        operator.resume(scene)
+
+
+def actions(
+    limit: Annotated[int, typer.Option(min=1, max=100_000)] = 30,
+    simulate: Simulate = False,
+    as_json: AsJson = False,
+) -> None:
+    """List what operators have changed, newest first."""
+    with open_ledger(simulate) as books:
+        records = books.actions(limit)
+    if as_json:
+        say_json(records)
+        return
+    rows = ([f"{r['at']:%Y-%m-%d %H:%M}", r["operator"], r["action"], r["reason"]] for r in records)
+    say_table(["when (UTC)", "who", "what", "why"], rows)
+
+
+def doctor(as_json: AsJson = False) -> None:
+    """Check the config, prompts, keys, database, Temporal, workers and prices."""
+    from scenecall.doctor import examine
+
+    async def run() -> list["Check"]:
+        return [check async for check in examine()]
+
+    checks = asyncio.run(run())
+    if as_json:
+        say_json(list(map(vars, checks)))
+    for check in () if as_json else checks:
+        say(f"{check.state:<8} {check.name:<9} " + check.detail.replace("\n", "\n" + " " * 19))
+    if any(check.state == "failed" for check in checks):
+        raise typer.Exit(1)
+
+
+@contextlib.contextmanager
+def operating(reason: str, simulate: bool) -> Iterator[tuple["Operator", "Books"]]:
+    from scenecall.ledger.controls import Operator
+
+    with open_ledger(simulate, writing=True) as books:
+        yield Operator(books.tx, getpass.getuser(), reason), books
+        done = books.actions(1)[0]["action"]
+    say(f"Recorded: you {done}.")

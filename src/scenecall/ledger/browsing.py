@@ -1,0 +1,68 @@
+"""The dashboard's queries. Each reads only the days that it shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+import sqlalchemy as sa
+
+from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.reports import total
+from scenecall.ledger.tables import attempts, budgets, requests
+
+LATENCY_BOUNDS_MS = (250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000)
+
+
+@dataclass(frozen=True)
+class Search:
+    since: datetime
+    before: datetime
+    text: str = ""
+    scene: str = ""
+    failed: bool = False
+
+
+def find_calls(tx: Transaction, search: Search, limit: int) -> Sequence[Row]:
+    """Newest first."""
+    r, a = requests.c, attempts.c
+    of_call = a.call_id == r.call_id
+    query = sa.select(
+        *(r.call_id, r.created_at, r.scene, r.prompt_version, r.variant, r.track, r.tenant),
+        *(r.user_id, r.error, r.answer_attempt, r.messages),
+        sa.select(sa.func.count()).where(of_call).scalar_subquery().label("attempts"),
+        sa.select(total(a.cost_nanos)).where(of_call).scalar_subquery().label("cost_nanos"),
+        sa.exists().where(of_call, a.cost_estimated).label("estimated"),
+    ).where(r.created_at >= search.since, r.created_at < search.before)
+    if search.text:
+        fields = (r.call_id, r.scene, r.tenant, r.user_id, r.root_flow, r.error, r.tags, r.messages)
+        found = (sa.cast(f, sa.Text).icontains(search.text, autoescape=True) for f in fields)
+        query = query.where(sa.or_(*found))
+    if search.scene:
+        query = query.where(r.scene == search.scene)
+    if search.failed:
+        query = query.where(r.error.is_not(None))
+    return tx.execute(query.order_by(r.created_at.desc()).limit(limit)).all()
+
+
+def spend_by_hour(tx: Transaction, day: date, midnight: datetime) -> Sequence[Row]:
+    a = attempts.c
+    second = sa.cast(sa.extract("epoch", a.started_at), sa.BigInteger)
+    hour = ((second - int(midnight.timestamp())) // 3600).label("hour")
+    cost, estimated = total(a.cost_nanos), total(a.cost_nanos, a.cost_estimated)
+    query = sa.select(hour, cost.label("cost"), estimated.label("estimated"))
+    return tx.execute(query.where(a.budget_day == day).group_by(sa.text("hour"))).all()
+
+
+def spend_by_day(tx: Transaction, first: date) -> dict[date, int]:
+    b = budgets.c
+    query = sa.select(b.day, b.spent_nanos).where(b.scope == "platform", b.day >= first)
+    return {row.day: row.spent_nanos for row in tx.execute(query)}
+
+
+def latencies(tx: Transaction, day: date) -> Sequence[Row]:
+    """By provider: the sum, the count, and then the count within each bound."""
+    a = attempts.c
+    within = (sa.func.count().filter(a.latency_ms <= bound) for bound in LATENCY_BOUNDS_MS)
+    query = sa.select(a.provider, total(a.latency_ms), sa.func.count(), *within)
+    timed = (a.budget_day == day) & a.latency_ms.is_not(None)
+    return tx.execute(query.where(timed).group_by(a.provider)).all()

@@ -1,0 +1,65 @@
+"""What an operator can change while workers run. Each change leaves a record."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import sqlalchemy as sa
+
+from scenecall.ledger import breaker, budget
+from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.tables import actions, pauses
+from scenecall.money import show
+from scenecall.text import storable
+
+_UNTIL_RESET = timedelta(days=3650)
+
+
+@dataclass(frozen=True)
+class Operator:
+    tx: Transaction
+    name: str
+    reason: str
+
+    def set_cap(self, day: date, nanos: int | None) -> str:
+        budget.choose_cap(self.tx, budget.platform(day), nanos)
+        return self.record(
+            f"set the cap for {day} to {'the config' if nanos is None else show(nanos)}"
+        )
+
+    def open_breaker(self, provider: str) -> str:
+        why = storable(f"opened by {self.name}: {self.reason}".removesuffix(": "))
+        opened = breaker.Breaker(open_until=self.tx.now + _UNTIL_RESET, reason=why)
+        breaker.change(self.tx, provider, lambda _: opened)
+        return self.record(f"opened the breaker of {provider}")
+
+    def reset_breaker(self, provider: str) -> str:
+        breaker.change(self.tx, provider, lambda _: breaker.Breaker())
+        return self.record(f"reset the breaker of {provider}")
+
+    def pause(self, scene: str) -> str:
+        self.tx.insert_if_absent(pauses, scene=scene, reason=storable(self.reason))
+        return self.record(f"paused scene {scene}")
+
+    def resume(self, scene: str) -> str:
+        self.tx.execute(sa.delete(pauses).where(pauses.c.scene == scene))
+        return self.record(f"resumed scene {scene}")
+
+    def record(self, action: str) -> str:
+        said = {"operator": self.name, "action": action, "reason": self.reason}
+        self.tx.execute(
+            actions.insert(), {k: storable(v) for k, v in said.items()} | {"at": self.tx.now}
+        )
+        return action
+
+
+def paused(tx: Transaction) -> dict[str, str]:
+    """Each paused scene, with the reason."""
+    return {row.scene: row.reason for row in tx.execute(_PAUSES)}
+
+
+def latest_actions(tx: Transaction, limit: int) -> Sequence[Row]:
+    return tx.execute(sa.select(actions).order_by(actions.c.number.desc()).limit(limit)).all()
+
+
+_PAUSES = sa.select(pauses)

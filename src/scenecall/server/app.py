@@ -1,0 +1,42 @@
+"""Put the routes together."""
+
+import importlib.metadata
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.responses import HTMLResponse
+from fastapi.staticfiles import StaticFiles
+
+from scenecall.server import calls, chat, dashboard, operating, problems
+from scenecall.server.access import Access
+from scenecall.server.guard import Guard
+from scenecall.server.pages import page
+from scenecall.server.service import Service
+
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": problems.ErrorBody, "description": "The request was refused."},
+    "5XX": {"model": problems.ErrorBody, "description": "The call failed."},
+}
+
+
+def create_app(service: Service, access: Access) -> FastAPI:
+    app = FastAPI(
+        title="scenecall",
+        version=importlib.metadata.version("scenecall"),
+        # FastAPI's own pages load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        responses=_ERRORS,
+    )
+    app.state.service, app.state.access = service, access
+    app.add_middleware(Guard)
+    problems.install(app)
+    for router in (chat.router, calls.router, operating.router, operating.probes, dashboard.router):
+        app.include_router(router)
+    app.mount("/static", StaticFiles(packages=[("scenecall.server", "static")]))
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> HTMLResponse:
+        return page("api", service, api=app.openapi())
+
+    return app

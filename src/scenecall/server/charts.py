@@ -1,0 +1,37 @@
+"""The geometry of the dashboard's charts, as percentages. Templates draw them as SVG."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from scenecall.books import Record
+
+
+@dataclass(frozen=True)
+class Column:
+    label: str
+    nanos: int
+    estimated_nanos: int = 0
+
+
+@dataclass(frozen=True)
+class Span:
+    start: float
+    width: float
+
+
+def share(part: float, whole: float) -> float:
+    return round(min(100.0, 100 * float(part) / float(whole)), 2) if whole else 0.0
+
+
+def timeline(attempts: Sequence[Record]) -> tuple[list[Span], float]:
+    """Each attempt's place between the first's start and the last's end, and those seconds."""
+    if not attempts:
+        return [], 0
+    origin = attempts[0]["started_at"]
+    starts = [(row["started_at"] - origin).total_seconds() for row in attempts]
+    lengths = [timedelta(milliseconds=row["latency_ms"] or 0).total_seconds() for row in attempts]
+    pairs = list(zip(starts, lengths, strict=True))
+    whole = max(start + length for start, length in pairs)
+    # An attempt that took no time still needs a mark, and room for it.
+    return [Span(0.99 * share(s, whole), max(1, 0.99 * share(n, whole))) for s, n in pairs], whole

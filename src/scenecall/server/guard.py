@@ -1,0 +1,60 @@
+"""What is done for every request: bound its size, refuse other sites, and join its trace."""
+
+from urllib.parse import urlsplit
+
+from opentelemetry import context, propagate
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from scenecall.server.problems import respond
+
+MAX_BODY_BYTES = 4 * 1024 * 1024
+
+_TOO_LARGE = f"The body is over the limit of {MAX_BODY_BYTES:,} bytes."
+_HEADERS = {
+    "content-security-policy": "default-src 'none'; style-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "no-referrer",
+    "cache-control": "no-store",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers, size = Headers(scope=scope), 0
+
+        async def receive_bounded() -> Message:
+            nonlocal size
+            message = await receive()
+            if (size := size + len(message.get("body", b""))) > MAX_BODY_BYTES:
+                raise HTTPException(413, _TOO_LARGE)
+            return message
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        app = self._app
+        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            app = respond(413, _TOO_LARGE)
+        elif "origin" in headers and not _is_own(headers):
+            # A browser adds an operator's password to any site's request.
+            app = respond(403, "Requests from pages on other sites are refused.")
+        token = context.attach(propagate.extract(headers))
+        try:
+            await app(scope, receive_bounded, send_with_headers)
+        finally:
+            context.detach(token)
+
+
+def _is_own(headers: Headers) -> bool:
+    try:
+        return urlsplit(headers["origin"]).netloc == headers.get("host")
+    except ValueError:
+        return False

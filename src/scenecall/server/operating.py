@@ -1,0 +1,120 @@
+"""Routes for operators and for monitoring."""
+
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException
+from fastapi.responses import Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Metric, generate_latest
+from prometheus_client.registry import Collector
+from pydantic import BaseModel, ConfigDict, Field
+
+from scenecall.books import Books
+from scenecall.errors import SceneError
+from scenecall.ledger.controls import Operator
+from scenecall.money import MAX_AMOUNT, to_nanos
+from scenecall.runtime import namespace
+from scenecall.server.access import require_operator
+from scenecall.server.metrics import measure
+from scenecall.server.service import Current, Service
+from scenecall.text import json_text
+from scenecall.waiting import rpc_errors
+
+probes = APIRouter(tags=["Health"])
+router = APIRouter(tags=["Operators"], dependencies=[Depends(require_operator)])
+
+
+class _Change(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    reason: str = Field("", max_length=1000)
+
+
+class Cap(_Change):
+    amount: Annotated[Decimal, Field(ge=0, le=MAX_AMOUNT)] | None = Field(
+        description="Null for the config's."
+    )
+
+
+class BreakerChange(_Change):
+    open: bool
+
+
+class SceneChange(_Change):
+    paused: bool
+
+
+@probes.get("/healthz")
+async def alive() -> dict[str, str]:
+    """The process is up."""
+    return {"status": "ok"}
+
+
+@probes.get("/readyz")
+async def ready(service: Current) -> dict[str, str]:
+    """Temporal and the database both answer."""
+    try:
+        await service.read(lambda books: books.actions(1))
+        with rpc_errors():
+            await namespace.pollers(service.scenes.client, service.scenes.task_queue)
+    except SceneError:  # Its message names hosts, and this route asks for no token.
+        raise HTTPException(
+            503, "Temporal or the database is away. Run `scenecall doctor`."
+        ) from None
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=Response)
+async def metrics(service: Current) -> Response:
+    """Prometheus metrics for the whole fleet, from the ledger."""
+    measured = await service.read(lambda books: list(measure(books)))
+
+    class Measured(Collector):
+        def collect(self) -> Iterator[Metric]:
+            yield from measured
+
+    (registry := CollectorRegistry()).register(Measured())
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/v1/operator/status")
+async def status(service: Current) -> Response:
+    """Today's budget, the breakers, and the scenes that are paused."""
+    return Response(json_text(await service.read(Books.status)), media_type="application/json")
+
+
+@router.put("/v1/operator/cap")
+async def set_cap(cap: Cap, service: Current) -> dict[str, str]:
+    """Change today's cap."""
+    nanos, budget = (
+        None if cap.amount is None else to_nanos(cap.amount),
+        service.project.config.budget,
+    )
+    return await _act(
+        service, cap, lambda operator: operator.set_cap(budget.day(operator.tx.now), nanos)
+    )
+
+
+@router.put("/v1/operator/breakers/{provider}")
+async def set_breaker(provider: str, change: BreakerChange, service: Current) -> dict[str, str]:
+    """Open a breaker until it is reset, or reset it."""
+    if provider not in service.project.config.providers:
+        raise HTTPException(404, "There is no such provider.")
+    act = Operator.open_breaker if change.open else Operator.reset_breaker
+    return await _act(service, change, lambda operator: act(operator, provider))
+
+
+@router.put("/v1/operator/scenes/{scene}")
+async def set_scene(scene: str, change: SceneChange, service: Current) -> dict[str, str]:
+    """Pause or resume a scene."""
+    name, act = (
+        service.project.scene(scene).name,
+        Operator.pause if change.paused else Operator.resume,
+    )
+    return await _act(service, change, lambda operator: act(operator, name))
+
+
+async def _act(service: Service, change: _Change, act: Callable[[Operator], Any]) -> dict[str, str]:
+    done = await service.database.write(lambda tx: act(Operator(tx, "the HTTP API", change.reason)))
+    return {"recorded": done}

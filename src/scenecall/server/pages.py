@@ -1,0 +1,54 @@
+"""Render a template. Everything in it is escaped, and no page has a script."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from scenecall.messages import text_of
+from scenecall.money import from_nanos, plain
+from scenecall.server.charts import share
+from scenecall.server.service import Service
+from scenecall.text import clip, json_text
+
+
+def _money(amount: int | Decimal) -> str:
+    """Two decimals, or three significant digits for the small change that one call costs."""
+    value = from_nanos(amount) if isinstance(amount, int) else amount
+    if value >= 1 or not value:
+        return f"{value:,.2f}"
+    rounded = round(value, 2 - value.adjusted())
+    return f"{rounded:.2f}" if rounded == round(rounded, 2) else plain(rounded)
+
+
+_templates = Environment(
+    loader=PackageLoader("scenecall.server"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals["share"] = share
+_templates.filters |= {
+    "money": _money,
+    "count": "{:,}".format,
+    "clip": clip,
+    "json": json_text,
+    "segment": lambda text: quote(text, safe=""),
+    "text": lambda message: text_of(message, image="[image]"),
+}
+
+
+def page(name: str, service: Service, **data: Any) -> HTMLResponse:
+    config = service.project.config
+    zone = ZoneInfo(config.budget.timezone)
+
+    def local(moment: datetime) -> str:
+        return f"{moment.astimezone(zone):%m-%d %H:%M:%S}"
+
+    common = {"page": name, "config": config, "simulated": service.scenes.simulated, "local": local}
+    return HTMLResponse(_templates.get_template(f"{name}.html").render(common | data))

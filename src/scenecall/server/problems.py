@@ -1,0 +1,112 @@
+"""Errors in OpenAI's shape, with the header that tells its clients whether to retry."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from scenecall import errors
+from scenecall.errors import RoutesExhausted, SceneError
+from scenecall.text import clip, storable
+
+_STATUSES: dict[type[SceneError], int] = {
+    errors.InvalidInput: 400,
+    errors.ContentRefused: 400,
+    errors.UnknownScene: 404,
+    errors.UnknownCall: 404,
+    errors.IdempotencyConflict: 409,
+    errors.CallCancelled: 409,
+    errors.VolatilePrefix: 422,
+    errors.PromptRefused: 422,
+    errors.BudgetExceeded: 429,
+    errors.ScenePaused: 503,
+    errors.Unavailable: 503,
+    errors.DeadlineExceeded: 504,
+}
+_TYPES = {401: "authentication_error", 403: "permission_error", 429: "insufficient_quota"}
+
+
+class Problem(BaseModel):
+    message: str
+    type: str
+    param: str | None = None
+    code: str | None = None
+    call_id: str | None = None
+    cost: str | None = None
+
+
+class ErrorBody(BaseModel):
+    error: Problem
+
+
+class Refused(Exception):
+    """A parameter that we cannot honour."""
+
+    def __init__(self, param: str, why: str) -> None:
+        super().__init__(f"{param}: {why}")
+        self.param = param
+
+
+def describe(error: SceneError) -> Problem:
+    problem = _problem(_status(error), str(error))
+    problem.code = re.sub(r"(?<!^)(?=[A-Z])", "_", type(error).__name__).lower()
+    problem.call_id = error.call_id and storable(error.call_id)
+    problem.cost = None if error.cost is None else f"{error.cost:f}"
+    return problem
+
+
+def respond(
+    status: int, message: str, param: str | None = None, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    return _response(status, _problem(status, message, param), headers or {})
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(SceneError)
+    async def scene_error(request: Request, error: SceneError) -> JSONResponse:
+        # We have retried already. A client's own retry is safe only where it cannot pay twice.
+        safe = error.call_id is None or "idempotency-key" in request.headers
+        retry = {"x-should-retry": "true"} if isinstance(error, errors.Unavailable) and safe else {}
+        return _response(_status(error), describe(error), retry)
+
+    @app.exception_handler(Refused)
+    async def refused(_: Request, error: Refused) -> JSONResponse:
+        return respond(400, str(error), error.param)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        first: dict[str, Any] = error.errors()[0]
+        if first["type"] == "json_invalid" or len(first["loc"]) == 1:
+            return respond(400, "The body should be a JSON object, sent as application/json.")
+        param = clip(".".join(map(str, first["loc"][1:])), 120)
+        why = "scenecall cannot honour this" if first["type"] == "extra_forbidden" else first["msg"]
+        return respond(400, f"{param}: {why}.", param)
+
+    @app.exception_handler(HTTPException)
+    async def http_error(_: Request, error: HTTPException) -> JSONResponse:
+        return respond(error.status_code, error.detail, headers=error.headers)
+
+
+def _status(error: SceneError) -> int:
+    unusable = errors.InvalidOutput | errors.OutputTruncated | errors.ProviderNotFiled
+    if isinstance(error, RoutesExhausted):
+        causes = error.causes.values()
+        answered = any(not isinstance(cause, errors.ProviderNotFiled) for cause in causes)
+        if answered and all(isinstance(cause, unusable) for cause in causes):
+            return 422  # The providers are well. It is this request that they cannot satisfy.
+    return _STATUSES.get(type(error), 502)
+
+
+def _problem(status: int, message: str, param: str | None = None) -> Problem:
+    kind = _TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
+    return Problem(message=storable(message), type=kind, param=param and storable(param))
+
+
+def _response(status: int, problem: Problem, headers: Mapping[str, str]) -> JSONResponse:
+    body = ErrorBody(error=problem).model_dump()
+    return JSONResponse(body, status, {"x-should-retry": "false", **headers})

@@ -1,0 +1,37 @@
+"""Server-sent events."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+
+from fastapi.responses import StreamingResponse
+
+KEEP_ALIVE_SECONDS = 15
+
+
+def event(data: Any, name: str | None = None, offset: int | None = None) -> str:
+    # As ASCII: some readers also break lines at U+2028, which JSON leaves as it is.
+    fields = {"event": name, "id": offset, "data": json.dumps(data)}
+    return "".join(f"{key}: {value}\n" for key, value in fields.items() if value is not None) + "\n"
+
+
+def response(events: AsyncIterator[str], headers: Mapping[str, str]) -> StreamingResponse:
+    unbuffered = {"x-accel-buffering": "no", **headers}
+    return StreamingResponse(
+        _kept_alive(events), headers=unbuffered, media_type="text/event-stream"
+    )
+
+
+async def _kept_alive(events: AsyncIterator[str]) -> AsyncIterator[str]:
+    """Proxies close a connection that is silent, as one is while a model thinks."""
+    while True:
+        following = asyncio.ensure_future(anext(events, None))
+        try:
+            while not (await asyncio.wait([following], timeout=KEEP_ALIVE_SECONDS))[0]:
+                yield ": keep-alive\n\n"
+        finally:
+            following.cancel()
+        if (text := following.result()) is None:
+            return
+        yield text

@@ -1,0 +1,82 @@
+"""The dashboard, in a real browser."""
+
+import shutil
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+import scenecall
+from scenecall.testing import Reply, failure
+from tests.deployment import CITY, DEEPSEEK, GLM, PROMPT
+from tests.postgres import on_both_databases
+
+MARKUP = '<img src=x onerror="document.title=1"><b>粗体</b>{{7*7}}'
+
+
+@pytest.fixture
+async def page(require):
+    chromium = require(shutil.which("chromium"), "Chromium")
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=chromium)
+        yield await browser.new_page(http_credentials={"username": "", "password": "token-op"})
+        await browser.close()
+
+
+@on_both_databases
+async def test_an_operator_follows_the_money_to_a_call(page, deployment, simulator):
+    deployment.write("prompts/ask/v2.txt", PROMPT + "More.")
+    deployment.scene(routes=[DEEPSEEK, GLM], canary={"version": "v2", "percent": 50})
+    scenes = await deployment.start()
+    simulator.script(Reply(hang_up=True), Reply(MARKUP), Reply('{"city": "杭州"}'))
+    labels = {"tenant": MARKUP, "flow": "报告-1", "tags": {MARKUP: "100%"}}
+    result = await scenes.call("ask", {"text": f"退款 {MARKUP}"}, output_schema=CITY, **labels)
+    for user in "abcdefgh":
+        await scenes.call("ask", {"text": "other"}, user=user)
+    simulator.script(failure("no_balance"))
+    with pytest.raises(scenecall.RoutesExhausted):
+        await scenes.call("ask", {"text": "other"})
+    url = (await deployment.serve(SCENECALL_TEMPORAL_UI_URL="https://temporal.example")).url
+    fetched, complaints = [], []
+    page.on("request", lambda request: fetched.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    main = page.locator("main")
+
+    await page.goto(url)
+    for text in (
+        "of a cap of 200.00",
+        "of it estimated",
+        "no balance",
+        "never called: glm-5.3-flash",
+    ):
+        await expect(main).to_contain_text(text)
+    tallest = "rects => Math.max(...rects.map(rect => rect.getBBox().height))"
+    assert await page.locator(".chart").first.locator(".spent").evaluate_all(tallest) > 100
+
+    await main.get_by_role("link", name="ask").click()
+    await expect(main.locator("tbody .badge")).to_have_text(["current", "canary"])
+
+    await page.get_by_role("link", name="Spend").click()
+    wasted = await main.locator(".figure dd:not(.note)").all_inner_texts()
+    assert all(float(amount) > 0 for amount in wasted)
+    await expect(main).to_contain_text("报告-1")
+    await page.get_by_label("From").fill("2020-01-01")
+    await page.get_by_label("to", exact=True).fill("2020-01-31")
+    await page.get_by_role("button").click()
+    await expect(main).to_contain_text("No calls.")
+
+    await page.get_by_role("link", name="Calls", exact=True).click()
+    await expect(main.locator("tbody tr")).to_have_count(10)
+    for query in ("%", "退款"):
+        await page.get_by_label("Search").fill(query)
+        await page.get_by_role("button").click()
+        await expect(main.locator("tbody tr")).to_have_count(1)
+    await main.locator("tbody a").click()
+    await expect(main.locator("tbody .badge")).to_have_text(
+        ["provider error", "invalid output", "ok"]
+    )
+    await expect(main.locator(".answer pre")).to_have_text([MARKUP, '{"city": "杭州"}'])
+    await expect(main.locator("img, b")).to_have_count(0)
+    link = await page.get_by_role("link", name="Open in the Temporal UI").get_attribute("href")
+    assert link.endswith(f"/{deployment.rows(result.call_id)[0].run_id}/history")
+
+    assert all(address.startswith(url) for address in fetched) and complaints == []
