@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint format constraints
+.PHONY: demo test chaos lint format constraints
 
 demo: $(VENV)/installed  ## The guided tour. ARGS=--keep leaves the Temporal UI up.
 	$(BIN)/scenecall demo $(ARGS)
 
 test: $(VENV)/installed  ## All tests. ARGS goes to pytest.
 	$(BIN)/pytest -n 3 $(ARGS)
+
+chaos: $(VENV)/installed  ## The fault harness. Needs PostgreSQL. ARGS=--help lists its options.
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -41,8 +41,8 @@ def postgres(require):
 
 @pytest.fixture
 def database_url(request, tmp_path):
-    """SQLite, unless the test is marked `on_both_databases`."""
-    if getattr(request, "param", "sqlite") == "postgres":
+    """SQLite, unless the test or SCENECALL_TEST_DATABASE asks for PostgreSQL."""
+    if getattr(request, "param", os.environ.get("SCENECALL_TEST_DATABASE")) == "postgres":
         return request.getfixturevalue("postgres").new_database()
     return f"sqlite:///{tmp_path / 'ledger.db'}"
 
@@ -71,3 +71,11 @@ def require():
         return found or pytest.skip(f"{what} is not installed")
 
     return require
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        chosen = getattr(getattr(item, "callspec", None), "params", {})
+        if "database_url" in item.fixturenames and "database_url" not in chosen:
+            item.add_marker("either_database")

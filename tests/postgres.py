@@ -12,6 +12,7 @@ import psycopg
 import pytest
 
 on_both_databases = pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 def find_postgres():
@@ -43,8 +44,8 @@ class Postgres:
         options = f"-p {self._port} -h 127.0.0.1 -k {self._directory} -c fsync=off"
         self._run("pg_ctl", "start", "--wait", "--log=log", "-o", options)
 
-    def stop(self):
-        self._run("pg_ctl", "stop", "--wait", "--mode=fast")
+    def stop(self, mode="fast"):
+        self._run("pg_ctl", "stop", "--wait", f"--mode={mode}")
 
     def new_database(self):
         name, server = f"db_{uuid.uuid4().hex}", f"postgresql://test@127.0.0.1:{self._port}"

@@ -16,6 +16,7 @@ def _outside_sandbox() -> contextlib.AbstractContextManager[None]:
 
 with _outside_sandbox():
     from scenecall.errors import (
+        AnswerErased,
         AnswerTooLarge,
         AttemptLimitReached,
         BreakerOpen,
@@ -74,6 +75,7 @@ _MODULES = {
 }
 
 __all__ = [
+    "AnswerErased",
     "AnswerTooLarge",
     "AttemptLimitReached",
     "BlockingScenes",

@@ -70,6 +70,8 @@ class Batch:
         self, project: Project, scene: Scene, path: Path, name: str, options: CallOptions
     ) -> None:
         """Every line is checked here, before anything is spent."""
+        if not project.config.privacy.store_messages:
+            raise ConfigError("A batch keeps its lines in the ledger, so it needs store_messages.")
         self._project, self._scene = project, scene
         self.lines = dict(self._read(path, f"{name}:{scene.prompt.content_hash}", options))
         if not self.lines:
@@ -169,8 +171,11 @@ class Batch:
         """One for each line, in the file's order."""
         for row in batches.outcomes(tx, self.id):
             place = {"line": row.number, "id": self.lines[row.number].id, "call_id": row.call_id}
-            if row.error is None and row.done:
-                answer = recorded_answer(tx, calls.read(tx, row.call_id))
+            call = calls.read(tx, row.call_id) if row.done and row.error is None else None
+            if call is not None and call.erased_at is not None:
+                yield place | {"error": "AnswerErased", "message": "Its text was erased."}
+            elif call is not None:
+                answer = recorded_answer(tx, call)
                 assert answer is not None, "a line is done with an answer or an error"
                 result = build_result(answer, None)
                 yield place | {

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 from pydantic import BaseModel
 from temporalio.client import Client
+from temporalio.common import Priority
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from scenecall import requests, wire
@@ -27,6 +28,7 @@ from scenecall.text import digest
 from scenecall.waiting import rpc_errors
 from scenecall.wire import CallRequest
 from scenecall.workflows.display import agent_label, call_label
+from scenecall.workflows.steps import URGENT
 
 if TYPE_CHECKING:
     from scenecall.streaming import EventFeed
@@ -99,6 +101,7 @@ class Scenes:
                     task_queue=self.task_queue,
                     execution_timeout=wire.timeout_of(request),
                     static_summary=self._summary(request),
+                    priority=URGENT if self._is_critical(scene) else Priority.default,
                     memo=wire.memo_of(request),
                     rpc_timeout=RPC_TIMEOUT,
                 )
@@ -167,6 +170,10 @@ class Scenes:
         database = Database(self.home.database_url())
         self.server.cleanup.callback(database.close)
         return EventFeed(database)
+
+    def _is_critical(self, name: str) -> bool:
+        scene = self._config.scenes.get(name) if self._config else None
+        return scene is not None and scene.critical
 
     def _summary(self, request: CallRequest) -> str:
         scene = self._config.scenes.get(request.scene) if self._config else None

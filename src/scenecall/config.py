@@ -77,6 +77,11 @@ class BudgetConfig(Section):
         return now.astimezone(ZoneInfo(self.timezone)).date()
 
 
+class PrivacyConfig(Section):
+    store_messages: bool = True
+    retention_days: float | None = Field(30, gt=0, le=36_500)
+
+
 class PromptSource(Section):
     path: str | None = None
     url: str | None = None
@@ -151,6 +156,7 @@ class Config(Section):
     compliance: dict[str, Annotated[str, Field(pattern=r"\S")]] = Field(default_factory=dict)
     key_lifetime_days: float = Field(30, gt=0, le=3650)
     register_search_attributes: bool = True
+    privacy: PrivacyConfig = PrivacyConfig()
     budget: BudgetConfig
     providers: dict[Name, ProviderConfig]
     scenes: dict[Name, SceneConfig] = Field(default_factory=dict)

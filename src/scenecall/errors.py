@@ -57,6 +57,10 @@ class AnswerTooLarge(SceneError):
     """The answer is in the ledger, but is too large to pass through Temporal."""
 
 
+class AnswerErased(SceneError):
+    """The call was answered, but its text was erased or never stored. It is not bought again."""
+
+
 class StepLimitReached(SceneError):
     """An agent used its `max_steps`, and still asked for tools."""
 

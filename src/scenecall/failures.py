@@ -15,13 +15,13 @@ from scenecall.errors import RoutesExhausted, SceneError
 WITHDRAWN = "No worker took this call, so its caller withdrew it."
 
 
-class BudgetBusy(SceneError):
-    """Only other calls' open holds are in the way. The workflow waits; callers never see this."""
+class Busy(SceneError):
+    """Only other calls in flight are in the way. The workflow waits; callers never see this."""
 
 
 _CLASSES = {
     name: cls
-    for name, cls in [*vars(errors).items(), (BudgetBusy.__name__, BudgetBusy)]
+    for name, cls in [*vars(errors).items(), (Busy.__name__, Busy)]
     if isinstance(cls, type) and issubclass(cls, SceneError)
 }
 

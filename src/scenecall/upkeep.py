@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 
 from temporalio.client import Client
 from temporalio.service import RPCError
@@ -10,9 +12,11 @@ from temporalio.service import RPCError
 from scenecall.activities.context import WorkerContext
 from scenecall.activities.sweep import sweep
 from scenecall.errors import Unavailable
+from scenecall.ledger import controls
 from scenecall.runtime import namespace
 from scenecall.webhook import deliver_alerts
 
+HEALTH_FILE_VARIABLE = "SCENECALL_HEALTH_FILE"
 INTERVAL_SECONDS = 10
 ALERT_INTERVAL_SECONDS = 2
 
@@ -35,13 +39,21 @@ class Upkeep:
 
     async def run(self) -> None:
         """Each chore has a loop of its own, so that a slow webhook cannot hold up the sweep."""
-        database = self._context.database
+        database, privacy = self._context.database, self._context.project.config.privacy
         await asyncio.gather(
-            _every(INTERVAL_SECONDS, lambda: sweep(database)),
+            _every(INTERVAL_SECONDS, lambda: sweep(database, privacy.retention_days)),
             _every(ALERT_INTERVAL_SECONDS, lambda: deliver_alerts(database)),
             _every(INTERVAL_SECONDS, self._find_other_ledgers),
+            _every(INTERVAL_SECONDS, self._report_health),
             _every(INTERVAL_SECONDS, self._check_search_attributes),
         )
+
+    async def _report_health(self) -> None:
+        """For a container's health check: the file is fresh while both servers answer."""
+        if path := os.environ.get(HEALTH_FILE_VARIABLE):
+            await self._context.database.read(controls.paused)
+            await namespace.pollers(self._client, self._task_queue)
+            Path(path).touch()
 
     async def _check_search_attributes(self) -> None:
         self._context.searchable = await namespace.has_search_attributes(self._client)
@@ -65,6 +77,6 @@ async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             await chore()
-        except (Unavailable, RPCError) as error:
+        except (Unavailable, RPCError, OSError) as error:
             logger.warning("Upkeep will try again: %s", error)
         await asyncio.sleep(seconds)

@@ -143,6 +143,13 @@ class Plan:
     searchable: bool = False
     earlier_answer: Answer | None = None
     """Set when the idempotency key has been answered before."""
+    messages: list[dict[str, Any]] | None = None
+    """Set only where the ledger may not store them."""
+
+    @property
+    def longest_pause_seconds(self) -> float:
+        """Between tries for room. It grows with the deadline, so no wait can fill the history."""
+        return max(1.0, self.deadline_seconds / 200)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from scenecall.testing import Reply, failure
 from tests.deployment import CITY, DEEPSEEK, FLAT, GLM, eventually, histories
 from tests.flows import Ask, FanOut
 from tests.integration.test_agent import add, awaited_approval, explode
+from tests.postgres import on_sqlite
 
 RELEASED = Path(__file__).parents[1] / "released"
 RELEASES = sorted(path for path in RELEASED.iterdir() if path.is_dir())
@@ -43,6 +44,7 @@ def test_every_workflow_has_a_history():
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+@on_sqlite
 async def test_a_ledger_and_a_lock_open_and_carry_on(release, deployment, simulator):
     shutil.copytree(release / "project", deployment.root, dirs_exist_ok=True)
     with contextlib.closing(sqlite3.connect(deployment.root.parent / "ledger.db")) as ledger:
@@ -50,6 +52,7 @@ async def test_a_ledger_and_a_lock_open_and_carry_on(release, deployment, simula
         stored = ledger.execute("SELECT count(*), sum(cost_nanos) FROM ob_ai_call").fetchone()
         ledger.execute("UPDATE ob_ai_key SET expires_at = '2999-01-01 00:00:00.000000'")
         ledger.commit()
+    deployment.config["privacy"] = {"retention_days": None}
     assert (await deployment.cli("prompts", "check")).returncode == 0
     scenes = await deployment.start()
 
@@ -62,6 +65,7 @@ async def test_a_ledger_and_a_lock_open_and_carry_on(release, deployment, simula
 
 
 @pytest.mark.skipif(not os.environ.get("SCENECALL_TEST_RECORD"), reason="only for a release")
+@on_sqlite
 async def test_record_this_version(deployment, simulator):
     deployment.scene("city", routes=[GLM, DEEPSEEK, FLAT], output_schema=CITY, reasks=1)
     deployment.write("prompts/greet.prompt", "---\nmodel: other/flat\n---\n{{> hello}} {{name}}")

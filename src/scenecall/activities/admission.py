@@ -1,20 +1,21 @@
-"""May this request be sent? Filing, breaker and budget, decided in one transaction.
+"""May this request be sent? Filing, breaker, slots and budget, decided in one transaction.
 
 Temporal's retries of an attempt do not pass through the gate, so both ask here: the gate only
 looks, and the attempt takes its hold and its row.
 """
 
 import logging
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from scenecall.activities import standing
 from scenecall.activities.context import WorkerContext
 from scenecall.activities.limits import limit_of
 from scenecall.errors import CallCancelled, SceneError
-from scenecall.failures import BudgetBusy
-from scenecall.ledger import attempts, breaker, budget, calls, events
+from scenecall.failures import Busy
+from scenecall.ledger import attempts, breaker, budget, calls, events, slots
 from scenecall.ledger.budget import Room
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import Outcome
@@ -36,6 +37,7 @@ class Ticket:
     route: Route
     started_at: datetime
     hold_nanos: int
+    issued: float = field(default_factory=time.monotonic)
 
 
 Decision = Ticket | Answer | SceneError
@@ -84,6 +86,9 @@ class _Admission:
         if not circuit.allows(tx.now):
             return self._refuse(Outcome.BREAKER_OPEN, f"its breaker is open: {circuit.reason}")
 
+        if not self._has_slot(route, reserve):
+            return Busy(f"{slot.provider} has as many requests in flight as it is allowed.")
+
         output_tokens = route.output_cap(plan.max_output_tokens, plan.thinking)
         input_tokens += plan.images * route.image_tokens
         seconds = plan.attempt_timeout_seconds
@@ -98,7 +103,7 @@ class _Admission:
             budget.count_refusal(tx, full.account, full.binding or 0, message)
             return self._refuse(Outcome.BUDGET_REJECTED, message)
         if Room.HELD_BY_OTHERS in rooms:
-            return BudgetBusy("What is left of the budget is held by calls in flight.")
+            return Busy("What is left of the budget is held by calls in flight.")
 
         if reserve:
             expires = tx.now + timedelta(seconds=seconds + SETTLE_GRACE_SECONDS)
@@ -111,6 +116,20 @@ class _Admission:
                 probe = attempts.probe_name(plan.call_id, slot.attempt)
                 breaker.lease_probe(tx, slot.provider, probe, expires)
         return Ticket(slot.attempt, route, tx.now, hold)
+
+    def _has_slot(self, route: Route, reserve: bool) -> bool:
+        tx, plan = self._tx, self._step.plan
+        sizes = {None: route.settings.max_concurrent, route.model: route.options.max_concurrent}
+        pools = [slots.Pool(size, route.provider, model) for model, size in sizes.items() if size]
+        if pools and reserve:
+            breaker.lock(tx, route.provider)  # So that two cannot count the same free slot.
+        if free := all(slots.has_room(tx, pool, plan.critical) for pool in pools):
+            if pools and plan.critical and reserve:
+                slots.stop_waiting(tx, plan.call_id)
+        elif plan.critical:
+            until = tx.now + timedelta(seconds=plan.longest_pause_seconds + 2)
+            slots.wait(tx, plan.call_id, route.provider, route.model, until)
+        return free
 
     def _refuse(self, outcome: Outcome, message: str) -> SceneError:
         attempts.refuse(self._tx, self._call, self._slot, outcome, message)

@@ -7,6 +7,7 @@ import random
 import time
 from dataclasses import replace
 from datetime import timedelta
+from typing import cast
 
 from pydantic import BaseModel
 from temporalio import activity
@@ -24,6 +25,7 @@ from scenecall.ledger.attempts import Settlement
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import Outcome
 from scenecall.logs import call_logger
+from scenecall.messages import Message
 from scenecall.money import show
 from scenecall.providers.dialects import ChatRequest, request_body
 from scenecall.providers.faults import Fault
@@ -33,6 +35,8 @@ from scenecall.tracing import attempt_span
 from scenecall.wire import Answer, Step
 
 HEARTBEAT_SECONDS = 1
+TICKET_SECONDS = 8
+"""A worker that has stalled for longer may have been replaced, and must not send."""
 FIRST_BACKOFF_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 10
 """Also the longest Retry-After that is waited out when there is another route to try."""
@@ -117,7 +121,7 @@ class _Attempt:
         with attempt_span(
             route.settings.kind, route.model, attempt=ticket.attempt, **about
         ) as trace:
-            began, flight = time.monotonic(), Flight()
+            began, flight = time.monotonic(), Flight(ticket.issued + TICKET_SECONDS)
             reply = await self._send(ticket, content, flight)
             latency = {"latency_ms": round((time.monotonic() - began) * 1000)}
             if isinstance(reply, Interruption):
@@ -146,6 +150,8 @@ class _Attempt:
     def _admit(self, tx: Transaction) -> tuple[calls.Content, admission.Decision]:
         step, call_id = self._step, self._plan.call_id
         content = calls.content(tx, call_id)
+        if self._plan.messages is not None:
+            content = replace(content, opening=[], turn=cast(list[Message], self._plan.messages[:]))
         content.turn.extend(attempts.follow_up(tx, call_id, step.route_index, step.reask))
         return content, admission.decide(tx, self._context, step, content.token_bound, reserve=True)
 
@@ -178,6 +184,8 @@ class _Attempt:
             relay.close()
         if sending.cancel():
             await asyncio.wait([sending])
+        if flight.too_late:
+            return settling.STALLED
         if not sending.cancelled():
             return sending.result()
         if self._interruption.done():
@@ -206,7 +214,9 @@ class _Attempt:
     ) -> Answer | SceneError | int:
         """The call's answer, or why the step is over, or else how many tries it has used."""
         attempts.settle(tx, self._plan.call_id, ticket.attempt, settlement)
-        if answer := standing.recorded_answer(tx, calls.lock(tx, self._plan.call_id)):
+        call = calls.lock(tx, self._plan.call_id)
+        own = settlement.exchange if call.answer_attempt == ticket.attempt else None
+        if answer := standing.recorded_answer(tx, call, own):
             return answer
         rows = attempts.of_call(tx, self._plan.call_id)
         failure = standing.step_failure(self._step, rows)

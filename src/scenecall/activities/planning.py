@@ -11,7 +11,14 @@ from scenecall import requests, rollout, wire
 from scenecall.activities import composing, routing
 from scenecall.activities.context import WorkerContext
 from scenecall.activities.standing import recorded_answer
-from scenecall.errors import IdempotencyConflict, InvalidInput, SceneError, ScenePaused, Unavailable
+from scenecall.errors import (
+    IdempotencyConflict,
+    InvalidInput,
+    PromptRefused,
+    SceneError,
+    ScenePaused,
+    Unavailable,
+)
 from scenecall.failures import as_failures, to_failure
 from scenecall.ledger import budget, calls, controls, conversations, keys
 from scenecall.ledger.calls import Content, Labels
@@ -86,8 +93,9 @@ class _Planner:
             return replace(plan, earlier_answer=answer)
         if scene.track != "evaluation" and (why := controls.paused(tx).get(scene.name)) is not None:
             raise ScenePaused(f"An operator has paused scene '{scene.name}'. {why}".strip())
-        calls.begin(tx, labels, content, request.conversation, plan.deadline_seconds)
-        return plan
+        store = self._project.config.privacy.store_messages
+        calls.begin(tx, labels, content, request.conversation, plan.deadline_seconds, store)
+        return plan if store else _carrying(plan, content)
 
     def _lower_flow_budget(self, tx: Transaction) -> None:
         if (amount := self._request.flow_budget) is not None:
@@ -170,6 +178,13 @@ class _Planner:
             return answer
         # A duplicate under a workflow id of its own: wait by retrying.
         raise Unavailable(f"Call {taken.call_id}, which has this key, is still running.")
+
+
+def _carrying(plan: Plan, content: Content) -> Plan:
+    """Messages that the ledger may not store reach the attempts through Temporal instead."""
+    if requests.payload_size(content.messages) > wire.MAX_PAYLOAD_BYTES:
+        raise InvalidInput(f"The messages are over the limit of {wire.MAX_PAYLOAD_BYTES:,} bytes.")
+    return replace(plan, messages=[dict(message) for message in content.messages], stream=False)
 
 
 def _edition_of(scene: Scene, call: Row) -> Scene | None:

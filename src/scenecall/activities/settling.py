@@ -44,6 +44,7 @@ class Interruption:
 
 DEADLINE = Interruption(Outcome.CANCELLED, "deadline", "the call's deadline passed")
 CANCELLED = Interruption(Outcome.CANCELLED, "cancelled", "the call was cancelled or terminated")
+STALLED = Interruption(Outcome.LOST, "worker_stalled", "its worker stalled before sending it")
 SHUTDOWN = Interruption(Outcome.LOST, "worker_shutdown", "its worker was shut down")
 
 

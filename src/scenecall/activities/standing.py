@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from scenecall import errors
 from scenecall.errors import SceneError
 from scenecall.ledger import attempts
+from scenecall.ledger.attempts import Exchange
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import Outcome
 from scenecall.providers.faults import TRANSIENT, Fault
@@ -25,13 +26,14 @@ ENDS_STEP: dict[str, type[SceneError]] = {
 }
 
 
-def recorded_answer(tx: Transaction, call: Row) -> Answer | None:
+def recorded_answer(tx: Transaction, call: Row, said: Exchange | None = None) -> Answer | None:
+    """`said` is for the attempt that has just answered, and so need not read its own text."""
     if call.answer_attempt is None:
         return None
     rows = attempts.of_call(tx, call.call_id)
     row = rows[call.answer_attempt - 1]
-    said = attempts.exchange(tx, call.call_id, row.attempt)
-    assert said is not None, "an answer is recorded with its text, in one transaction"
+    if (said := said or attempts.exchange(tx, call.call_id, row.attempt)) is None:
+        raise errors.AnswerErased(f"Call {call.call_id} was answered, but its text is not kept.")
     start, end = said.output_start, said.output_end
     counted = not row.cost_estimated
     return Answer(

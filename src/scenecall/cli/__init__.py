@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from scenecall.cli import agent, batch, call, evaluate, ledger, operating, project, prompts, serve
+from scenecall.cli import (
+    agent,
+    batch,
+    call,
+    evaluate,
+    ledger,
+    operating,
+    project,
+    prompts,
+    serve,
+    upkeep,
+)
 from scenecall.cli.output import complain
 from scenecall.errors import ConfigError, SceneError
 
@@ -20,6 +31,7 @@ for command in (
     *(batch.batch, agent.agent),
     *(ledger.calls, ledger.costs, ledger.status, operating.doctor),
     *(operating.cap, operating.breaker, operating.pause, operating.resume, operating.actions),
+    *(upkeep.audit, upkeep.erase),
 ):
     app.command()(command)
 app.command("eval")(evaluate.evaluate)

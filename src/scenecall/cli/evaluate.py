@@ -75,6 +75,5 @@ def _show(summary: dict[str, Any]) -> None:
     else:
         verdict = "Passed" if summary["passed"] else "Failed"
         where = " in the simulated ledger" if summary["simulated"] else ""
-        say(
-            f"\n{verdict}, and recorded{where}. The gate is {summary['min_pass_rate']:.0%} of cases."
-        )
+        gate = f"The gate is {summary['min_pass_rate']:.0%} of cases."
+        say(f"\n{verdict}, and recorded{where}. {gate}")

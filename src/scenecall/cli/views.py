@@ -40,6 +40,8 @@ def show_call(call: Record) -> None:
         say(f"Labels    {' '.join(pairs)}")
     if call["continues"]:
         say(f"Continues {call['continues']}, whose turns were sent too")
+    if call["erased_at"]:
+        say(f"Its text is not kept, as of {call['erased_at']:%Y-%m-%d %H:%M} UTC.")
     say("\nMessages")
     for message in call["messages"]:
         _quote(message["role"], text_of(message, image="[image]"))

@@ -1,7 +1,7 @@
 """The rows of `ob_ai_call`, and the money that moves as they open and close."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Any
 
@@ -117,7 +117,10 @@ def _insert(
 
 def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) -> None:
     """Record what the attempt's own worker saw. Doing so again changes nothing."""
-    calls.lock(tx, call_id)
+    call = calls.lock(tx, call_id)
+    if call.erased_at is not None:
+        unquoted = {"error_message": settlement.columns.get("error_class")}
+        settlement = replace(settlement, exchange=None, columns=settlement.columns | unquoted)
     row = tx.execute(sa.select(attempts).where(_is(call_id, attempt))).one()
     if row.settled_at is not None:
         return

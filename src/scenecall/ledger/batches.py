@@ -15,7 +15,8 @@ _lines = batch_lines.c
 def store(tx: Transaction, batch_id: str, calls: Mapping[int, CallRequest]) -> None:
     """Lines that are here already stay as they are, except that failed ones are tried again."""
     of_batch = _lines.batch_id == batch_id
-    tx.execute(sa.update(batch_lines).where(of_batch, _lines.error.is_not(None)).values(done=False))
+    failed = _lines.number.in_(calls) & _lines.error.is_not(None)
+    tx.execute(sa.delete(batch_lines).where(of_batch, failed))
     stored = sa.select(_lines.number).where(of_batch, _lines.number.in_(calls))
     known = set(tx.execute(stored).scalars())
     common = {"batch_id": batch_id, "created_at": tx.now, "done": False}

@@ -74,7 +74,7 @@ def read(tx: Transaction, provider: str) -> Breaker:
 def read_to_pass(tx: Transaction, provider: str) -> Breaker:
     """Locked if half-open, so that one reader alone can become the probe."""
     breaker = read(tx, provider)
-    return _lock(tx, provider) if breaker.state(tx.now) == "half-open" else breaker
+    return lock(tx, provider) if breaker.state(tx.now) == "half-open" else breaker
 
 
 def lease_probe(tx: Transaction, provider: str, attempt: str, until: datetime) -> None:
@@ -90,7 +90,7 @@ def change(tx: Transaction, provider: str, transition: Callable[[Breaker], Break
     seen = read(tx, provider)
     if transition(seen) == seen:
         return
-    before = _lock(tx, provider)
+    before = lock(tx, provider)
     after = transition(before)
     tx.execute(sa.update(breakers).where(breakers.c.provider == provider).values(asdict(after)))
     if after.open_until is None and before.open_until is not None:
@@ -103,7 +103,7 @@ def change(tx: Transaction, provider: str, transition: Callable[[Breaker], Break
             alerts.add(tx, alert_id, "breaker_open", text, provider=provider)
 
 
-def _lock(tx: Transaction, provider: str) -> Breaker:
+def lock(tx: Transaction, provider: str) -> Breaker:
     tx.insert_if_absent(breakers, provider=provider, failures=0)
     return Breaker(*tx.execute(_select(provider).with_for_update()).one())
 

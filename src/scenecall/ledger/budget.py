@@ -27,6 +27,9 @@ class Account:
     day: date
     owner: str = ""
 
+    def __str__(self) -> str:
+        return self.scope if self.kind == "flow" else f"{self.scope} on {self.day}"
+
     @property
     def scope(self) -> str:
         return f"{self.kind}:{self.owner}" if self.owner else self.kind
@@ -93,6 +96,10 @@ def lower_cap(tx: Transaction, account: Account, nanos: int) -> None:
         choose_cap(tx, account, nanos)
 
 
+def overwrite(tx: Transaction, account: Account, balance: Balance) -> None:
+    tx.execute(_update(account).values(spent_nanos=balance.spent, held_nanos=balance.held))
+
+
 def hold(tx: Transaction, account: Account, nanos: int, cap: int | None) -> None:
     """The caller has locked the account and found room."""
     tx.execute(_update(account).values(held_nanos=budgets.c.held_nanos + nanos, cap_nanos=cap))
@@ -109,7 +116,7 @@ def charge(tx: Transaction, account: Account, nanos: int, released: int) -> None
         .returning(budgets.c.spent_nanos, budgets.c.cap_nanos)
     ).one()
     # Only the charge that crosses a line reports it, so a fleet warns once.
-    for percent in WARN_AT_PERCENT if account.kind == "platform" else ():
+    for percent in WARN_AT_PERCENT if account.kind == "platform" and cap else ():
         if (spent - nanos) * 100 < cap * percent <= spent * 100:
             amounts = f"{show(spent)} of {show(cap)} is spent"
             text = f"The budget for {account.day} is at {percent}%: {amounts}."

@@ -60,7 +60,12 @@ class Content:
 
 
 def begin(
-    tx: Transaction, labels: Labels, content: Content, continues: str | None, seconds: float
+    tx: Transaction,
+    labels: Labels,
+    content: Content,
+    continues: str | None,
+    seconds: float,
+    store_text: bool = True,
 ) -> None:
     """Store the rendered request. Its attempts send this, whatever is deployed meanwhile."""
     prefix, examples = _split_prefix(content.opening)
@@ -70,8 +75,9 @@ def begin(
         requests,
         **vars(labels),
         prefix_hash=prefix_hash,
-        messages=[*examples, *content.turn],
-        examples=len(examples),
+        messages=[*examples, *content.turn] if store_text else [],
+        examples=len(examples) if store_text else 0,
+        erased_at=None if store_text else tx.now,
         continues=continues,
         output_schema=content.output_schema,
         tools=content.tools,

@@ -12,12 +12,17 @@ from scenecall.ledger.tables import attempts, exchanges, requests
 from scenecall.messages import Message
 from scenecall.text import clip
 
+ERASED = "[erased]"
+TOMBSTONE = [Message(role="user", content=ERASED), Message(role="assistant", content=ERASED)]
+
 
 def last_call(tx: Transaction, reference: str, tenant: str | None) -> Row:
     row = tx.execute(sa.select(requests).where(requests.c.call_id == reference)).first()
     # Another tenant's conversation looks just like one that does not exist.
     if row is None or row.tenant != tenant or row.answer_attempt is None:
         raise InvalidInput(f"This tenant has no conversation '{clip(reference, 200)}'.")
+    if row.erased_at is not None:
+        raise InvalidInput(f"The text of conversation '{reference}' was erased, or never stored.")
     return row
 
 
@@ -31,16 +36,32 @@ def turns(tx: Transaction, reference: str, with_reasoning: bool) -> list[Message
     )
     answering = (attempts.c.call_id == r.call_id) & (attempts.c.attempt == r.answer_attempt)
     query = (
-        sa.select(r.messages, r.examples, attempts.c.provider)
+        sa.select(r.messages, r.examples, r.erased_at, attempts.c.provider)
         .add_columns(said.answer, said.reasoning, said.tool_calls)
         .join_from(chain, requests, r.call_id == chain.c.call_id)
         .join(attempts, answering)
-        .join(exchanges, (said.call_id == r.call_id) & (said.attempt == r.answer_attempt))
+        .outerjoin(exchanges, (said.call_id == r.call_id) & (said.attempt == r.answer_attempt))
     )
     messages: list[Message] = []
     for row in tx.execute(query.order_by(chain.c.age.desc())):
-        messages += [*row.messages[row.examples :], _answer(row, with_reasoning)]
-    return messages
+        if row.erased_at is None:
+            messages += [*row.messages[row.examples :], _answer(row, with_reasoning)]
+        elif messages[-2:] != TOMBSTONE:
+            messages += TOMBSTONE
+    return _without_broken_tool_turns(messages) if TOMBSTONE[1] in messages else messages
+
+
+def _without_broken_tool_turns(messages: list[Message]) -> list[Message]:
+    """Providers refuse a tool call whose result was erased, and a result whose call was."""
+    mended: list[Message] = []
+    for message, following in zip(messages, [*messages[1:], None], strict=True):
+        if following == TOMBSTONE[0] and "tool_calls" in message:
+            message = Message(role="assistant", content=message["content"] or ERASED)
+        if message["role"] != "tool" or mended[-1:] not in ([TOMBSTONE[0]], [TOMBSTONE[1]]):
+            mended.append(message)
+        elif mended[-1] == TOMBSTONE[1]:
+            mended.append(TOMBSTONE[0])
+    return mended
 
 
 def _answer(row: Row, with_reasoning: bool) -> Message:

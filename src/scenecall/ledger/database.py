@@ -146,6 +146,7 @@ def _sqlite_engine(path: Path, common: dict[str, Any]) -> sa.Engine:
 
 def _use_write_ahead_log(connection: sqlite3.Connection, _: Any) -> None:
     """Readers then never block the writer. The switch ignores SQLite's own busy timeout."""
+    connection.execute("PRAGMA secure_delete = ON")  # Erased text is overwritten, not just freed.
     give_up = time.monotonic() + LOCK_TIMEOUT_SECONDS
     while True:
         try:

@@ -21,9 +21,9 @@ def reset(tx: Transaction, call_id: str, attempt: int) -> None:
 
 
 def add_text(tx: Transaction, call_id: str, attempt: int, text: str) -> None:
-    calls.lock(tx, call_id)
+    erased = calls.lock(tx, call_id).erased_at is not None
     # A worker that was given up for dead must not write into its successor's answer.
-    if attempt in attempts.pending(tx, call_id):
+    if not erased and attempt in attempts.pending(tx, call_id):
         _append(tx, call_id, attempt, "text", text)
 
 

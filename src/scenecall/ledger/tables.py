@@ -56,6 +56,8 @@ metadata = MetaData()
 # As text, not bound values, or PostgreSQL's prepared plans could not use the partial indexes.
 IS_PENDING = text("outcome = 'pending'")
 IS_CANARY = text("track = 'canary'")
+IS_KEPT = text("erased_at IS NULL")
+_HAS_USER = text("user_id IS NOT NULL AND erased_at IS NULL")
 _IN_FLOW = text("root_flow IS NOT NULL")
 
 ledger_info = Table(
@@ -101,6 +103,9 @@ requests = Table(
     Column("deadline_at", Instant, nullable=False),
     Column("answer_attempt", Integer),
     Column("error", Text),
+    Column("erased_at", Instant),
+    Index("ix_ob_ai_request_kept", "created_at", sqlite_where=IS_KEPT, postgresql_where=IS_KEPT),
+    Index("ix_ob_ai_request_user", "user_id", sqlite_where=_HAS_USER, postgresql_where=_HAS_USER),
     Index("ix_ob_ai_request_workflow", "workflow_id"),
     Index("ix_ob_ai_request_created", "created_at"),
 )
@@ -262,6 +267,7 @@ batch_lines = Table(
     Column("call_id", Text),
     Column("error", Text),
     Column("message", Text),
+    Index("ix_ob_ai_batch_line_created", "created_at"),
     Index("ix_ob_ai_batch_line_next", "batch_id", "done", "number"),
 )
 
@@ -289,4 +295,13 @@ actions = Table(
     Column("operator", Text, nullable=False),
     Column("action", Text, nullable=False),
     Column("reason", Text, nullable=False),
+)
+
+waiters = Table(
+    "ob_ai_waiter",
+    metadata,
+    Column("call_id", Text, primary_key=True),
+    Column("provider", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("until", Instant, nullable=False),
 )

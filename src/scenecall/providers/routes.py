@@ -39,6 +39,7 @@ class ModelConfig(Section):
     always_thinks: bool | None = None
     reasoning_allowance: int = Field(4096, ge=0, le=1_000_000)
     image_tokens: int | None = Field(None, ge=0, le=1_000_000)
+    max_concurrent: int | None = Field(None, ge=1)
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
 
     @field_validator("extra_body")
@@ -54,6 +55,7 @@ class ProviderConfig(Section):
     base_url: str | None = None
     api_key_env: str | None = None
     breaker: BreakerConfig = BreakerConfig()
+    max_concurrent: int | None = Field(None, ge=1)
     models: dict[str, ModelConfig] = Field(default_factory=dict)
     filed_models: dict[str, str | None] | None = None
     """Model names, with their filing numbers where known. None: every model may be called."""

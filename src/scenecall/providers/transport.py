@@ -1,5 +1,7 @@
 """Send one request through the `openai` SDK, once. Temporal alone retries."""
 
+import math
+import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -14,18 +16,24 @@ from scenecall.providers.routes import ProviderConfig
 from scenecall.providers.streams import StreamReader
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
-CONNECT_TIMEOUT_SECONDS = 10
+CONNECT_TIMEOUT_SECONDS = 7
 
 
 @dataclass
 class Flight:
     """Whether a request has left. Its sender can still read this after cancelling it."""
 
+    leave_by: float = math.inf
+    """On the monotonic clock."""
     sent: bool = False
+    too_late: bool = False
 
     async def trace(self, event: str, info: dict[str, Any]) -> None:
         # A proxy's CONNECT raises the same event.
         if event.endswith("send_request_body.started") and info["request"].method == b"POST":
+            self.too_late = time.monotonic() > self.leave_by
+            if self.too_late:
+                raise httpx2.WriteError("it was too late to send")
             self.sent = True
 
 

@@ -135,7 +135,7 @@ async def follow_call(
     tenant: Tenant,
     last_event_id: Annotated[int, Header(ge=0, le=2**31)] = 0,
 ) -> StreamingResponse:
-    """Server-sent events: `text` and `reset`, and last `result` or `error`."""
+    """Server-sent events: text and reset, and last result or error."""
     handle = await _own_handle(service, call_id, tenant)
     if handle is None:
         raise UnknownCall(f"The call's events are gone. Get its result from /v1/calls/{call_id}.")
@@ -171,6 +171,8 @@ async def _own_handle(service: Service, call_id: str, tenant: str | None) -> Cal
     handle = service.scenes.handle(call_id)
     try:
         if await handle.tenant() == tenant:
+            if stored and row is not None and row.erased_at and row.erased_at > row.created_at:
+                return None  # Temporal still has the text, but it must not be served from there.
             return handle
     except (UnknownCall, Unavailable) as error:
         ended = stored and row is not None and (row.answer_attempt or row.error)

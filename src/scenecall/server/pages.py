@@ -16,9 +16,14 @@ from scenecall.server.service import Service
 from scenecall.text import clip, json_text
 
 
-def _money(amount: int | Decimal) -> str:
-    """Two decimals, or three significant digits for the small change that one call costs."""
+def _money(amount: int | Decimal, beside: int | None = None) -> str:
+    """Two decimals, or three significant digits for the small change that one call costs.
+
+    In a column, all have as many decimals as the largest, `beside`, needs.
+    """
     value = from_nanos(amount) if isinstance(amount, int) else amount
+    if beside:
+        return f"{value:,.{max(2, 3 - from_nanos(beside).adjusted())}f}"
     if value >= 1 or not value:
         return f"{value:,.2f}"
     rounded = round(value, 2 - value.adjusted())

@@ -1,6 +1,7 @@
 """The simulator's side of the wire, including the ways that it misbehaves."""
 
 import json
+import secrets
 import socket
 import threading
 import time
@@ -23,6 +24,7 @@ class Received:
     body: dict[str, Any]
     headers: dict[str, str]
     at: float = field(default_factory=time.monotonic)
+    id: str = field(default_factory=lambda: f"simulated-{secrets.token_hex(8)}")
     cost: Decimal = Decimal(0)
     abandoned: bool = False
     """The sender closed the connection before the reply was whole."""

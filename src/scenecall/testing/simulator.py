@@ -112,7 +112,7 @@ class Simulator:
             message["reasoning_content"] = "[simulated reasoning]"
         usage = _usage(request.kind, hit, miss, output, reasoning)
         return {
-            "id": f"simulated-{id(request):x}",
+            "id": request.id,
             "object": "chat.completion",
             "model": reply.served_model or model,
             "choices": [{"index": 0, "message": message, "finish_reason": finish}],

@@ -12,7 +12,7 @@ from scenecall.errors import (
     RoutesExhausted,
     SceneError,
 )
-from scenecall.failures import BudgetBusy, to_failure
+from scenecall.failures import Busy, to_failure
 from scenecall.wire import Answer, CallRequest, Plan, Step
 from scenecall.workflows import display, steps
 
@@ -57,6 +57,6 @@ async def _ask(step: Step) -> Answer:
         try:
             await steps.gate(step)
             return await steps.attempt(step)
-        except BudgetBusy:
-            await steps.wait_for_budget(step.plan, waits)
+        except Busy:
+            await steps.wait_for_room(step.plan, waits)
             waits += 1

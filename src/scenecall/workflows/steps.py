@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from temporalio import exceptions, workflow
-from temporalio.common import RetryPolicy
+from temporalio.common import Priority, RetryPolicy
 
 from scenecall import wire
 from scenecall.errors import DeadlineExceeded, SceneError, Unavailable
@@ -17,6 +17,9 @@ from scenecall.workflows import display
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=12)
 """How long a dead worker's request goes unnoticed. Shorter risks paying twice for a slow one."""
+
+URGENT = Priority(priority_key=1)
+"""A critical scene's tasks go first when workers have a backlog."""
 
 # Bounded by the call's deadline, not by a count: an outage of our own must not use up a route's
 # tries. The attempt counts those from the ledger, and fails for good when they are spent.
@@ -72,18 +75,18 @@ async def attempt(step: Step) -> Answer:
             summary=display.attempt_label(step),
             schedule_to_close_timeout=_time_left(step.plan),
             heartbeat_timeout=HEARTBEAT_TIMEOUT,
+            priority=URGENT if step.plan.critical else Priority.default,
             retry_policy=_UNTIL_DEADLINE,
         )
     return answer
 
 
-async def wait_for_budget(plan: Plan, waits: int) -> None:
-    # The longest pause grows with the deadline, so that no wait can fill the history.
-    longest = max(1.0, plan.deadline_seconds / 200)
-    seconds = min(0.2 * 1.5 ** min(waits, 30), longest) * workflow.random().uniform(0.5, 1)
+async def wait_for_room(plan: Plan, waits: int) -> None:
+    pause = min(0.2 * 1.5 ** min(waits, 30), plan.longest_pause_seconds)
+    seconds = pause * workflow.random().uniform(0.5, 1)
     if timedelta(seconds=seconds) >= _time_left(plan):
-        raise _deadline_exceeded(plan, "while calls in flight held the rest of the budget")
-    await workflow.sleep(seconds, summary="Wait for other calls to settle their budget holds")
+        raise _deadline_exceeded(plan, "while other calls held the budget or the provider's slots")
+    await workflow.sleep(seconds, summary="Wait for other calls to free budget or a slot")
 
 
 async def close(plan: Plan | None, error: SceneError) -> None:

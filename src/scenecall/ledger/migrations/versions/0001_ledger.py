@@ -39,6 +39,7 @@ def upgrade() -> None:
         sa.Column("message", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("batch_id", "number"),
     )
+    op.create_index("ix_ob_ai_batch_line_created", "ob_ai_batch_line", ["created_at"])
     op.create_index("ix_ob_ai_batch_line_next", "ob_ai_batch_line", ["batch_id", "done", "number"])
     op.create_table(
         "ob_ai_breaker",
@@ -236,7 +237,30 @@ def upgrade() -> None:
         sa.Column("deadline_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("answer_attempt", sa.Integer(), nullable=True),
         sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("erased_at", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("call_id"),
     )
     op.create_index("ix_ob_ai_request_created", "ob_ai_request", ["created_at"])
+    op.create_index(
+        "ix_ob_ai_request_kept",
+        "ob_ai_request",
+        ["created_at"],
+        sqlite_where=sa.text("erased_at IS NULL"),
+        postgresql_where=sa.text("erased_at IS NULL"),
+    )
+    op.create_index(
+        "ix_ob_ai_request_user",
+        "ob_ai_request",
+        ["user_id"],
+        sqlite_where=sa.text("user_id IS NOT NULL AND erased_at IS NULL"),
+        postgresql_where=sa.text("user_id IS NOT NULL AND erased_at IS NULL"),
+    )
     op.create_index("ix_ob_ai_request_workflow", "ob_ai_request", ["workflow_id"])
+    op.create_table(
+        "ob_ai_waiter",
+        sa.Column("call_id", sa.Text(), nullable=False),
+        sa.Column("provider", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("until", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("call_id"),
+    )

@@ -1,0 +1,16 @@
+FROM python:3.11-slim
+
+COPY pyproject.toml constraints.txt README.md /package/
+COPY src /package/src
+RUN pip install --no-cache-dir --constraint /package/constraints.txt '/package[postgres,server,otel]' \
+    && useradd --create-home --uid 10001 scenecall
+
+WORKDIR /project
+COPY scenecall.yaml worker.py prompts.loc[k] ./
+COPY prompts prompts
+COPY golden golden
+COPY workflows workflows
+COPY activities activities
+
+USER 10001
+CMD ["python", "worker.py"]

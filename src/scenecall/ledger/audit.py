@@ -1,0 +1,71 @@
+"""Check the budget's counters against the rows that they summarise."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from scenecall.ledger import budget
+from scenecall.ledger.budget import Account, Balance
+from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.reports import total
+from scenecall.ledger.tables import IS_PENDING, Outcome, attempts, budgets
+
+STUCK_AFTER = timedelta(minutes=1)
+"""Past its expiry. Any worker's sweep would have closed it well before."""
+
+_a = attempts.c
+_SUMS = (total(_a.cost_nanos), total(_a.hold_nanos, _a.outcome == Outcome.PENDING))
+
+
+@dataclass(frozen=True)
+class Drift:
+    account: Account
+    counter: Balance
+    rows: Balance
+
+
+def suspects(tx: Transaction) -> list[Account]:
+    """Read without locks, so calls in flight can put an account here. `examine` decides."""
+    summed = {account.scope + str(account.day): (account, sums) for account, sums in _sums(tx)}
+    found = []
+    for row in tx.execute(sa.select(budgets)):
+        kind, _, owner = row.scope.partition(":")
+        default = (Account(kind, row.day, owner), (0, 0))
+        account, sums = summed.pop(row.scope + str(row.day), default)
+        found += [account] if sums != (row.spent_nanos, row.held_nanos) else []
+    return found + [account for account, sums in summed.values() if sums != (0, 0)]
+
+
+def examine(tx: Transaction, account: Account, repair: bool) -> Drift | None:
+    """Under the account's lock, every row that is visible has been counted, and no other."""
+    counter = budget.lock(tx, account)
+    of_account = {
+        "platform": _a.budget_day == account.day,
+        "tenant": (_a.budget_day == account.day) & (_a.tenant == account.owner),
+        "flow": _a.root_flow == account.owner,
+    }[account.kind]
+    rows = Balance(*tx.execute(sa.select(*_SUMS).where(of_account)).one())
+    if (rows.spent, rows.held) == (counter.spent, counter.held):
+        return None
+    if repair:
+        budget.overwrite(tx, account, rows)
+    return Drift(account, counter, rows)
+
+
+def stuck(tx: Transaction) -> Sequence[Row]:
+    query = sa.select(_a.call_id, _a.attempt)
+    return tx.execute(query.where(IS_PENDING, _a.expires_at < tx.now - STUCK_AFTER)).all()
+
+
+def _sums(tx: Transaction) -> Iterator[tuple[Account, tuple[int, int]]]:
+    def grouped(*by: sa.ColumnElement[object]) -> Iterator[Row]:
+        yield from tx.execute(sa.select(*_SUMS, *by).where(by[-1].is_not(None)).group_by(*by))
+
+    for spent, held, day in grouped(_a.budget_day):
+        yield budget.platform(day), (spent, held)
+    for spent, held, day, tenant in grouped(_a.budget_day, _a.tenant):
+        yield Account("tenant", day, tenant), (spent, held)
+    for spent, held, flow in grouped(_a.root_flow):
+        yield budget.flow(flow), (spent, held)

@@ -1,0 +1,18 @@
+import argparse
+import asyncio
+import sys
+
+from tests.chaos.run import run
+from tests.chaos.worker import SABOTAGE
+
+parser = argparse.ArgumentParser(prog="make chaos ARGS=…")
+parser.add_argument("--calls", type=int, default=2000)
+parser.add_argument("--seed", type=int, default=1)
+parser.add_argument("--without", choices=SABOTAGE, help="remove a safeguard, to see the judge fail")
+options = parser.parse_args()
+
+verdict = asyncio.run(run(options.calls, options.seed, options.without))
+print("The provider is simulated. Temporal, PostgreSQL and the workers are real.")
+for heading, figures in (("What happened", verdict.facts), ("Must be 0", verdict.violations)):
+    print(f"\n{heading}", *(f"  {name}: {value}" for name, value in figures.items()), sep="\n")
+sys.exit(any(verdict.violations.values()))
