@@ -11,6 +11,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import scenecall
+from scenecall.money import from_nanos
 from scenecall.testing import Simulator
 from tests.chaos import judge
 from tests.chaos.fleet import Fleet
@@ -21,7 +22,7 @@ from tests.postgres import Postgres, find_postgres
 CALLS_A_SECOND = 10
 BURST_CALLS = 60
 BURST_ROOM = Decimal("0.01")
-CAP_A_CALL = Decimal("0.0008")
+CAP_A_CALL = Decimal("0.0012")
 """A little under what a call costs, so that the cap is reached while faults go on."""
 DEADLINE_SECONDS = 120
 
@@ -50,12 +51,14 @@ async def run(calls, seed, without=None):
         for provider in providers.values():
             provider.failing = False
         under_faults = list(simulator.requests)
+        charged = from_nanos(sum(r.cost_nanos for r in deployment.rows() if not r.critical))
         await deployment.cli("cap", str(deployment.total + BURST_ROOM))
         await asyncio.gather(*(callers.call(n, "plain") for n in range(mixed, calls)))
         await callers.wait_until_quiet(deployment)
 
         bills = [(under_faults, cap), (simulator.requests[len(under_faults) :], BURST_ROOM)]
         verdict = await judge.judge(deployment, callers, bills)
+        verdict.violations["non-critical rows over the cap"] = max(Decimal(0), charged - cap)
         verdict.violations["workers that died unasked"] = fleet.dead_workers()
         verdict.facts |= {"faults": dict(fleet.faults), "seconds": round(time.monotonic() - began)}
         return verdict

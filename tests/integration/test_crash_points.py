@@ -27,7 +27,8 @@ async def dies(self, *arguments):
         await original(self, *arguments)
     os._exit(9)
 
-setattr(attempt._Attempt, step, dies if asyncio.iscoroutinefunction(original) else dies_in_transaction)
+is_async = asyncio.iscoroutinefunction(original)
+setattr(attempt._Attempt, step, dies if is_async else dies_in_transaction)
 logging.basicConfig(level=logging.INFO)
 asyncio.run(scenecall.run_worker())
 """

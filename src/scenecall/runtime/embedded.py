@@ -21,6 +21,9 @@ STOP_TIMEOUT_SECONDS = 5
 _HOST = "127.0.0.1"
 _SETTINGS = (
     "history.transferProcessorMaxPollRPS=2000",  # The default adds about 50 ms to each task.
+    # One machine needs no more, and priority holds only within a partition.
+    "matching.numTaskqueueReadPartitions=1",
+    "matching.numTaskqueueWritePartitions=1",
     "system.enableActivityEagerExecution=true",
     "frontend.enableServerVersionCheck=false",  # It reports to Temporal's own servers.
 )
