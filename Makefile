@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PEERS ?= benchmarks/.venv
 
-.PHONY: demo test chaos lint format constraints
+.PHONY: demo test chaos bench lint format constraints
 
 demo: $(VENV)/installed  ## The guided tour. ARGS=--keep leaves the Temporal UI up.
 	$(BIN)/scenecall demo $(ARGS)
@@ -12,6 +13,9 @@ test: $(VENV)/installed  ## All tests. ARGS goes to pytest.
 
 chaos: $(VENV)/installed  ## The fault harness. Needs PostgreSQL. ARGS=--help lists its options.
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+bench: $(PEERS)/installed  ## The benchmark, in about half an hour. ARGS names some of its parts.
+	$(PEERS)/bin/python -m benchmarks $(ARGS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
@@ -31,4 +35,10 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "scenecall needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+$(PEERS)/installed: pyproject.toml constraints.txt benchmarks/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --constraint constraints.txt --editable '.[postgres,server]' \
+		pytest --requirement benchmarks/peers.txt
 	@touch $@

@@ -22,8 +22,8 @@ def find_postgres():
 
 
 class Postgres:
-    def __init__(self, binaries):
-        self._binaries = binaries
+    def __init__(self, binaries, fsync=False):
+        self._binaries, self._fsync = binaries, fsync
         self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
         self._directory = Path(tempfile.mkdtemp(prefix="scenecall-postgres-"))
         with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -41,7 +41,7 @@ class Postgres:
         shutil.rmtree(self._directory)
 
     def start(self):
-        options = f"-p {self._port} -h 127.0.0.1 -k {self._directory} -c fsync=off"
+        options = f"-p {self._port} -h 127.0.0.1 -k {self._directory} -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "--wait", "--log=log", "-o", options)
 
     def stop(self, mode="fast"):

@@ -102,6 +102,8 @@ class Scenes:
                     execution_timeout=wire.timeout_of(request),
                     static_summary=self._summary(request),
                     priority=URGENT if self._is_critical(scene) else Priority.default,
+                    # With a worker on this client, that saves a trip through the task queue.
+                    request_eager_start=True,
                     memo=wire.memo_of(request),
                     rpc_timeout=RPC_TIMEOUT,
                 )

@@ -1,0 +1,33 @@
+import argparse
+import asyncio
+import importlib.metadata
+import os
+import platform
+
+from benchmarks import behaviour, calls, capacity, large_ledger, postgres, render
+
+PARTS = {
+    "latency": calls.latency,
+    "throughput": calls.throughput,
+    "in-process": calls.in_process,
+    "first-token": calls.first_token,
+    "in-flight": capacity.in_flight,
+    "memory": capacity.memory,
+    "large-ledger": large_ledger.measure,
+    "postgres": postgres.measure,
+    "behaviour": behaviour.measure,
+    "render": render.measure,
+}
+PACKAGES = ("scenecall", "temporalio", "openai", "pydantic-ai-slim", "litellm")
+
+parser = argparse.ArgumentParser(prog="make bench ARGS=…")
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"default: {' '.join(PARTS)}")
+chosen = parser.parse_args().parts or list(PARTS)
+if unknown := set(chosen) - PARTS.keys():
+    parser.error(f"there is no part {min(unknown)}")
+
+print(f"The provider is simulated. {os.cpu_count()} cores, Python {platform.python_version()},")
+print(", ".join(f"{name} {importlib.metadata.version(name)}" for name in PACKAGES))
+for name in chosen:
+    print(f"\n== {name}: {PARTS[name].__doc__}", flush=True)
+    asyncio.run(PARTS[name]())

@@ -1,0 +1,53 @@
+"""How much one worker holds."""
+
+import asyncio
+import collections
+import contextlib
+import sqlite3
+
+import psutil
+
+from benchmarks import stage as staging
+from benchmarks.sides import ours
+from benchmarks.turns import per_second
+
+
+def _megabytes(process):
+    return psutil.Process(process.pid).memory_info().rss / 2**20
+
+
+async def in_flight():
+    """30-second calls at once on one worker, at its defaults"""
+    for calls in (1000, 2500):
+        async with staging.set_up() as stage:
+            config = stage.project("ours")
+            worker = await stage.worker("ours", config)
+            call, most_open, most_memory = await ours.caller(config), 0, 0
+            running = asyncio.gather(
+                *(call("delay=30") for _ in range(calls)), return_exceptions=True
+            )
+            with contextlib.closing(
+                sqlite3.connect(config.parent / ".scenecall/ledger.db")
+            ) as ledger:
+                while not (await asyncio.wait([running], timeout=0.5))[0]:
+                    query = "SELECT count(*) FROM ob_ai_call WHERE outcome = 'pending'"
+                    most_open = max(most_open, ledger.execute(query).fetchone()[0])
+                    most_memory = max(most_memory, _megabytes(worker))
+                rows = dict(ledger.execute("SELECT outcome, count(*) FROM ob_ai_call GROUP BY 1"))
+            endings = collections.Counter(type(result).__name__ for result in await running)
+            print(
+                f"{calls} started: {most_open} at once, {most_memory:.0f} MB, {dict(endings)}, rows {rows}"
+            )
+
+
+async def memory():
+    """a worker's memory over 10,000 calls"""
+    async with staging.set_up() as stage:
+        config = stage.project("ours")
+        worker, call = await stage.worker("ours", config), await ours.caller(config)
+        sizes = []
+        for _ in range(5):
+            await per_second(call, times=2000)
+            sizes.append(_megabytes(worker))
+        print("MB after each 2,000:", ", ".join(f"{size:.0f}" for size in sizes))
+        print(f"last against first: {sizes[-1] / sizes[0]:.2f}x")
