@@ -35,9 +35,8 @@ async def in_flight():
                     most_memory = max(most_memory, _megabytes(worker))
                 rows = dict(ledger.execute("SELECT outcome, count(*) FROM ob_ai_call GROUP BY 1"))
             endings = collections.Counter(type(result).__name__ for result in await running)
-            print(
-                f"{calls} started: {most_open} at once, {most_memory:.0f} MB, {dict(endings)}, rows {rows}"
-            )
+            print(f"{calls} started: {most_open} at once, {most_memory:.0f} MB")
+            print(f"  ended as {dict(endings)}; rows {rows}", flush=True)
 
 
 async def memory():

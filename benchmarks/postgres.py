@@ -2,7 +2,6 @@
 
 import contextlib
 import multiprocessing
-import statistics
 import time
 import uuid
 from concurrent.futures import ProcessPoolExecutor
@@ -13,67 +12,48 @@ from benchmarks import stage as staging
 from benchmarks.turns import in_turns, report
 from scenecall.activities import admission
 from scenecall.activities.context import WorkerContext
-from scenecall.ledger import attempts, calls, schema
+from scenecall.ledger import attempts, budget, schema
 from scenecall.ledger.breaker import Health, Signal
 from scenecall.ledger.database import Database
 from scenecall.project import Project
-from scenecall.wire import Plan, Step
+from tests.ledger import first_step
 from tests.postgres import Postgres, find_postgres
 
-PAIRS = 800
+PAIRS = 480
+SLOW_COMMIT_MS = 5
+"""A stand-in for a network disk or a synchronous replica."""
+
 _ANSWERED = attempts.Settlement(
     "ok", 1000, answers_call=True, signal=Signal(Health.GOOD), exchange=attempts.Exchange("word")
 )
 
 
-def _work(config, url, pairs, start):
-    """On one connection: when it began and ended, and how long the day's row was locked each time."""
+def _work(config, url, striped, pairs, start):
+    """On one connection. Returns when it began and when it ended."""
+    if not striped:
+        budget.is_striped = lambda *_: False
     with contextlib.closing(Database(url)) as database:
         context = WorkerContext(Project.load(config), database, "", {"p": None})
-        ids = [uuid.uuid4().hex for _ in range(pairs)]
         with database.transaction() as tx:
-            for call_id in ids:
-                labels = calls.Labels(call_id, "ask", False, "ask", "v1", "", "", "", "CNY", {})
-                calls.begin(tx, labels, calls.Content([], [], []), None, 600)
-            engine = tx.connection.engine
-        locked_at, locked_for = [], []
-
-        @sa.event.listens_for(engine, "before_cursor_execute")
-        def note_lock(connection, cursor, statement, *_):
-            if "ob_ai_budget" in statement and "UPDATE" in statement:
-                locked_at.append(time.perf_counter())
-
-        def transact(work, *arguments, **options):
-            locked_at.clear()
-            with database.transaction() as tx:
-                work(tx, *arguments, **options)
-            return time.perf_counter() - locked_at[0]
-
+            steps = [first_step(tx, uuid.uuid4().hex, "p/flat") for _ in range(pairs)]
         start.wait()
         began = time.time()
-        for call_id in ids:
-            plan = Plan(
-                call_id,
-                "",
-                "ask",
-                "ask",
-                "v1",
-                "",
-                ["p/flat"],
-                False,
-                False,
-                None,
-                0,
-                200,
-                3,
-                0,
-                9,
-                60,
-                600,
-            )
-            locked = transact(admission.decide, context, Step(plan, 0, 0), 500, reserve=True)
-            locked_for.append(locked + transact(attempts.settle, call_id, 1, _ANSWERED))
-        return began, time.time(), statistics.median(locked_for)
+        for step in steps:
+            with database.transaction() as tx:
+                ticket = admission.decide(tx, context, step, reserve=True)
+            with database.transaction() as tx:
+                attempts.settle(tx, step.plan.call_id, ticket.attempt, _ANSWERED)
+        return began, time.time()
+
+
+def _ledger(server, commit_ms):
+    url = server.new_database()
+    with contextlib.closing(Database(url)) as database:
+        schema.prepare(database, "CNY")
+        with database.transaction() as tx:
+            for setting in (f"commit_delay = {1000 * commit_ms}", "commit_siblings = 0"):
+                tx.execute(sa.text(f"ALTER DATABASE {sa.make_url(url).database} SET {setting}"))
+    return url
 
 
 async def measure():
@@ -82,22 +62,20 @@ async def measure():
     spawning.set_forkserver_preload([__name__])
     async with staging.set_up() as stage:
         config = stage.project("ours")
-        url = stage.stack.enter_context(Postgres(find_postgres(), fsync=True)).new_database()
-        with contextlib.closing(Database(url)) as database:
-            schema.prepare(database, "CNY")
-        manager, locked = stage.stack.enter_context(spawning.Manager()), []
+        server = stage.stack.enter_context(Postgres(find_postgres(), fsync=True))
+        manager = stage.stack.enter_context(spawning.Manager())
 
-        async def pairs_a_second(connections):
-            arguments = (config, url, PAIRS // connections, manager.Barrier(connections))
+        async def pairs_a_second(side):
+            url, striped, connections = side
+            arguments = (config, url, striped, PAIRS // connections, manager.Barrier(connections))
             with ProcessPoolExecutor(connections, spawning) as pool:
                 jobs = [pool.submit(_work, *arguments) for _ in range(connections)]
-                began, ended, held = zip(*(job.result() for job in jobs), strict=True)
-            locked.extend(held if connections == 1 else ())
+                began, ended = zip(*(job.result() for job in jobs), strict=True)
             return PAIRS / (max(ended) - min(began))
 
-        sides = {f"{count} connections": count for count in (1, 4, 16)}
-        report(await in_turns(sides, pairs_a_second, rounds=3), "1 connections", "pairs a second")
-        seconds = statistics.median(locked)
-        print(
-            f"the day's counter is locked {1000 * seconds:.2f} ms a call: {1 / seconds:.0f} calls a second"
-        )
+        for commit_ms in (0, SLOW_COMMIT_MS):
+            print(f"with {commit_ms} ms added to each flush")
+            url = _ledger(server, commit_ms)
+            sides = {f"{count} at once": (url, True, count) for count in (1, 4, 16)}
+            sides["16, on one counter row"] = (_ledger(server, commit_ms), False, 16)
+            report(await in_turns(sides, pairs_a_second, rounds=3), "1 at once", "pairs a second")

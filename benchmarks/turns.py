@@ -34,7 +34,7 @@ async def median_ms(call, times=30):
     return statistics.median(samples)
 
 
-async def per_second(call, times=320, callers=32):
+async def per_second(call, times=192, callers=32):
     left = iter(range(times))
 
     async def caller():

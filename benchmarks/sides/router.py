@@ -7,6 +7,7 @@ from benchmarks.sides import sdk
 
 def caller(budget=None):
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # Or importing it fetches prices.
+    os.environ["LITELLM_LOG"] = "ERROR"
     import litellm
 
     model = {

@@ -145,6 +145,8 @@ class Plan:
     """Set when the idempotency key has been answered before."""
     messages: list[dict[str, Any]] | None = None
     """Set only where the ledger may not store them."""
+    cleared: bool = False
+    """The first step passed the gate while the call was planned."""
 
     @property
     def longest_pause_seconds(self) -> float:

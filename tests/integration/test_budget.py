@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 import scenecall
-from scenecall.ledger import tables
+from scenecall.ledger import browsing
 from scenecall.ledger.database import Database
 from scenecall.testing import Reply
 from tests.deployment import FLAT, eventually
@@ -111,6 +111,7 @@ async def test_a_call_across_midnight_settles_on_its_own_day(deployment, simulat
     after = await scenes.call("ask", {"text": "hi"})
 
     days = {date(2026, 12, 25): (await before.result()).cost, date(2026, 12, 26): after.cost}
-    counters = deployment.select(tables.budgets)
-    assert {day.day: Decimal(day.spent_nanos) / 10**9 for day in counters} == days
+    with deployment.database.transaction() as tx:
+        counters = browsing.spend_by_day(tx, date.min)
+    assert {day: Decimal(nanos) / 10**9 for day, nanos in counters.items()} == days
     deployment.assert_books_balance()

@@ -18,6 +18,7 @@ from scenecall.ledger.tables import Outcome
 from tests.postgres import on_both_databases
 
 DAY = date(2026, 12, 25)
+TODAY = budget.platform(DAY)
 ANSWERED = Settlement(Outcome.OK, 30, answers_call=True, exchange=Exchange("Paris"))
 
 pytestmark = on_both_databases
@@ -35,9 +36,11 @@ def tx(database):
     """With one request out, under a hold of 100."""
     with database.transaction() as tx:
         labels = calls.Labels("c", "s", False, "p", "v1", "hash", "w", "r", "CNY", {})
-        calls.begin(tx, labels, calls.Content([{"role": "user", "content": "hi"}], None), 60)
-        budget.lock(tx, DAY, cap=1000)
-        budget.hold(tx, DAY, 100, cap=1000)
+        calls.begin(
+            tx, labels, calls.Content([], [], [{"role": "user", "content": "hi"}]), None, 60
+        )
+        budget.lock(tx, TODAY)
+        budget.hold(tx, TODAY, "c", 100, cap=1000)
         slot = attempts.Slot(1, "provider", "model", 0, 0, "first", DAY)
         attempts.admit(tx, calls.lock(tx, "c"), slot, 100, tx.now, None)
         yield tx
@@ -76,17 +79,17 @@ def test_settling_twice_charges_once(tx):
         attempts.settle(tx, "c", 1, ANSWERED)
     attempts.abandon(tx, "c", 1, Outcome.LOST, "too late")
 
-    assert budget.read(tx, DAY) == budget.Balance(spent=30, held=0)
+    assert budget.read(tx, TODAY) == budget.Balance(spent=30, held=0)
     assert [row.outcome for row in attempts.of_call(tx, "c")] == ["ok"]
 
 
 def test_a_late_settlement_replaces_the_estimate_once(tx):
     attempts.abandon(tx, "c", 1, Outcome.LOST, "gone")
-    assert budget.read(tx, DAY) == budget.Balance(spent=100, held=0)
+    assert budget.read(tx, TODAY) == budget.Balance(spent=100, held=0)
 
     for _ in range(2):
         attempts.settle(tx, "c", 1, ANSWERED)
 
     (row,) = attempts.of_call(tx, "c")
     assert (row.outcome, row.cost_estimated, row.error_message) == ("ok", False, None)
-    assert budget.read(tx, DAY) == budget.Balance(spent=30, held=0)
+    assert budget.read(tx, TODAY) == budget.Balance(spent=30, held=0)

@@ -17,12 +17,12 @@ from hypothesis.stateful import (
 from scenecall.activities import admission
 from scenecall.activities.context import WorkerContext
 from scenecall.errors import BreakerOpen
-from scenecall.ledger import attempts, audit, breaker, calls, schema, tables
+from scenecall.ledger import attempts, audit, breaker, schema, tables
 from scenecall.ledger.breaker import Health, Signal
 from scenecall.ledger.database import Database
 from scenecall.project import Project
-from scenecall.wire import Plan, Step
 from tests.deployment import FLAT
+from tests.ledger import first_step
 from tests.postgres import on_both_databases
 
 CAP, TENANT_CAP, FAILURES, COOLDOWN = 10_000_000, 6_000_000, 2, 30
@@ -44,22 +44,17 @@ class Ledger(RuleBasedStateMachine):
     @rule(tokens=st.integers(1, 1500), critical=st.booleans(), tenant=st.sampled_from([None, "t"]))
     def admit(self, tokens, critical, tenant):
         self.count += 1
-        names = (f"call-{self.count}", "ask", "p", "v1", "hash")
-        labels = calls.Labels(*names[:2], critical, *names[2:], "w", "r", "CNY", {}, tenant=tenant)
-        plan = Plan(
-            names[0], "ledger", *names[1:], [FLAT], critical, False, None, 0, 100, 3, 0, 9, 20, 600
-        )
-        now = self.clock["now"]
+        call_id, now = f"call-{self.count}", self.clock["now"]
         with self.database.transaction() as tx:
-            calls.begin(tx, labels, calls.Content([], [], []), None, 600)
-            decision = admission.decide(tx, self.context, Step(plan, 0, 0), tokens, reserve=True)
+            step = first_step(tx, call_id, FLAT, tokens, critical, tenant)
+            decision = admission.decide(tx, self.context, step, reserve=True)
         probing = self.probe is not None and now < self.probe[1]
         blocked = self.open_until is not None and (now < self.open_until or probing)
         assert isinstance(decision, BreakerOpen) == blocked
         if isinstance(decision, admission.Ticket):
-            self.out.append((plan.call_id, decision.hold_nanos))
+            self.out.append((call_id, decision.hold_nanos))
             if self.open_until is not None:
-                self.probe = (plan.call_id, now + timedelta(seconds=35))
+                self.probe = (call_id, now + timedelta(seconds=35))
 
     @precondition(lambda self: self.out)
     @rule(data=st.data(), health=st.sampled_from(Health), twice=st.booleans())

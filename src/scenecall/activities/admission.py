@@ -6,17 +6,17 @@ looks, and the attempt takes its hold and its row.
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from scenecall.activities import standing
 from scenecall.activities.context import WorkerContext
-from scenecall.activities.limits import limit_of
+from scenecall.activities.limits import Limit, limit_of
 from scenecall.errors import CallCancelled, SceneError
 from scenecall.failures import Busy
 from scenecall.ledger import attempts, breaker, budget, calls, events, slots
-from scenecall.ledger.budget import Room
+from scenecall.ledger.budget import Account, Balance, Room
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import Outcome
 from scenecall.logs import call_logger
@@ -45,8 +45,14 @@ Decision = Ticket | Answer | SceneError
 
 
 def decide(
-    tx: Transaction, context: WorkerContext, step: Step, input_tokens: int, *, reserve: bool
+    tx: Transaction,
+    context: WorkerContext,
+    step: Step,
+    input_tokens: int | None = None,
+    *,
+    reserve: bool,
 ) -> Decision:
+    """`input_tokens` is for a request that is longer than its plan says, as a re-ask is."""
     call = calls.lock(tx, step.plan.call_id)
     if answer := standing.recorded_answer(tx, call):
         return answer
@@ -55,7 +61,8 @@ def decide(
     rows = attempts.of_call(tx, call.call_id)
     if failure := standing.step_failure(step, rows):
         return failure
-    return _Admission(tx, context, step, call, rows).decide(input_tokens, reserve)
+    admission = _Admission(tx, context, step, call, rows)
+    return admission.decide(input_tokens or step.plan.input_token_bound, reserve)
 
 
 class _Admission:
@@ -93,9 +100,11 @@ class _Admission:
         input_tokens += plan.images * route.image_tokens
         seconds = plan.attempt_timeout_seconds
         hold = route.price.worst_case(input_tokens, output_tokens, tx.now, seconds)
-        limits, read = [], budget.lock if reserve else budget.read
+        limits = []
         for account in budget.accounts_of(self._call, slot.budget_day):
-            limits.append(limit_of(account, read(tx, account), self._config.budget, plan.critical))
+            if (limit := self._limit(account, hold, reserve)) is None:
+                return Busy("The budget came near its cap during this admission.")
+            limits.append(limit)
         rooms = [limit.balance.room(hold, limit.binding) for limit in limits]
         if Room.NONE in rooms:
             full = limits[rooms.index(Room.NONE)]
@@ -108,7 +117,7 @@ class _Admission:
         if reserve:
             expires = tx.now + timedelta(seconds=seconds + SETTLE_GRACE_SECONDS)
             for limit in limits:
-                budget.hold(tx, limit.account, hold, limit.cap)
+                budget.hold(tx, limit.account, plan.call_id, hold, limit.cap)
             if plan.stream and self._follows_a_request:
                 events.reset(tx, plan.call_id, slot.attempt)
             attempts.admit(tx, self._call, slot, hold, expires, route.filing_number)
@@ -116,6 +125,21 @@ class _Admission:
                 probe = attempts.probe_name(plan.call_id, slot.attempt)
                 breaker.lease_probe(tx, slot.provider, probe, expires)
         return Ticket(slot.attempt, route, tx.now, hold)
+
+    def _limit(self, account: Account, hold: int, reserve: bool) -> Limit | None:
+        """Locked as far as a hold needs. None if that turned out to be further than it seemed."""
+        tx, plan = self._tx, self._step.plan
+
+        def limit(balance_of: Callable[[Transaction, Account], Balance]) -> Limit:
+            return limit_of(account, balance_of(tx, account), self._config.budget, plan.critical)
+
+        if not reserve:
+            return limit(budget.read)
+        if not (budget.is_striped(tx, account) and limit(budget.read).is_far(hold)):
+            return limit(budget.lock)
+        budget.lock_stripe(tx, account, plan.call_id)
+        # Taking the other stripes now, out of order, could deadlock.
+        return latest if (latest := limit(budget.read)).is_far(hold) else None
 
     def _has_slot(self, route: Route, reserve: bool) -> bool:
         tx, plan = self._tx, self._step.plan

@@ -23,9 +23,7 @@ class Gate:
         context = self._context
         with as_failures():
             context.require_ledger(step.plan)
-            decision = await context.database.write(
-                admission.decide, context, step, step.plan.input_token_bound, reserve=False
-            )
+            decision = await context.database.write(admission.decide, context, step, reserve=False)
             if isinstance(decision, SceneError):
                 raise decision
 

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from scenecall.config import BudgetConfig
-from scenecall.ledger.budget import Account, Balance
+from scenecall.ledger.budget import STRIPES, Account, Balance, Room
 from scenecall.money import show, to_nanos
+
+MARGIN_PERCENT = 1
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,17 @@ class Limit:
     """The account's own cap, which warnings are measured against."""
     binding: int | None
     """What this call may not take the account past."""
+
+    def is_far(self, hold: int) -> bool:
+        """Whether there is room whatever the other stripes are admitting at this moment.
+
+        Each stripe admits one request at a time. If each such hold is at most a stripe's share
+        of a margin, and that margin is free, then they cannot together pass the cap.
+        """
+        if self.binding is None:
+            return True
+        margin = self.binding * MARGIN_PERCENT // 100
+        return hold * STRIPES <= margin and self.balance.room(margin, self.binding) is Room.ENOUGH
 
     def refusal(self, hold: int, currency: str) -> str:
         when = "" if self.account.kind == "flow" else f" on {self.account.day}"

@@ -8,7 +8,7 @@ from decimal import Decimal
 from temporalio import activity
 
 from scenecall import requests, rollout, wire
-from scenecall.activities import composing, routing
+from scenecall.activities import admission, composing, routing
 from scenecall.activities.context import WorkerContext
 from scenecall.activities.standing import recorded_answer
 from scenecall.errors import (
@@ -26,7 +26,7 @@ from scenecall.ledger.database import Row, Transaction
 from scenecall.messages import image_urls
 from scenecall.money import to_nanos
 from scenecall.scenes import Scene
-from scenecall.wire import Answer, Call, CallRequest, Plan
+from scenecall.wire import Answer, Call, CallRequest, Plan, Step
 
 _PROMPT_LABELS = ("prompt_id", "prompt_version", "prompt_hash", "variant", "track")
 
@@ -95,7 +95,10 @@ class _Planner:
             raise ScenePaused(f"An operator has paused scene '{scene.name}'. {why}".strip())
         store = self._project.config.privacy.store_messages
         calls.begin(tx, labels, content, request.conversation, plan.deadline_seconds, store)
-        return plan if store else _carrying(plan, content)
+        plan = plan if store else _carrying(plan, content)
+        # The gate's own question, asked here to save most calls a round through the workflow.
+        first = admission.decide(tx, self._context, Step(plan, 0, 0), reserve=False)
+        return replace(plan, cleared=isinstance(first, admission.Ticket))
 
     def _lower_flow_budget(self, tx: Transaction) -> None:
         if (amount := self._request.flow_budget) is not None:

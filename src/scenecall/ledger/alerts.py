@@ -13,9 +13,13 @@ LEASE = timedelta(seconds=30)
 LIFETIME = timedelta(days=1)
 
 
-def add(tx: Transaction, alert_id: str, event: str, text: str, **details: Any) -> None:
+def add(
+    tx: Transaction, alert_id: str, event: str, text: str, send: bool = True, **details: Any
+) -> bool:
+    """Whether it is new."""
     body = {"id": alert_id, "event": event, "text": text, "at": tx.now.isoformat(), **details}
-    tx.insert_if_absent(alerts, alert_id=alert_id, body=body, created_at=tx.now, due_at=tx.now)
+    times = {"created_at": tx.now, "due_at": tx.now if send else None}
+    return tx.insert_if_absent(alerts, alert_id=alert_id, body=body, **times)
 
 
 def claim(tx: Transaction) -> Row | None:

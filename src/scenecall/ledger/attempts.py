@@ -18,6 +18,12 @@ _NOTHING_USED = {
     ),
     **dict.fromkeys(("cost_nanos", "miss_nanos"), 0),
 }
+_IN_CALL = attempts.c.call_id == sa.bindparam("id")
+_IS_ATTEMPT = _IN_CALL & (attempts.c.attempt == sa.bindparam("number"))
+_OF_CALL = sa.select(attempts).where(_IN_CALL).order_by(attempts.c.attempt)
+_READ = sa.select(attempts).where(_IS_ATTEMPT)
+_UPDATE = sa.update(attempts).where(_IS_ATTEMPT)
+_INSERT, _INSERT_EXCHANGE = attempts.insert(), exchanges.insert()
 
 
 @dataclass(frozen=True)
@@ -58,8 +64,7 @@ class Settlement:
 
 
 def of_call(tx: Transaction, call_id: str) -> Sequence[Row]:
-    query = sa.select(attempts).where(attempts.c.call_id == call_id)
-    return tx.execute(query.order_by(attempts.c.attempt)).all()
+    return tx.execute(_OF_CALL, {"id": call_id}).all()
 
 
 def exchange(tx: Transaction, call_id: str, attempt: int) -> Exchange | None:
@@ -112,7 +117,7 @@ def _insert(
 ) -> None:
     labels = {name: getattr(call, name) for name in calls.LABEL_COLUMNS}
     state = {"outcome": outcome, "cost_estimated": False, "started_at": tx.now}
-    tx.execute(attempts.insert(), labels | vars(slot) | _NOTHING_USED | state | columns)
+    tx.execute(_INSERT, labels | vars(slot) | _NOTHING_USED | state | columns)
 
 
 def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) -> None:
@@ -121,7 +126,7 @@ def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) 
     if call.erased_at is not None:
         unquoted = {"error_message": settlement.columns.get("error_class")}
         settlement = replace(settlement, exchange=None, columns=settlement.columns | unquoted)
-    row = tx.execute(sa.select(attempts).where(_is(call_id, attempt))).one()
+    row = tx.execute(_READ, {"id": call_id, "number": attempt}).one()
     if row.settled_at is not None:
         return
     on_time = row.outcome == Outcome.PENDING
@@ -129,7 +134,7 @@ def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) 
         return  # Someone closed it with an estimate, and this knows no better.
     if settlement.exchange is not None:
         key = {"call_id": call_id, "attempt": attempt}
-        tx.execute(exchanges.insert(), key | vars(settlement.exchange))
+        tx.execute(_INSERT_EXCHANGE, key | vars(settlement.exchange))
     if settlement.answers_call:
         calls.choose_answer(tx, call_id, attempt)
     if on_time:  # A late report comes from a worker in trouble, and is old news.
@@ -141,8 +146,8 @@ def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) 
 def abandon(tx: Transaction, call_id: str, attempt: int, outcome: Outcome, message: str) -> None:
     """Close a row whose worker has not reported, at its hold. A late settlement corrects that."""
     calls.lock(tx, call_id)
-    row = tx.execute(sa.select(attempts).where(_is(call_id, attempt), IS_PENDING)).one_or_none()
-    if row is not None:
+    row = tx.execute(_READ, {"id": call_id, "number": attempt}).one()
+    if row.outcome == Outcome.PENDING:
         breaker.record(tx, row.provider, probe_name(call_id, attempt), breaker.Signal())
         _close(tx, row, outcome, None, {"error_message": message})
 
@@ -162,11 +167,7 @@ def _close(
 ) -> None:
     charged = row.hold_nanos if cost is None else cost
     state = {"outcome": outcome, "cost_nanos": charged, "cost_estimated": cost is None}
-    tx.execute(sa.update(attempts).where(_is(row.call_id, row.attempt)).values(state | columns))
+    tx.execute(_UPDATE, {"id": row.call_id, "number": row.attempt} | state | columns)
     released = row.hold_nanos if row.outcome == Outcome.PENDING else 0
     for account in budget.accounts_of(row, row.budget_day):
-        budget.charge(tx, account, charged - row.cost_nanos, released)
-
-
-def _is(call_id: str, attempt: int) -> sa.ColumnElement[bool]:
-    return (attempts.c.call_id == call_id) & (attempts.c.attempt == attempt)
+        budget.charge(tx, account, row.call_id, charged - row.cost_nanos, released)

@@ -30,11 +30,12 @@ def suspects(tx: Transaction) -> list[Account]:
     """Read without locks, so calls in flight can put an account here. `examine` decides."""
     summed = {account.scope + str(account.day): (account, sums) for account, sums in _sums(tx)}
     found = []
-    for row in tx.execute(sa.select(budgets)):
-        kind, _, owner = row.scope.partition(":")
-        default = (Account(kind, row.day, owner), (0, 0))
-        account, sums = summed.pop(row.scope + str(row.day), default)
-        found += [account] if sums != (row.spent_nanos, row.held_nanos) else []
+    b = budgets.c
+    counters = sa.select(b.scope, b.day, total(b.spent_nanos), total(b.held_nanos))
+    for scope, day, spent, held in tx.execute(counters.group_by(b.scope, b.day)):
+        kind, _, owner = scope.partition(":")
+        account, sums = summed.pop(scope + str(day), (Account(kind, day, owner), (0, 0)))
+        found += [account] if sums != (spent, held) else []
     return found + [account for account, sums in summed.values() if sums != (0, 0)]
 
 

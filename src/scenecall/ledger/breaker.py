@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import Literal
@@ -66,8 +66,13 @@ class Breaker:
         return Breaker(failures)
 
 
+_READ = sa.select(*(breakers.c[field.name] for field in fields(Breaker))).where(
+    breakers.c.provider == sa.bindparam("name")
+)
+
+
 def read(tx: Transaction, provider: str) -> Breaker:
-    row = tx.execute(_select(provider)).one_or_none()
+    row = tx.execute(_READ, {"name": provider}).one_or_none()
     return Breaker(*row) if row else Breaker()
 
 
@@ -105,10 +110,4 @@ def change(tx: Transaction, provider: str, transition: Callable[[Breaker], Break
 
 def lock(tx: Transaction, provider: str) -> Breaker:
     tx.insert_if_absent(breakers, provider=provider, failures=0)
-    return Breaker(*tx.execute(_select(provider).with_for_update()).one())
-
-
-def _select(provider: str) -> sa.Select[int, datetime, str, str, datetime]:
-    c = breakers.c
-    columns = sa.select(c.failures, c.open_until, c.reason, c.probe, c.probe_until)
-    return columns.where(c.provider == provider)
+    return Breaker(*tx.execute(_READ.with_for_update(), {"name": provider}).one())

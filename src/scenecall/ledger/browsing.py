@@ -55,8 +55,8 @@ def spend_by_hour(tx: Transaction, day: date, midnight: datetime) -> Sequence[Ro
 
 def spend_by_day(tx: Transaction, first: date) -> dict[date, int]:
     b = budgets.c
-    query = sa.select(b.day, b.spent_nanos).where(b.scope == "platform", b.day >= first)
-    return {row.day: row.spent_nanos for row in tx.execute(query)}
+    query = sa.select(b.day, total(b.spent_nanos)).where(b.scope == "platform", b.day >= first)
+    return dict(tx.execute(query.group_by(b.day)).tuples().all())
 
 
 def latencies(tx: Transaction, day: date) -> Sequence[Row]:

@@ -1,10 +1,16 @@
-"""The counters of what is spent and held. Admission reads these, and never sums the ledger."""
+"""The counters of what is spent and held. Admission reads these, and never sums the ledger.
+
+A row stays locked until its transaction has reached the disk, so one row for the platform's day
+would bound the whole fleet's rate. On PostgreSQL that counter is the sum of several stripes.
+"""
 
 import logging
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from enum import Enum, auto
-from typing import Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -13,6 +19,7 @@ from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import budgets
 from scenecall.money import show
 
+STRIPES = 32
 WARN_AT_PERCENT = (80, 95, 100)
 ALERT_AT_PERCENT = (80, 100)
 FOR_GOOD = date(1970, 1, 1)
@@ -72,22 +79,48 @@ class Balance:
         return Room.HELD_BY_OTHERS if self.spent + hold <= limit else Room.NONE
 
 
+_c = budgets.c
+_OF_ACCOUNT = (_c.scope == sa.bindparam("of_scope")) & (_c.day == sa.bindparam("of_day"))
+_OF_STRIPE = _OF_ACCOUNT & (_c.stripe == sa.bindparam("of_stripe"))
+_READ = sa.select(_c.spent_nanos, _c.held_nanos, _c.chosen_cap_nanos).where(_OF_ACCOUNT)
+_LOCK = _READ.order_by(_c.stripe).with_for_update()
+_LOCK_STRIPE = sa.select(_c.stripe).where(_OF_STRIPE).with_for_update()
+_SET = sa.update(budgets).where(_OF_ACCOUNT)
+_SET_STRIPE = sa.update(budgets).where(_OF_STRIPE)
+_MOVE = _SET_STRIPE.values(
+    spent_nanos=_c.spent_nanos + sa.bindparam("spent"),
+    held_nanos=_c.held_nanos + sa.bindparam("held"),
+).returning(_c.spent_nanos, _c.cap_nanos)
+_REFUSE = _SET_STRIPE.values(refusals=_c.refusals + 1).returning(_c.refusals)
+
+
+def is_striped(tx: Transaction, account: Account) -> bool:
+    return tx.on_postgres and account.kind == "platform"
+
+
 def read(tx: Transaction, account: Account) -> Balance:
-    row = tx.execute(_select(account)).one_or_none()
-    return Balance(*row) if row else Balance()
+    return _sum(tx.execute(_READ, _key(account)).all())
 
 
 def lock(tx: Transaction, account: Account) -> Balance:
-    if (row := tx.execute(_select(account).with_for_update()).one_or_none()) is None:
-        zeros = {"spent_nanos": 0, "held_nanos": 0, "refusals": 0}
-        tx.insert_if_absent(budgets, scope=account.scope, day=account.day, **zeros)
-        row = tx.execute(_select(account).with_for_update()).one()
-    return Balance(*row)
+    """Every stripe, which makes the balance exact."""
+    if not (stripes := tx.execute(_LOCK, _key(account)).all()):
+        empty = {"spent_nanos": 0, "held_nanos": 0, "refusals": 0}
+        for stripe in range(STRIPES if is_striped(tx, account) else 1):
+            row = {"scope": account.scope, "day": account.day, "stripe": stripe}
+            tx.insert_if_absent(budgets, **row, **empty)
+        stripes = tx.execute(_LOCK, _key(account)).all()
+    return _sum(stripes)
+
+
+def lock_stripe(tx: Transaction, account: Account, call_id: str) -> None:
+    if tx.execute(_LOCK_STRIPE, _stripe_of(tx, account, call_id)).first() is None:
+        lock(tx, account)
 
 
 def choose_cap(tx: Transaction, account: Account, nanos: int | None) -> None:
     lock(tx, account)
-    tx.execute(_update(account).values(chosen_cap_nanos=nanos))
+    tx.execute(_SET, _key(account) | {"chosen_cap_nanos": nanos})
 
 
 def lower_cap(tx: Transaction, account: Account, nanos: int) -> None:
@@ -97,59 +130,62 @@ def lower_cap(tx: Transaction, account: Account, nanos: int) -> None:
 
 
 def overwrite(tx: Transaction, account: Account, balance: Balance) -> None:
-    tx.execute(_update(account).values(spent_nanos=balance.spent, held_nanos=balance.held))
+    """The caller has locked the account."""
+    tx.execute(_SET, _key(account) | {"spent_nanos": 0, "held_nanos": 0})
+    amounts = {"spent_nanos": balance.spent, "held_nanos": balance.held}
+    tx.execute(_SET_STRIPE, _key(account) | {"of_stripe": 0} | amounts)
 
 
-def hold(tx: Transaction, account: Account, nanos: int, cap: int | None) -> None:
-    """The caller has locked the account and found room."""
-    tx.execute(_update(account).values(held_nanos=budgets.c.held_nanos + nanos, cap_nanos=cap))
+def hold(tx: Transaction, account: Account, call_id: str, nanos: int, cap: int | None) -> None:
+    """The caller has locked the account, or the call's stripe, and found room."""
+    change = {"spent": 0, "held": nanos, "cap_nanos": cap}
+    tx.execute(_MOVE, _stripe_of(tx, account, call_id) | change).one()
 
 
-def charge(tx: Transaction, account: Account, nanos: int, released: int) -> None:
+def charge(tx: Transaction, account: Account, call_id: str, nanos: int, released: int) -> None:
     """Settle against the day on which the hold was taken. A correction may be negative."""
-    spent, cap = tx.execute(
-        _update(account)
-        .values(
-            spent_nanos=budgets.c.spent_nanos + nanos,
-            held_nanos=budgets.c.held_nanos - released,
-        )
-        .returning(budgets.c.spent_nanos, budgets.c.cap_nanos)
-    ).one()
-    # Only the charge that crosses a line reports it, so a fleet warns once.
-    for percent in WARN_AT_PERCENT if account.kind == "platform" and cap else ():
-        if (spent - nanos) * 100 < cap * percent <= spent * 100:
+    change = {"spent": nanos, "held": -released}
+    spent, cap = tx.execute(_MOVE, _stripe_of(tx, account, call_id) | change).one()
+    if account.kind != "platform" or not cap:
+        return
+    spent = read(tx, account).spent if is_striped(tx, account) else spent
+    # By level, not on crossing: two stripes could cross a line together, and neither see it.
+    for percent in WARN_AT_PERCENT:
+        if spent * 100 >= cap * percent:
             amounts = f"{show(spent)} of {show(cap)} is spent"
             text = f"The budget for {account.day} is at {percent}%: {amounts}."
-            logger.warning("%s", text)
-            if percent in ALERT_AT_PERCENT:
-                _alert(tx, account.day, cap, percent, text)
+            if _alert(tx, account.day, cap, percent, text):
+                logger.warning("%s", text)
 
 
 def count_refusal(tx: Transaction, account: Account, cap: int, message: str) -> None:
     """Holds keep spend short of the cap, so it is a refusal that says that it is reached."""
     spent = lock(tx, account).spent
-    counted = _update(account).values(refusals=budgets.c.refusals + 1)
-    if tx.execute(counted.returning(budgets.c.refusals)).scalar_one() == 1:
+    if tx.execute(_REFUSE, _key(account) | {"of_stripe": 0}).scalar_one() == 1:
         logger.warning("Calls are being refused. %s", message)
     # With most of the budget left, it is the request that is too large.
     if account.kind == "platform" and spent >= cap / 2:
         _alert(tx, account.day, cap, 100, f"Calls are being refused. {message}")
 
 
-def _alert(tx: Transaction, day: date, cap: int, percent: int, text: str) -> None:
+def _alert(tx: Transaction, day: date, cap: int, percent: int, text: str) -> bool:
     """The cap is in its id, so that a cap that is raised can be reached again."""
-    alert_id = f"budget-{day}-{show(cap)}-{percent}"
-    alerts.add(tx, alert_id, "budget", text, percent=percent, day=str(day), cap=show(cap))
+    alert_id, send = f"budget-{day}-{show(cap)}-{percent}", percent in ALERT_AT_PERCENT
+    details = {"percent": percent, "day": str(day), "cap": show(cap)}
+    return alerts.add(tx, alert_id, "budget", text, send=send, **details)
 
 
-def _is(account: Account) -> sa.ColumnElement[bool]:
-    return (budgets.c.scope == account.scope) & (budgets.c.day == account.day)
+def _sum(stripes: Sequence[Row]) -> Balance:
+    if not stripes:
+        return Balance()
+    spent, held, chosen_caps = zip(*stripes, strict=True)
+    return Balance(sum(spent), sum(held), chosen_caps[0])
 
 
-def _select(account: Account) -> sa.Select[int, int, int]:
-    c = budgets.c
-    return sa.select(c.spent_nanos, c.held_nanos, c.chosen_cap_nanos).where(_is(account))
+def _key(account: Account) -> dict[str, Any]:
+    return {"of_scope": account.scope, "of_day": account.day}
 
 
-def _update(account: Account) -> sa.Update:
-    return sa.update(budgets).where(_is(account))
+def _stripe_of(tx: Transaction, account: Account, call_id: str) -> dict[str, Any]:
+    stripe = zlib.crc32(call_id.encode()) % STRIPES if is_striped(tx, account) else 0
+    return _key(account) | {"of_stripe": stripe}

@@ -37,7 +37,22 @@ class Labels:
 
 LABEL_COLUMNS = ("prefix_hash", *(field.name for field in fields(Labels)))
 
-_WITHOUT_TEXT = [c for c in requests.c if c.name not in ("messages", "output_schema", "tools")]
+_r = requests.c
+_IS_CALL = _r.call_id == sa.bindparam("id")
+_WITHOUT_TEXT = [
+    column for column in _r if column.name not in ("messages", "output_schema", "tools")
+]
+_READ = sa.select(*_WITHOUT_TEXT).where(_IS_CALL)
+_LOCK = _READ.with_for_update()
+_CONTENT = (
+    sa.select(
+        prefixes.c.content, _r.messages, _r.examples, _r.continues, _r.output_schema, _r.tools
+    )
+    .join_from(requests, prefixes, _r.prefix_hash == prefixes.c.prefix_hash)
+    .where(_IS_CALL)
+)
+_CHOOSE_ANSWER = sa.update(requests).where(_IS_CALL, _r.answer_attempt.is_(None))
+_FAIL = sa.update(requests).where(_IS_CALL, _r.error.is_(None))
 
 
 @dataclass(frozen=True)
@@ -93,13 +108,12 @@ def _split_prefix(messages: Sequence[Message]) -> tuple[str, list[Message]]:
 
 
 def read(tx: Transaction, call_id: str) -> Row:
-    return tx.execute(sa.select(*_WITHOUT_TEXT).where(requests.c.call_id == call_id)).one()
+    return tx.execute(_READ, {"id": call_id}).one()
 
 
 def lock(tx: Transaction, call_id: str) -> Row:
     """Everything that changes a call's attempts starts here, so they change one at a time."""
-    query = sa.select(*_WITHOUT_TEXT).where(requests.c.call_id == call_id)
-    return tx.execute(query.with_for_update()).one()
+    return tx.execute(_LOCK, {"id": call_id}).one()
 
 
 def content(tx: Transaction, call_id: str) -> Content:
@@ -115,12 +129,7 @@ def own_content(tx: Transaction, call_id: str) -> Content:
 
 
 def _stored(tx: Transaction, call_id: str) -> tuple[Content, str | None]:
-    r = requests.c
-    row = tx.execute(
-        sa.select(prefixes.c.content, r.messages, r.examples, r.continues, r.output_schema, r.tools)
-        .join_from(requests, prefixes, r.prefix_hash == prefixes.c.prefix_hash)
-        .where(r.call_id == call_id)
-    ).one()
+    row = tx.execute(_CONTENT, {"id": call_id}).one()
     system = [Message(role="system", content=row.content)] if row.content else []
     opening, turn = [*system, *row.messages[: row.examples]], row.messages[row.examples :]
     return Content(opening, [], turn, row.output_schema, row.tools), row.continues
@@ -128,11 +137,9 @@ def _stored(tx: Transaction, call_id: str) -> tuple[Content, str | None]:
 
 def choose_answer(tx: Transaction, call_id: str, attempt: int) -> None:
     """The first answer to be recorded wins."""
-    unanswered = (requests.c.call_id == call_id) & requests.c.answer_attempt.is_(None)
-    tx.execute(sa.update(requests).where(unanswered).values(answer_attempt=attempt))
+    tx.execute(_CHOOSE_ANSWER, {"id": call_id, "answer_attempt": attempt})
 
 
 def fail(tx: Transaction, call_id: str, error: str) -> None:
     """From here on, no attempt of the call is admitted."""
-    not_failed = (requests.c.call_id == call_id) & requests.c.error.is_(None)
-    tx.execute(sa.update(requests).where(not_failed).values(error=error))
+    tx.execute(_FAIL, {"id": call_id, "error": error})

@@ -39,13 +39,24 @@ class Transaction:
         if self._clock is not None:
             return self._clock()
         if self.on_postgres:
-            now: datetime = self.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
+            now: datetime = self.execute(_CLOCK).scalar_one()
             return now.astimezone(UTC)
         return datetime.now(UTC)
 
-    def insert_if_absent(self, table: sa.Table, **values: Any) -> None:
-        insert = postgresql.insert(table) if self.on_postgres else sqlite.insert(table)
-        self.execute(insert.on_conflict_do_nothing(), values)
+    def insert_if_absent(self, table: sa.Table, **values: Any) -> bool:
+        """Whether it was absent."""
+        return bool(self.execute(_insert_if_absent(table, self.on_postgres), values).rowcount)
+
+
+# Here and in the modules that every call passes through, statements are built once. Building one
+# takes longer than running it.
+_CLOCK = sa.select(sa.func.clock_timestamp())
+
+
+@functools.cache
+def _insert_if_absent(table: sa.Table, on_postgres: bool) -> sa.Insert:
+    insert = postgresql.insert(table) if on_postgres else sqlite.insert(table)
+    return insert.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
 
 
 class Database:

@@ -191,6 +191,7 @@ budgets = Table(
     metadata,
     Column("scope", Text, primary_key=True),
     Column("day", Date, primary_key=True),
+    Column("stripe", Integer, primary_key=True, autoincrement=False),
     Column("cap_nanos", BigInteger),
     Column("chosen_cap_nanos", BigInteger),
     Column("refusals", Integer, nullable=False),

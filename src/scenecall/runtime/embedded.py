@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -19,6 +20,8 @@ START_TIMEOUT_SECONDS = 60
 STOP_TIMEOUT_SECONDS = 5
 
 _HOST = "127.0.0.1"
+# Below those that the system hands out, which any connection could take before the server binds.
+_PORTS = range(20_000, 32_000)
 _SETTINGS = (
     "history.transferProcessorMaxPollRPS=2000",  # The default adds about 50 ms to each task.
     # One machine needs no more, and priority holds only within a partition.
@@ -115,8 +118,13 @@ class EmbeddedServer:
 def _free_ports(*wanted: int | None) -> list[int]:
     """Any free port by default. At a fixed one, two projects could take each other's server."""
     with contextlib.ExitStack() as sockets:
+        return [sockets.enter_context(_listen(port)).getsockname()[1] for port in wanted]
+
+
+def _listen(wanted: int | None) -> socket.socket:
+    for port in [wanted] if wanted else secrets.SystemRandom().sample(_PORTS, 100):
         try:
-            bound = [sockets.enter_context(socket.create_server((_HOST, p or 0))) for p in wanted]
+            return socket.create_server((_HOST, port))
         except OSError as error:
-            raise ConfigError(f"Cannot use that port: {error.strerror}") from None
-        return [listener.getsockname()[1] for listener in bound]
+            reason = error.strerror
+    raise ConfigError(f"Cannot use that port: {reason}")

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from temporalio.client import Client
-from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
 
 from scenecall import tracing
 from scenecall.errors import ConfigError, Unavailable
+from scenecall.runtime.converter import DATA_CONVERTER
 from scenecall.runtime.embedded import EmbeddedServer
 from scenecall.runtime.home import Home
 
@@ -66,8 +66,7 @@ async def connect_to(config: ClientConnectConfig) -> Client:
         async with asyncio.timeout(CONNECT_TIMEOUT_SECONDS):
             return await Client.connect(
                 **config,
-                # It writes the same JSON as the default, and also reads dates, decimals and enums.
-                data_converter=pydantic_data_converter,
+                data_converter=DATA_CONVERTER,
                 interceptors=tracing.interceptors(),
             )
     except (RuntimeError, ValueError, TimeoutError) as error:

@@ -17,9 +17,14 @@ from scenecall.wire import Answer, CallRequest, Plan, Step
 from scenecall.workflows import display, steps
 
 
-# A converter raises one of these for an argument that it cannot read. Temporal would otherwise
-# retry the workflow's first task for ever.
-@workflow.defn(name=wire.SCENE_CALL, failure_exception_types=[TypeError, ValueError])
+@workflow.defn(
+    name=wire.SCENE_CALL,
+    # A converter raises one of these for an argument that it cannot read. Temporal would
+    # otherwise retry the workflow's first task for ever.
+    failure_exception_types=[TypeError, ValueError],
+    # The plugin passes this package through the sandbox, which would then only cost time.
+    sandboxed=False,
+)
 class SceneCall:
     @workflow.run
     async def run(self, request: CallRequest) -> Answer:
@@ -55,7 +60,8 @@ async def _ask(step: Step) -> Answer:
     waits = 0
     while True:
         try:
-            await steps.gate(step)
+            if waits or not (step.reason == "first" and step.plan.cleared):
+                await steps.gate(step)
             return await steps.attempt(step)
         except Busy:
             await steps.wait_for_room(step.plan, waits)

@@ -55,12 +55,13 @@ def upgrade() -> None:
         "ob_ai_budget",
         sa.Column("scope", sa.Text(), nullable=False),
         sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("stripe", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("cap_nanos", sa.BigInteger(), nullable=True),
         sa.Column("chosen_cap_nanos", sa.BigInteger(), nullable=True),
         sa.Column("refusals", sa.Integer(), nullable=False),
         sa.Column("spent_nanos", sa.BigInteger(), nullable=False),
         sa.Column("held_nanos", sa.BigInteger(), nullable=False),
-        sa.PrimaryKeyConstraint("scope", "day"),
+        sa.PrimaryKeyConstraint("scope", "day", "stripe"),
     )
     op.create_table(
         "ob_ai_call",

@@ -1,0 +1,40 @@
+"""The data converter of the connections that scenecall makes itself.
+
+It writes the same JSON as Temporal's default, and also reads dates, decimals and enums.
+"""
+
+from temporalio.api.common.v1 import Payload
+from temporalio.contrib.pydantic import PydanticJSONPlainPayloadConverter
+from temporalio.converter import (
+    CompositePayloadConverter,
+    DataConverter,
+    DefaultPayloadConverter,
+    JSONPlainPayloadConverter,
+)
+
+from scenecall import wire
+
+_SHARED = PydanticJSONPlainPayloadConverter()
+
+
+class _Json(PydanticJSONPlainPayloadConverter):
+    """Each workflow gets a new converter, which would build its validators all over again.
+
+    Only our own types can share theirs: the sandbox defines a user's anew for each workflow.
+    """
+
+    def from_payload(self, payload: Payload, type_hint: type | None = None) -> object:
+        if getattr(type_hint, "__module__", None) == wire.__name__:
+            return _SHARED.from_payload(payload, type_hint)
+        return super().from_payload(payload, type_hint)
+
+
+class _Payloads(CompositePayloadConverter):
+    def __init__(self) -> None:
+        defaults = DefaultPayloadConverter.default_encoding_payload_converters
+        super().__init__(
+            *(_Json() if isinstance(c, JSONPlainPayloadConverter) else c for c in defaults)
+        )
+
+
+DATA_CONVERTER = DataConverter(payload_converter_class=_Payloads)
