@@ -75,7 +75,6 @@ async def set_up(*settings):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         command = ["server", "start-dev", "--headless", "--port", str(port), "--log-level", "never"]
-        command += ["--db-filename", str(stage.root / "temporal.db")]
         settings = (POLL_RATE, "frontend.enableServerVersionCheck=false", *settings)
         command += [f"--dynamic-config-value={setting}" for setting in settings]
         server = stage.process(*command, program=temporal_binary())

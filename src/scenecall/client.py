@@ -24,6 +24,7 @@ from scenecall.results import CallResult, Model, StreamEvent
 from scenecall.runtime.home import DATABASE_VARIABLE, Home
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.runtime.server import Server, given_server
+from scenecall.runtime.turnstile import Turnstile
 from scenecall.text import digest
 from scenecall.waiting import rpc_errors
 from scenecall.wire import CallRequest
@@ -51,6 +52,7 @@ class Scenes:
         self.simulated = home.simulated
         self.server, self._config, self.home = server, config, home
         self._feed = functools.cache(self._open_feed)
+        self._turnstile = Turnstile()
 
     @overload
     async def call(
@@ -92,29 +94,33 @@ class Scenes:
         request = build_request(scene, input, output_type, options)
         workflow_id, seconds = _workflow_id(request), request.deadline_seconds
         joined = None
-        with rpc_errors():
-            try:
-                started = await self.client.start_workflow(
-                    wire.SCENE_CALL,
-                    request,
-                    id=workflow_id,
-                    task_queue=self.task_queue,
-                    execution_timeout=wire.timeout_of(request),
-                    static_summary=self._summary(request),
-                    priority=URGENT if self._is_critical(scene) else Priority.default,
-                    # With a worker on this client, that saves a trip through the task queue.
-                    request_eager_start=True,
-                    memo=wire.memo_of(request),
-                    rpc_timeout=RPC_TIMEOUT,
-                )
-                run_id = str(started.result_run_id)
-            except WorkflowAlreadyStartedError as running:
-                run_id = str(running.run_id)
-                joined = Joined(time.monotonic() + seconds if seconds else None)
+        async with self._turnstile.turn(seconds):
+            with rpc_errors():
+                try:
+                    run_id = await self._start_workflow(workflow_id, request)
+                except WorkflowAlreadyStartedError as running:
+                    run_id = str(running.run_id)
+                    joined = Joined(time.monotonic() + seconds if seconds else None)
         call_id = wire.call_id_of(workflow_id, run_id)
         return CallHandle(
             self.client, call_id, run_id, output_type, self.simulated, self._feed, joined
         )
+
+    async def _start_workflow(self, workflow_id: str, request: CallRequest) -> str:
+        started = await self.client.start_workflow(
+            wire.SCENE_CALL,
+            request,
+            id=workflow_id,
+            task_queue=self.task_queue,
+            execution_timeout=wire.timeout_of(request),
+            static_summary=self._summary(request),
+            priority=URGENT if self._is_critical(request.scene) else Priority.default,
+            # With a worker on this client, that saves a trip through the task queue.
+            request_eager_start=True,
+            memo=wire.memo_of(request),
+            rpc_timeout=RPC_TIMEOUT,
+        )
+        return str(started.result_run_id)
 
     def handle(self, call_id: str, output_type: type[BaseModel] | None = None) -> CallHandle[Any]:
         """The handle of a call that any process started, for as long as Temporal retains it."""

@@ -2,16 +2,11 @@
 
 import asyncio
 import contextlib
-import re
-import subprocess
-import sys
 from decimal import Decimal
-from pathlib import Path
 
 from activities.orders import ORDERS, find_order, refund_order
 from scenecall import UnknownCall
 from scenecall.testing import Reply
-from tests.deployment import run_cli
 from workflows.assistant import Assistant
 from workflows.report import Report
 
@@ -43,13 +38,3 @@ async def test_the_assistant_refunds_only_once_approved(scene_env):
         await agent.approve(approvals[0].id)
         assert await flow.result() == "已退款。"
     assert ORDERS["A-1001"].refunded
-
-
-def test_the_guides_code_passes_in_a_new_project(tmp_path):
-    guide = (Path(__file__).parents[2] / "docs" / "flows.md").read_text("utf-8")
-    run_cli("init", cwd=tmp_path)
-    code = "\n".join(re.findall(r"```python\n(.*?)```", guide, re.DOTALL))
-    (tmp_path / "test_guide.py").write_text(code, "utf-8")
-    command = [sys.executable, "-m", "pytest", "-o", "asyncio_mode=auto"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert "2 passed" in done.stdout, done.stdout

@@ -1,0 +1,38 @@
+"""Start a burst of calls a few at a time.
+
+A server that gets a thousand starts at once answers them all late. Their callers then give up on
+calls which it goes on to run.
+"""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator
+
+from scenecall.errors import DeadlineExceeded, Unavailable
+from scenecall.runtime.namespace import RPC_TIMEOUT
+
+STARTS_AT_ONCE = 32
+
+
+class Turnstile:
+    def __init__(self) -> None:
+        self._places = asyncio.Semaphore(STARTS_AT_ONCE)
+        self._last_passed = 0.0
+
+    @contextlib.asynccontextmanager
+    async def turn(self, deadline_seconds: float | None) -> AsyncIterator[None]:
+        queued = time.monotonic()
+        try:
+            async with asyncio.timeout(deadline_seconds):
+                await self._places.acquire()
+        except TimeoutError:
+            raise DeadlineExceeded("The deadline passed before the call could start.") from None
+        try:
+            # Or each caller in the queue would sit out a timeout of its own, in turn.
+            if time.monotonic() - max(queued, self._last_passed) >= RPC_TIMEOUT.total_seconds():
+                raise Unavailable("Temporal is not taking calls. This one was not started.")
+            yield
+            self._last_passed = time.monotonic()
+        finally:
+            self._places.release()

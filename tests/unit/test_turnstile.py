@@ -1,0 +1,48 @@
+import asyncio
+from collections import Counter
+from datetime import timedelta
+
+import pytest
+
+from scenecall import DeadlineExceeded
+from scenecall.runtime import turnstile
+from scenecall.runtime.turnstile import STARTS_AT_ONCE, Turnstile
+
+
+async def test_a_burst_goes_through_a_few_at_a_time():
+    gate, inside, most = Turnstile(), set(), []
+
+    async def start(number):
+        async with gate.turn(None):
+            inside.add(number)
+            await asyncio.sleep(0)
+            most.append(len(inside))
+            inside.remove(number)
+
+    await asyncio.gather(*map(start, range(500)))
+    assert (len(most), max(most)) == (500, STARTS_AT_ONCE)
+
+
+async def test_when_the_server_is_away_the_whole_queue_hears_after_one_timeout(monkeypatch):
+    monkeypatch.setattr(turnstile, "RPC_TIMEOUT", timedelta(seconds=0.2))
+    gate = Turnstile()
+
+    async def start():
+        async with gate.turn(None):
+            await asyncio.sleep(0.4)
+            raise ConnectionError
+
+    errors = await asyncio.gather(*(start() for _ in range(100)), return_exceptions=True)
+    assert Counter(type(error).__name__ for error in errors) == {
+        "ConnectionError": STARTS_AT_ONCE,
+        "Unavailable": 100 - STARTS_AT_ONCE,
+    }
+
+
+async def test_a_caller_waits_no_longer_than_its_deadline(monkeypatch):
+    monkeypatch.setattr(turnstile, "STARTS_AT_ONCE", 1)
+    gate = Turnstile()
+    async with gate.turn(None):
+        with pytest.raises(DeadlineExceeded):
+            async with gate.turn(0.01):
+                pass
