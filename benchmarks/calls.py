@@ -24,16 +24,21 @@ async def _sides(stage):
     }
 
 
+async def _on_both_servers(measure, rounds, unit):
+    for on_disk in (False, True):
+        print("Temporal's state", "in a file" if on_disk else "in memory")
+        async with staging.set_up(on_disk) as stage:
+            report(await in_turns(await _sides(stage), measure, rounds), "floor", unit)
+
+
 async def latency():
     """median latency of one call at a time, with a separate worker"""
-    async with staging.set_up() as stage:
-        report(await in_turns(await _sides(stage), median_ms, rounds=9), "floor", "ms")
+    await _on_both_servers(median_ms, 21, "ms")
 
 
 async def throughput():
     """calls a second with 32 callers"""
-    async with staging.set_up() as stage:
-        report(await in_turns(await _sides(stage), per_second, rounds=5), "floor", "a second")
+    await _on_both_servers(per_second, 5, "a second")
 
 
 async def in_process():
@@ -46,7 +51,7 @@ async def in_process():
                 "floor, eager start": floor.caller(client, eager=True),
                 "scenecall (eager start)": lambda text: scenes.call("ask", {"text": text}),
             }
-            report(await in_turns(sides, median_ms, rounds=9), "floor", "ms")
+            report(await in_turns(sides, median_ms, rounds=21), "floor", "ms")
 
 
 async def first_token():

@@ -63,7 +63,7 @@ async def measure():
                 await stage.worker("ours", configs[name])
         print("a call")
         ends = {name: callers[name] for name in ("empty", "1,000,000 rows")}
-        report(await in_turns(ends, median_ms, rounds=9), "empty", "ms")
+        report(await in_turns(ends, median_ms, rounds=21), "empty", "ms")
 
         del configs["empty"]
         print("costs for a day")

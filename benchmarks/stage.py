@@ -63,7 +63,8 @@ class Stage:
 
 
 @contextlib.asynccontextmanager
-async def set_up(*settings):
+async def set_up(on_disk=False):
+    """Temporal keeps its state in memory, or in a file as the embedded server does."""
     for name in [
         n for n in os.environ if n.startswith(("TEMPORAL_", "SCENECALL_", "LLM_", "OTEL_"))
     ]:
@@ -75,7 +76,8 @@ async def set_up(*settings):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         command = ["server", "start-dev", "--headless", "--port", str(port), "--log-level", "never"]
-        settings = (POLL_RATE, "frontend.enableServerVersionCheck=false", *settings)
+        command += ["--db-filename", str(stage.root / "temporal.db")] if on_disk else []
+        settings = (POLL_RATE, "frontend.enableServerVersionCheck=false")
         command += [f"--dynamic-config-value={setting}" for setting in settings]
         server = stage.process(*command, program=temporal_binary())
         while f":{port}" not in (line := server.stdout.readline()):

@@ -25,7 +25,7 @@ def report(figures, base, unit):
         print(f"{name:<34} {statistics.median(ratios):5.2f}x  {spread:<16} {absolute}", flush=True)
 
 
-async def median_ms(call, times=30):
+async def median_ms(call, times=10):
     samples = []
     for _ in range(times):
         began = time.perf_counter()
@@ -34,7 +34,7 @@ async def median_ms(call, times=30):
     return statistics.median(samples)
 
 
-async def per_second(call, times=192, callers=32):
+async def per_second(call, times=160, callers=32):
     left = iter(range(times))
 
     async def caller():

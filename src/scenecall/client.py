@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 from pydantic import BaseModel
 from temporalio.client import Client
-from temporalio.common import Priority
+from temporalio.common import Priority, SearchAttributePair, TypedSearchAttributes
 from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
 
 from scenecall import requests, wire
 from scenecall.agents import AgentHandle
@@ -28,7 +29,7 @@ from scenecall.runtime.turnstile import Turnstile
 from scenecall.text import digest
 from scenecall.waiting import rpc_errors
 from scenecall.wire import CallRequest
-from scenecall.workflows.display import agent_label, call_label
+from scenecall.workflows.display import SCENE, agent_label, call_label
 from scenecall.workflows.steps import URGENT
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ class Scenes:
         self.server, self._config, self.home = server, config, home
         self._feed = functools.cache(self._open_feed)
         self._turnstile = Turnstile()
+        self._searchable = True  # Until the namespace says otherwise.
 
     @overload
     async def call(
@@ -107,7 +109,8 @@ class Scenes:
         )
 
     async def _start_workflow(self, workflow_id: str, request: CallRequest) -> str:
-        started = await self.client.start_workflow(
+        start = functools.partial(
+            self.client.start_workflow,
             wire.SCENE_CALL,
             request,
             id=workflow_id,
@@ -120,7 +123,16 @@ class Scenes:
             memo=wire.memo_of(request),
             rpc_timeout=RPC_TIMEOUT,
         )
-        return str(started.result_run_id)
+        if self._searchable:
+            # The workflow could set this, but the server would then index it a second time.
+            named = TypedSearchAttributes([SearchAttributePair(SCENE, request.scene)])
+            try:
+                return str((await start(search_attributes=named)).result_run_id)
+            except RPCError as error:
+                if error.status != RPCStatusCode.INVALID_ARGUMENT:
+                    raise
+                self._searchable = False
+        return str((await start()).result_run_id)
 
     def handle(self, call_id: str, output_type: type[BaseModel] | None = None) -> CallHandle[Any]:
         """The handle of a call that any process started, for as long as Temporal retains it."""

@@ -19,6 +19,8 @@ from scenecall.text import clip, storable
 from scenecall.wire import AgentTool
 
 MAX_TOOLS = 128
+MAX_RESULT_CHARACTERS = 120_000
+"""For a step's results together, which must fit one payload at twelve bytes a character."""
 CHOICES = ("auto", "none", "required")
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -128,3 +130,9 @@ def _default(parameter: inspect.Parameter) -> Any:
     if isinstance(default, pydantic.fields.FieldInfo):
         default = None if default.is_required() else default.get_default(call_default_factory=True)
     return to_jsonable_python(default)
+
+
+def fitted(result: str, room: int) -> str:
+    """A tool's result, cut to the room that it has."""
+    note = f" [cut from {len(result)} characters]" if len(result) > room else ""
+    return storable(clip(result, max(1, room - len(note)))) + note

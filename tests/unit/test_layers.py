@@ -37,7 +37,7 @@ def test_every_module_is_in_a_layer():
 @pytest.mark.parametrize("part", DEPTH)
 def test_imports_run_down(part):
     imported = list(imports_of(part))
-    ours = {name[1] for name in imported if name[0] == "scenecall"} - {part}
+    ours = {name[1] for name in imported if name[0] == "scenecall"} & DEPTH.keys() - {part}
 
     assert {name for name in ours if DEPTH[name] < DEPTH[part]} == set()
     if part in APART:

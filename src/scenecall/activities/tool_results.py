@@ -10,8 +10,8 @@ from pydantic_core import to_jsonable_python
 from temporalio import activity
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
+from scenecall.tools import MAX_RESULT_CHARACTERS, fitted
 from scenecall.wire import TOOL_USE_PREFIX
-from scenecall.workflows.toolbox import MAX_RESULT_CHARACTERS, fitted
 
 
 class ToolResults(Interceptor):

@@ -45,7 +45,7 @@ def attempt_label(step: Step) -> str:
 
 def begun(plan: Plan) -> None:
     _describe(plan, f"Trying {', then '.join(plan.routes)}.")
-    if plan.searchable:
+    if plan.searchable and workflow.info().typed_search_attributes.get(SCENE) is None:
         workflow.upsert_search_attributes([SCENE.value_set(plan.scene)])
 
 

@@ -9,11 +9,8 @@ from typing import Any
 from temporalio import exceptions, workflow
 from temporalio.common import RetryPolicy
 
-from scenecall.text import clip, storable
+from scenecall.tools import MAX_RESULT_CHARACTERS, fitted
 from scenecall.wire import TOOL_USE_PREFIX, AgentTool, Approval, Decision, ToolCall
-
-MAX_RESULT_CHARACTERS = 120_000
-"""For a step's results together, which must fit one payload at twelve bytes a character."""
 
 
 class Toolbox:
@@ -79,8 +76,3 @@ class Toolbox:
         if (decision := self._decisions.pop(approval.id, None)) is None:
             return "no one approved this in time."
         return None if decision.approved is True else f"a person refused. {decision.reason}".strip()
-
-
-def fitted(result: str, room: int) -> str:
-    note = f" [cut from {len(result)} characters]" if len(result) > room else ""
-    return storable(clip(result, max(1, room - len(note)))) + note
