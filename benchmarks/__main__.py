@@ -8,6 +8,7 @@ from benchmarks import behaviour, calls, capacity, large_ledger, postgres, rende
 
 PARTS = {
     "latency": calls.latency,
+    "overhead": calls.overhead,
     "throughput": calls.throughput,
     "in-process": calls.in_process,
     "first-token": calls.first_token,
