@@ -13,6 +13,8 @@ x-environment: &environment
   TEMPORAL_ADDRESS: temporal:7233
   SCENECALL_DATABASE_URL: postgresql://scenecall:${POSTGRES_PASSWORD:?}@postgres:5432/scenecall
   LLM_SCENE_OVERRIDES_JSON: ${LLM_SCENE_OVERRIDES_JSON:-}
+  SCENECALL_LOG_FORMAT: ${SCENECALL_LOG_FORMAT:-}
+  OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-}
 
 x-checked: &checked
   interval: 5s

@@ -1,7 +1,6 @@
 """Serve this project's scenes and flows: `python worker.py [--simulate]`."""
 
 import asyncio
-import logging
 import sys
 
 import scenecall
@@ -10,8 +9,6 @@ from workflows.assistant import Assistant
 from workflows.report import Report
 
 if __name__ == "__main__":
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("scenecall").setLevel(logging.INFO)
     serving = scenecall.run_worker(
         workflows=[Report, Assistant],
         activities=[find_order, refund_order],

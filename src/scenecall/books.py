@@ -17,9 +17,9 @@ from scenecall.ledger import (
     reports,
     schema,
 )
-from scenecall.ledger.database import Database, Row, Transaction
+from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.reports import Dimension
-from scenecall.money import from_nanos, to_nanos
+from scenecall.money import from_nanos
 from scenecall.providers.routes import split_route
 from scenecall.wire import workflow_id_of
 
@@ -30,10 +30,11 @@ Record = dict[str, Any]
 
 @contextlib.contextmanager
 def open_books(config: Config, database_url: str, writing: bool = False) -> Iterator["Books"]:
-    with contextlib.closing(Database(database_url)) as database:
-        schema.prepare(database, config.currency, upgrade=False)
-        with database.transaction(writing=writing) as tx:
-            yield Books(config, tx)
+    with (
+        schema.opened(database_url, config.currency) as database,
+        database.transaction(writing=writing) as tx,
+    ):
+        yield Books(config, tx)
 
 
 class Books:
@@ -104,7 +105,7 @@ class Books:
         settings = self.config.budget
         balance = budget.read(self.tx, budget.platform(self.today))
         (today,) = reports.spend(self.tx, [], self.today, self.today)
-        cap = to_nanos(settings.daily) if balance.chosen_cap is None else balance.chosen_cap
+        cap, ceiling = settings.in_force(balance.chosen_cap)
         left = cap - balance.spent - balance.held
         return {
             "budget": {
@@ -113,7 +114,7 @@ class Books:
                 "currency": self.config.currency,
                 "cap": from_nanos(cap),
                 "cap_changed": balance.chosen_cap is not None,
-                "critical_ceiling": settings.critical_ceiling,
+                "critical_ceiling": None if ceiling is None else from_nanos(ceiling),
                 "spent": from_nanos(balance.spent),
                 "held": from_nanos(balance.held),
                 "left": from_nanos(max(0, left)),

@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from scenecall.errors import ConfigError
-from scenecall.money import MAX_AMOUNT
+from scenecall.money import MAX_AMOUNT, to_nanos
 from scenecall.providers.routes import ProviderConfig, Route, resolve_route
 from scenecall.sampling import Stops
 from scenecall.text import NAME, NAME_RULE, read_text
@@ -72,6 +72,14 @@ class BudgetConfig(Section):
         if self.critical_ceiling is not None and self.critical_ceiling < self.daily:
             raise ValueError("critical_ceiling is below daily")
         return self
+
+    def in_force(self, chosen_cap: int | None) -> tuple[int, int | None]:
+        """A day's cap and ceiling in nanos. Raising the cap leaves critical scenes their margin."""
+        daily = to_nanos(self.daily)
+        cap = daily if chosen_cap is None else chosen_cap
+        if self.critical_ceiling is None:
+            return cap, None
+        return cap, to_nanos(self.critical_ceiling) + max(0, cap - daily)
 
     def day(self, now: datetime) -> date:
         return now.astimezone(ZoneInfo(self.timezone)).date()

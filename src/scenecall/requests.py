@@ -35,6 +35,7 @@ _ASIDE = {
     "stream",
     "flow",
     "flow_budget",
+    "asked_at",
 }
 
 
@@ -121,6 +122,7 @@ class _Shape(_Strict):
     prompt_hash: _Label | None
     flow: Annotated[str, Field(min_length=1, max_length=1000)] | None
     flow_budget: Annotated[Decimal, Field(ge=0, le=MAX_AMOUNT), PlainSerializer(plain)] | None
+    asked_at: float | None
 
 
 def checked(request: CallRequest) -> CallRequest:

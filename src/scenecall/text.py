@@ -18,12 +18,19 @@ NAME = re.compile(r"\w[\w.-]{0,99}")
 """Scenes, providers, prompt ids and versions. They end up in ids, paths and labels."""
 NAME_RULE = "up to 100 letters, digits, '_', '-' and '.'"
 
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def storable(text: str) -> str:
     """Replace NUL, which PostgreSQL refuses, and surrogates, which UTF-8 cannot encode."""
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def harmless(text: str) -> str:
+    """With nothing that a terminal would obey."""
+    text = text.replace("\r\n", "\n")
+    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def storable_json(value: Any, depth: int = 0) -> Any:

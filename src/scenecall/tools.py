@@ -21,7 +21,6 @@ from scenecall.wire import AgentTool
 MAX_TOOLS = 128
 MAX_RESULT_CHARACTERS = 120_000
 """For a step's results together, which must fit one payload at twelve bytes a character."""
-CHOICES = ("auto", "none", "required")
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _NO_PARAMETERS = {"type": "object", "properties": {}}

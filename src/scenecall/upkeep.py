@@ -10,10 +10,10 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from scenecall.activities.context import WorkerContext
-from scenecall.activities.sweep import sweep
 from scenecall.errors import Unavailable
 from scenecall.ledger import controls
 from scenecall.runtime import namespace
+from scenecall.sweep import sweep
 from scenecall.webhook import deliver_alerts
 
 HEALTH_FILE_VARIABLE = "SCENECALL_HEALTH_FILE"

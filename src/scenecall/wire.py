@@ -64,6 +64,8 @@ class CallRequest:
     flow: str | None = None
     flow_budget: str | None = None
     """A decimal amount."""
+    asked_at: float | None = None
+    """When the request was made, if it waited somewhere before its workflow started."""
 
 
 @dataclass(frozen=True)

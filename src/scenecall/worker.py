@@ -16,6 +16,7 @@ from temporalio.worker import Worker
 from scenecall.client import Scenes
 from scenecall.errors import Unavailable
 from scenecall.ledger.database import Database
+from scenecall.logs import log_to_terminal
 from scenecall.plugin import ScenecallPlugin, require_keys
 from scenecall.project import Project
 from scenecall.runtime import namespace
@@ -34,6 +35,7 @@ async def run_worker(
     simulate: bool = False,
 ) -> None:
     """Serve scenes and flows until SIGINT or SIGTERM, then let the requests in flight finish."""
+    log_to_terminal(logging.INFO)
     with stop_signal() as stop:
         async with resident_worker(config, workflows, activities, simulate=simulate):
             await stop.wait()

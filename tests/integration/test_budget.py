@@ -83,6 +83,20 @@ async def test_critical_scenes_pass_the_cap_and_stop_at_the_ceiling(deployment, 
     deployment.assert_books_balance()
 
 
+async def test_a_raised_cap_leaves_critical_scenes_their_margin(deployment, simulator):
+    deployment.config["budget"] = {"daily": 0.008, "critical_ceiling": 0.025}
+    deployment.scene(routes=[FLAT])
+    deployment.scene("vital", routes=[FLAT], critical=True)
+    simulator.always(Reply(FULL_LENGTH), "openai")
+    scenes = await deployment.start()
+    await deployment.cli("cap", "0.025")
+
+    assert await burst(scenes, 5) == {"CallResult": 3, "BudgetExceeded": 2}
+    assert (await burst(scenes, 5, "vital"))["CallResult"] >= 2
+    assert "0.042" in (await deployment.cli("status")).stdout
+    assert simulator.bill <= Decimal("0.042")
+
+
 async def test_retries_are_admitted_like_first_tries(deployment, simulator):
     deployment.config["budget"]["daily"] = float(2 * WORST_CASE)
     deployment.scene(routes=[FLAT], attempts_per_route=4)

@@ -7,7 +7,7 @@ import pytest
 from tests.postgres import on_both_databases
 
 DYING_WORKER = """\
-import asyncio, logging, os, sys
+import asyncio, os, sys
 from datetime import timedelta
 import scenecall
 from scenecall.activities import attempt
@@ -29,7 +29,6 @@ async def dies(self, *arguments):
 
 is_async = asyncio.iscoroutinefunction(original)
 setattr(attempt._Attempt, step, dies if is_async else dies_in_transaction)
-logging.basicConfig(level=logging.INFO)
 asyncio.run(scenecall.run_worker())
 """
 

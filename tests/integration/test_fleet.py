@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
+import scenecall
 from scenecall.activities import attempt
 from scenecall.ledger import tables
 from scenecall.testing import Reply
@@ -65,6 +66,19 @@ async def test_a_critical_call_goes_ahead_of_a_backlog(deployment, simulator, sc
     gate.set()
     await asyncio.gather(*(handle.result() for handle in handles))
     assert said(simulator.requests[1]) == ["critical"]
+
+
+async def test_a_call_that_gives_up_on_a_slot_says_so_and_leaves_the_queue(deployment, simulator):
+    simulator.script(Reply(delay=60))
+    deployment.provider("deepseek", max_concurrent=1)
+    deployment.scene("urgent", critical=True)
+    scenes = await deployment.start()
+    ahead = await scenes.start("ask", {"text": "x"})
+    await eventually(lambda: simulator.requests)
+    with pytest.raises(scenecall.DeadlineExceeded, match="the provider's slots"):
+        await scenes.call("urgent", {"text": "x"}, deadline=3)
+    assert deployment.select(tables.waiters) == []
+    await ahead.cancel()
 
 
 async def test_a_worker_that_stalls_after_admission_sends_nothing(

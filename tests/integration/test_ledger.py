@@ -41,7 +41,7 @@ def tx(database):
         )
         budget.lock(tx, TODAY)
         budget.hold(tx, TODAY, "c", 100, cap=1000)
-        slot = attempts.Slot(1, "provider", "model", 0, 0, "first", DAY)
+        slot = attempts.Place(1, "provider", "model", 0, 0, "first", DAY)
         attempts.admit(tx, calls.lock(tx, "c"), slot, 100, tx.now, None)
         yield tx
 

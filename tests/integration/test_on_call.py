@@ -19,6 +19,7 @@ from tests.deployment import API_KEY, FLAT, eventually, http_client
 from tests.postgres import on_both_databases
 
 X = {"text": "x"}
+OWN_WORKER = "import asyncio, scenecall; asyncio.run(scenecall.run_worker())"
 
 
 @pytest.fixture
@@ -119,7 +120,8 @@ async def test_a_webhook_that_fails_is_tried_again(deployment, receiver, monkeyp
 
 async def test_one_trace_links_caller_workflow_and_attempt(deployment, simulator, receiver):
     otel = {"OTEL_EXPORTER_OTLP_ENDPOINT": receiver.url, "OTEL_BSP_SCHEDULE_DELAY": "100"}
-    worker = await deployment.spawn(SCENECALL_LOG_FORMAT="json", **otel)
+    deployment.write("own_worker.py", OWN_WORKER)
+    worker = await deployment.spawn("own_worker.py", SCENECALL_LOG_FORMAT="json", **otel)
     trace_id = "0af7651916cd43dd8448eb211c80319c"
     async with http_client((await deployment.serve(**otel)).url) as http:
         reply = await http.post(

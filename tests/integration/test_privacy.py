@@ -1,12 +1,16 @@
+import asyncio
+import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 import scenecall
-from scenecall.ledger import erasure, tables
+from scenecall.ledger import attempts, erasure, tables
 from scenecall.ledger.database import Database
 from scenecall.testing import Reply
+from scenecall.testing.script import error_reply
 from tests.deployment import CITY, eventually, http_client
+from tests.integration.test_batch import results, write_lines
 from tests.integration.test_conversations import ASKS, WEATHER, results_for, said
 from tests.postgres import on_both_databases
 
@@ -51,6 +55,82 @@ async def test_an_answer_that_arrives_after_the_erasure_is_not_stored(deployment
     await deployment.database.write(erasure.erase_user, "u", None)
     await handle.result()
     assert not stored_anywhere(deployment)
+
+
+@on_both_databases
+async def test_an_erased_users_queued_call_is_not_sent_and_a_later_one_is(deployment, simulator):
+    async with await deployment.worker():
+        scenes = await deployment.connect()
+    queued = await scenes.start("ask", {"text": SECRET}, user="u", tenant="acme")
+    namesake = await scenes.start("ask", {"text": "kept"}, user="u", tenant="other")
+    await deployment.cli("erase", "--user", "u", "--tenant", "acme")
+    await deployment.start()
+
+    with pytest.raises(scenecall.CallCancelled):
+        await queued.result()
+    await namesake.result()
+    await scenes.call("ask", {"text": "later"}, user="u", tenant="acme")
+    assert [said(request) for request in simulator.requests] == [["kept"], ["later"]]
+    assert not stored_anywhere(deployment)
+
+
+async def test_an_erased_users_lines_in_a_running_batch_are_not_sent(deployment, simulator):
+    erased = threading.Event()
+    simulator.script(lambda _: erased.wait(60) and Reply())
+    write_lines(deployment, [{"text": "first"}, {"input": {"text": SECRET}, "user": "u"}])
+    await deployment.start()
+    batch = asyncio.create_task(deployment.cli("batch", "ask", "in.jsonl", "--concurrency", "1"))
+    await eventually(lambda: simulator.requests)
+    await deployment.cli("erase", "--user", "u")
+    erased.set()
+    await batch
+
+    assert [line.get("error") for line in results(deployment)] == [None, "Erased"]
+    assert (len(simulator.requests), stored_anywhere(deployment)) == (1, False)
+
+
+@pytest.mark.parametrize("stored", [True, False])
+async def test_an_erased_users_running_call_is_not_retried(deployment, simulator, stored):
+    deployment.config["privacy"] = {"store_messages": stored}
+    erased = threading.Event()
+    simulator.script(lambda _: erased.wait(60) and error_reply(500, "", "try again"))
+    handle = await (await deployment.start()).start("ask", {"text": SECRET}, user="u")
+    await eventually(lambda: simulator.requests)
+    await deployment.cli("erase", "--user", "u")
+    erased.set()
+    with pytest.raises(scenecall.CallCancelled):
+        await handle.result()
+    assert len(simulator.requests) == 1
+
+
+async def test_a_reply_is_billed_even_if_the_answer_that_beat_it_is_gone(deployment, simulator):
+    deployment.config["privacy"] = {"store_messages": False}
+    beaten = threading.Event()
+    simulator.script(lambda _: beaten.wait(30) and Reply())
+    handle = await (await deployment.start()).start("ask", {"text": "x"})
+    await eventually(lambda: simulator.requests)
+    (row,) = deployment.rows()
+    with deployment.database.transaction() as tx:  # As if this worker had frozen meanwhile.
+        attempts.abandon(tx, row.call_id, 1, tables.Outcome.LOST, "")
+        winner = {"attempt": 2, "outcome": "ok", "hold_nanos": 0}
+        tx.execute(tables.attempts.insert().values(row._asdict() | winner))
+        tx.execute(tables.requests.update().values(answer_attempt=2))
+    beaten.set()
+    with pytest.raises(scenecall.AnswerErased):
+        await handle.result()
+    assert (deployment.outcomes(), deployment.total) == (["ok", "ok"], simulator.bill)
+
+
+async def test_a_breaker_does_not_repeat_what_a_provider_quoted(deployment, simulator):
+    deployment.provider("deepseek", breaker={"failures": 1})
+    simulator.always(error_reply(500, "", f"Could not process: {SECRET}"))
+    scenes = await deployment.start()
+    with pytest.raises(scenecall.RoutesExhausted):
+        await scenes.call("ask", {"text": SECRET}, user="u")
+    with pytest.raises(scenecall.RoutesExhausted, match="HTTP 500") as strangers:
+        await scenes.call("ask", {"text": "x"})
+    await deployment.cli("erase", "--user", "u")
+    assert (SECRET in str(strangers.value), stored_anywhere(deployment)) == (False, False)
 
 
 @pytest.mark.parametrize("erased_turn", [0, 1])

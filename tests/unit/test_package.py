@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import scenecall
-from scenecall.cli.output import harmless
+from scenecall.text import harmless
 
 
 @pytest.mark.parametrize("name", scenecall.__all__)

@@ -46,3 +46,16 @@ async def test_a_caller_waits_no_longer_than_its_deadline(monkeypatch):
         with pytest.raises(DeadlineExceeded):
             async with gate.turn(0.01):
                 pass
+
+
+def test_a_client_may_outlive_its_event_loop():
+    gate = Turnstile()
+
+    async def start():
+        async with gate.turn(None):
+            return await asyncio.sleep(0, 1)
+
+    async def burst():
+        return sum(await asyncio.gather(*(start() for _ in range(100))))
+
+    assert [asyncio.run(burst()), asyncio.run(burst())] == [100, 100]

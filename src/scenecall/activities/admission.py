@@ -40,7 +40,7 @@ class Ticket:
     issued: float = field(default_factory=time.monotonic)
 
 
-Decision = Ticket | Answer | SceneError
+Verdict = Ticket | Answer | SceneError
 """An error is returned, not raised: raising would roll back the row that records a refusal."""
 
 
@@ -51,7 +51,7 @@ def decide(
     input_tokens: int | None = None,
     *,
     reserve: bool,
-) -> Decision:
+) -> Verdict:
     """`input_tokens` is for a request that is longer than its plan says, as a re-ask is."""
     call = calls.lock(tx, step.plan.call_id)
     if answer := standing.recorded_answer(tx, call):
@@ -73,7 +73,7 @@ class _Admission:
         self._config = context.project.config
         self._follows_a_request = any(row.sent for row in rows)
         provider, model = split_route(step.route)
-        self._slot = attempts.Slot(
+        self._place = attempts.Place(
             attempt=len(rows) + 1,
             provider=provider,
             model=model,
@@ -83,25 +83,25 @@ class _Admission:
             budget_day=self._config.budget.day(tx.now),
         )
 
-    def decide(self, input_tokens: int, reserve: bool) -> Decision:
-        tx, plan, slot = self._tx, self._step.plan, self._slot
+    def decide(self, input_tokens: int, reserve: bool) -> Verdict:
+        tx, plan, place = self._tx, self._step.plan, self._place
         route = self._context.route(self._step.route)
         if route is None:
             return self._refuse(Outcome.NOT_FILED, self._not_filed())
 
-        circuit = (breaker.read_to_pass if reserve else breaker.read)(tx, slot.provider)
+        circuit = (breaker.read_to_pass if reserve else breaker.read)(tx, place.provider)
         if not circuit.allows(tx.now):
             return self._refuse(Outcome.BREAKER_OPEN, f"its breaker is open: {circuit.reason}")
 
         if not self._has_slot(route, reserve):
-            return Busy(f"{slot.provider} has as many requests in flight as it is allowed.")
+            return Busy(f"{place.provider} has as many requests in flight as it is allowed.")
 
         output_tokens = route.output_cap(plan.max_output_tokens, plan.thinking)
         input_tokens += plan.images * route.image_tokens
         seconds = plan.attempt_timeout_seconds
         hold = route.price.worst_case(input_tokens, output_tokens, tx.now, seconds)
         limits = []
-        for account in budget.accounts_of(self._call, slot.budget_day):
+        for account in budget.accounts_of(self._call, place.budget_day):
             if (limit := self._limit(account, hold, reserve)) is None:
                 return Busy("The budget came near its cap during this admission.")
             limits.append(limit)
@@ -119,12 +119,12 @@ class _Admission:
             for limit in limits:
                 budget.hold(tx, limit.account, plan.call_id, hold, limit.cap)
             if plan.stream and self._follows_a_request:
-                events.reset(tx, plan.call_id, slot.attempt)
-            attempts.admit(tx, self._call, slot, hold, expires, route.filing_number)
+                events.reset(tx, plan.call_id, place.attempt)
+            attempts.admit(tx, self._call, place, hold, expires, route.filing_number)
             if circuit.state(tx.now) == "half-open":
-                probe = attempts.probe_name(plan.call_id, slot.attempt)
-                breaker.lease_probe(tx, slot.provider, probe, expires)
-        return Ticket(slot.attempt, route, tx.now, hold)
+                probe = attempts.probe_name(plan.call_id, place.attempt)
+                breaker.lease_probe(tx, place.provider, probe, expires)
+        return Ticket(place.attempt, route, tx.now, hold)
 
     def _limit(self, account: Account, hold: int, reserve: bool) -> Limit | None:
         """Locked as far as a hold needs. None if that turned out to be further than it seemed."""
@@ -156,13 +156,14 @@ class _Admission:
         return free
 
     def _refuse(self, outcome: Outcome, message: str) -> SceneError:
-        attempts.refuse(self._tx, self._call, self._slot, outcome, message)
+        attempts.refuse(self._tx, self._call, self._place, outcome, message)
+        slots.stop_waiting(self._tx, self._call.call_id)
         log = call_logger(logger, self._call.call_id)
         log.info("%s was not sent: %s", self._step.route, message)
         return standing.ENDS_STEP[outcome](message)
 
     def _not_filed(self) -> str:
-        provider, model = self._slot.provider, self._slot.model
+        provider, model = self._place.provider, self._place.model
         settings = self._config.providers.get(provider)
         if settings is None or settings.filings is None or model in settings.filings:
             return "this worker's config no longer uses the route"

@@ -18,7 +18,7 @@ from scenecall.activities.admission import Ticket
 from scenecall.activities.context import WorkerContext
 from scenecall.activities.relay import Relay
 from scenecall.activities.settling import Interruption
-from scenecall.errors import DeadlineExceeded, ProviderError, SceneError, Unavailable
+from scenecall.errors import AnswerErased, DeadlineExceeded, ProviderError, SceneError, Unavailable
 from scenecall.failures import as_failures, to_failure
 from scenecall.ledger import attempts, calls
 from scenecall.ledger.attempts import Settlement
@@ -147,7 +147,7 @@ class _Attempt:
             message = "its worker stopped before it recorded a reply"
             attempts.abandon(tx, self._plan.call_id, attempt, Outcome.LOST, message)
 
-    def _admit(self, tx: Transaction) -> tuple[calls.Content, admission.Decision]:
+    def _admit(self, tx: Transaction) -> tuple[calls.Content, admission.Verdict]:
         step, call_id = self._step, self._plan.call_id
         content = calls.content(tx, call_id)
         if self._plan.messages is not None:
@@ -216,8 +216,11 @@ class _Attempt:
         attempts.settle(tx, self._plan.call_id, ticket.attempt, settlement)
         call = calls.lock(tx, self._plan.call_id)
         own = settlement.exchange if call.answer_attempt == ticket.attempt else None
-        if answer := standing.recorded_answer(tx, call, own):
-            return answer
+        try:
+            if answer := standing.recorded_answer(tx, call, own):
+                return answer
+        except AnswerErased as error:  # Raising it would roll back what this attempt has paid.
+            return error
         rows = attempts.of_call(tx, self._plan.call_id)
         failure = standing.step_failure(self._step, rows)
         return failure or len(standing.transient_faults(self._step, rows))

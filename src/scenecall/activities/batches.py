@@ -37,7 +37,8 @@ def _page(tx: Transaction, batch: BatchRequest) -> BatchPage:
     for row in batches.waiting(tx, batch.batch_id, PAGE_LINES):
         if (size := size + payload_size(row.request)) > wire.MAX_PAYLOAD_BYTES and lines:
             break
-        lines.append(BatchLine(row.number, CallRequest(**row.request)))
+        request = CallRequest(**row.request | {"asked_at": row.created_at.timestamp()})
+        lines.append(BatchLine(row.number, request))
     if not batch.off_peak:
         return BatchPage(lines)
     start, end = next_off_peak(tx.now)

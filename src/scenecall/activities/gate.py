@@ -7,7 +7,7 @@ from scenecall.activities import admission, standing
 from scenecall.activities.context import WorkerContext
 from scenecall.errors import SceneError
 from scenecall.failures import as_failures
-from scenecall.ledger import attempts, budget, calls
+from scenecall.ledger import attempts, budget, calls, slots
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import Outcome
 from scenecall.wire import Ending, Step
@@ -44,6 +44,7 @@ def _close(tx: Transaction, ending: Ending) -> int:
     call_id = ending.plan.call_id
     calls.lock(tx, call_id)
     calls.fail(tx, call_id, ending.error)
+    slots.stop_waiting(tx, call_id)
     for attempt in attempts.pending(tx, call_id):
         message = f"the call ended with {ending.error} while the request was out"
         attempts.abandon(tx, call_id, attempt, Outcome.CANCELLED, message)

@@ -48,9 +48,7 @@ def limit_of(account: Account, balance: Balance, config: BudgetConfig, critical:
         cap = None if amount is None else to_nanos(amount)
         name = f"daily budget for tenant '{account.owner}'"
         return Limit(account, balance, name, cap, None if critical else cap)
-    cap = to_nanos(config.daily) if balance.chosen_cap is None else balance.chosen_cap
+    cap, ceiling = config.in_force(balance.chosen_cap)
     if not critical:
         return Limit(account, balance, "daily budget", cap, cap)
-    ceiling = config.critical_ceiling
-    binding = None if ceiling is None else max(cap, to_nanos(ceiling))
-    return Limit(account, balance, "ceiling for critical scenes", cap, binding)
+    return Limit(account, balance, "ceiling for critical scenes", cap, ceiling)

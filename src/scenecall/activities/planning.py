@@ -12,6 +12,7 @@ from scenecall.activities import admission, composing, routing
 from scenecall.activities.context import WorkerContext
 from scenecall.activities.standing import recorded_answer
 from scenecall.errors import (
+    CallCancelled,
     IdempotencyConflict,
     InvalidInput,
     PromptRefused,
@@ -20,7 +21,7 @@ from scenecall.errors import (
     Unavailable,
 )
 from scenecall.failures import as_failures, to_failure
-from scenecall.ledger import budget, calls, controls, conversations, keys
+from scenecall.ledger import budget, calls, controls, conversations, erasure, keys
 from scenecall.ledger.calls import Content, Labels
 from scenecall.ledger.database import Row, Transaction
 from scenecall.messages import image_urls
@@ -64,6 +65,7 @@ class _Planner:
         request, mode = self._request, self._project.prefix_mode
         if request.prompt_hash not in (None, scene.prompt.content_hash):
             raise PromptRefused(f"The worker has another prompt for '{scene.name}'. Restart it.")
+        self._refuse_if_erased(tx)
         previous, past = None, []
         if request.conversation:
             previous = conversations.last_call(tx, request.conversation, request.tenant)
@@ -99,6 +101,12 @@ class _Planner:
         # The gate's own question, asked here to save most calls a round through the workflow.
         first = admission.decide(tx, self._context, Step(plan, 0, 0), reserve=False)
         return replace(plan, cleared=isinstance(first, admission.Ticket))
+
+    def _refuse_if_erased(self, tx: Transaction) -> None:
+        request = self._request
+        erased = request.user and erasure.last_erased(tx, request.user, request.tenant)
+        if erased and erased.timestamp() >= (request.asked_at or self._call.started_at):
+            raise CallCancelled("The call's user was erased while it was queued.")
 
     def _lower_flow_budget(self, tx: Transaction) -> None:
         if (amount := self._request.flow_budget) is not None:

@@ -112,7 +112,8 @@ def _billed(ticket: Ticket, reply: Reply) -> Settlement:
             "rate_band": rates.band,
         }
     settings = ticket.route.settings.breaker
-    signal = Signal(_health(reply), reply.problem, settings.failures, settings.cooldown_seconds)
+    reason = reply.public_problem
+    signal = Signal(_health(reply), reason, settings.failures, settings.cooldown_seconds)
     return Settlement(Outcome.OK, cost, sent, signal=signal, columns=columns)
 
 

@@ -11,11 +11,11 @@ from scenecall.cli import (
     call,
     evaluate,
     ledger,
+    maintenance,
     operating,
     project,
     prompts,
     serve,
-    upkeep,
 )
 from scenecall.cli.output import complain
 from scenecall.errors import ConfigError, SceneError
@@ -31,7 +31,7 @@ for command in (
     *(batch.batch, agent.agent),
     *(ledger.calls, ledger.costs, ledger.status, operating.doctor),
     *(operating.cap, operating.breaker, operating.pause, operating.resume, operating.actions),
-    *(upkeep.audit, upkeep.erase),
+    *(maintenance.audit, maintenance.erase),
 ):
     app.command()(command)
 app.command("eval")(evaluate.evaluate)

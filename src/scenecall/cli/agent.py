@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenecall.cli.options import AsJson, Simulate
-from scenecall.cli.output import log_to_terminal, say, say_json
+from scenecall.cli.output import say, say_json
+from scenecall.logs import log_to_terminal
 from scenecall.text import json_text
 
 if TYPE_CHECKING:

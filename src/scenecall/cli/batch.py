@@ -1,7 +1,6 @@
 """`scenecall batch`"""
 
 import asyncio
-import contextlib
 import logging
 import signal
 import sys
@@ -13,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenecall.cli.options import AsJson, Simulate, read_amount
-from scenecall.cli.output import log_to_terminal, note, progress_bar, say, say_json
+from scenecall.cli.output import note, progress_bar, say, say_json
 from scenecall.errors import ConfigError
+from scenecall.logs import log_to_terminal
 from scenecall.text import json_text
 
 if TYPE_CHECKING:
@@ -41,7 +41,6 @@ def batch(
     """Call a scene for each line of a file. Run it again to resume; no answer is bought twice."""
     from scenecall.batching import Batch
     from scenecall.ledger import schema
-    from scenecall.ledger.database import Database
     from scenecall.project import Project
     from scenecall.providers.prices import next_off_peak
     from scenecall.runtime.home import Home
@@ -60,8 +59,7 @@ def batch(
     options: CallOptions = {"tenant": tenant}
     allowance = None if budget is None else read_amount(budget)
     job = Batch(project, project.scene(scene), file, name or file.name, options)
-    with contextlib.closing(Database(home.database_url())) as database:
-        schema.prepare(database, currency, upgrade=False)
+    with schema.opened(home.database_url(), currency) as database:
         with database.transaction(writing=False) as tx:
             cost = job.estimate(tx, off_peak)
         (say if estimate and not as_json else note)(

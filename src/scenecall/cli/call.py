@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from scenecall.cli.options import AsJson, InputJson, Simulate, Variant, read_input
-from scenecall.cli.output import log_to_terminal, note, say, say_json
+from scenecall.cli.output import note, say, say_json
 from scenecall.errors import ConfigError, RoutesExhausted, SceneError
+from scenecall.logs import log_to_terminal
 
 if TYPE_CHECKING:
     from scenecall.handle import CallHandle

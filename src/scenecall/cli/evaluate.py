@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from scenecall.cli.options import AsJson, Simulate, Variant
-from scenecall.cli.output import log_to_terminal, progress_bar, say, say_json, say_table, write_file
+from scenecall.cli.output import progress_bar, say, say_json, say_table, write_file
+from scenecall.logs import log_to_terminal
 
 
 def evaluate(

@@ -3,30 +3,19 @@
 import contextlib
 import csv
 import io
-import logging
-import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from rich.cells import cell_len
 
 from scenecall.errors import ConfigError, SceneError
-from scenecall.text import json_text
+from scenecall.text import harmless, json_text
 
-LOG_FORMAT_VARIABLE = "SCENECALL_LOG_FORMAT"
-
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\n]")
 _NUMBER = re.compile(r"~?[\d,.]+%?|-?")
-
-
-def harmless(text: str) -> str:
-    text = text.replace("\r\n", "\n")
-    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def say(text: str = "", end: str = "\n") -> None:
@@ -89,25 +78,3 @@ def progress_bar(label: str, total: int) -> Iterator[Callable[..., None]]:
     with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
         task = progress.add_task(label, total=total)
         yield lambda steps=1: progress.advance(task, steps)
-
-
-class _HarmlessFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return harmless(super().format(record))
-
-
-class _JsonFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        at = datetime.fromtimestamp(record.created, UTC)
-        line = {"time": at, "level": record.levelname, "logger": record.name}
-        about = {k: v for k, v in vars(record).items() if k in ("call_id", "scene", "route")}
-        return harmless(json_text(line | about | {"message": super().format(record)}))
-
-
-def log_to_terminal(level: int) -> None:
-    handler = logging.StreamHandler()
-    pattern = "%(asctime)s %(levelname)s %(message)s" if level < logging.WARNING else "%(message)s"
-    as_json = os.environ.get(LOG_FORMAT_VARIABLE, "").lower() == "json"
-    handler.setFormatter(_JsonFormatter() if as_json else _HarmlessFormatter(pattern))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("scenecall").setLevel(level)

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenecall.cli.options import Simulate
-from scenecall.cli.output import log_to_terminal, say
+from scenecall.cli.output import say
 from scenecall.errors import ConfigError
+from scenecall.logs import log_to_terminal
 
 if TYPE_CHECKING:
     from scenecall.client import Scenes
@@ -28,7 +29,6 @@ def worker() -> None:
     """Serve scenes until stopped. Creates or migrates the ledger's tables."""
     from scenecall.worker import run_worker
 
-    log_to_terminal(logging.INFO)
     asyncio.run(run_worker())
 
 

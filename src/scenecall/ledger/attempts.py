@@ -27,7 +27,7 @@ _INSERT, _INSERT_EXCHANGE = attempts.insert(), exchanges.insert()
 
 
 @dataclass(frozen=True)
-class Slot:
+class Place:
     """Where an attempt stands in its call."""
 
     attempt: int
@@ -99,25 +99,25 @@ def probe_name(call_id: str, attempt: int) -> str:
     return f"{call_id}#{attempt}"
 
 
-def refuse(tx: Transaction, call: Row, slot: Slot, outcome: Outcome, message: str) -> None:
+def refuse(tx: Transaction, call: Row, place: Place, outcome: Outcome, message: str) -> None:
     columns = {"sent": False, "hold_nanos": 0, "settled_at": tx.now, "error_message": message}
-    _insert(tx, call, slot, outcome, columns)
+    _insert(tx, call, place, outcome, columns)
 
 
 def admit(
-    tx: Transaction, call: Row, slot: Slot, hold: int, expires_at: datetime, filing: str | None
+    tx: Transaction, call: Row, place: Place, hold: int, expires_at: datetime, filing: str | None
 ) -> None:
     """The row that must be committed before the request leaves."""
     columns = {"sent": True, "hold_nanos": hold, "expires_at": expires_at, "filing_number": filing}
-    _insert(tx, call, slot, Outcome.PENDING, columns)
+    _insert(tx, call, place, Outcome.PENDING, columns)
 
 
 def _insert(
-    tx: Transaction, call: Row, slot: Slot, outcome: Outcome, columns: dict[str, Any]
+    tx: Transaction, call: Row, place: Place, outcome: Outcome, columns: dict[str, Any]
 ) -> None:
     labels = {name: getattr(call, name) for name in calls.LABEL_COLUMNS}
     state = {"outcome": outcome, "cost_estimated": False, "started_at": tx.now}
-    tx.execute(_INSERT, labels | vars(slot) | _NOTHING_USED | state | columns)
+    tx.execute(_INSERT, labels | vars(place) | _NOTHING_USED | state | columns)
 
 
 def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) -> None:

@@ -30,7 +30,7 @@ def store(tx: Transaction, batch_id: str, calls: Mapping[int, CallRequest]) -> N
 
 
 def waiting(tx: Transaction, batch_id: str, limit: int) -> Sequence[Row]:
-    query = sa.select(_lines.number, _lines.request)
+    query = sa.select(_lines.number, _lines.request, _lines.created_at)
     query = query.where(_lines.batch_id == batch_id, _lines.done == sa.false())
     return tx.execute(query.order_by(_lines.number).limit(limit)).all()
 
@@ -38,7 +38,8 @@ def waiting(tx: Transaction, batch_id: str, limit: int) -> Sequence[Row]:
 def record(tx: Transaction, outcome: BatchOutcome) -> None:
     line = (_lines.batch_id == outcome.batch_id) & (_lines.number == outcome.number)
     ending = {"call_id": outcome.call_id, "error": outcome.error, "message": outcome.message}
-    tx.execute(sa.update(batch_lines).where(line).values(done=True, **ending))
+    unfinished = _lines.done == sa.false()  # An erasure may have ended it meanwhile.
+    tx.execute(sa.update(batch_lines).where(line, unfinished).values(done=True, **ending))
 
 
 def count_done(tx: Transaction, batch_id: str) -> int:

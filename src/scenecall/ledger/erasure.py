@@ -1,29 +1,49 @@
 """Remove users' text. The ledger's rows stay, and each request stays as a tombstone."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
 from scenecall.errors import CallCancelled
 from scenecall.ledger.database import Transaction
-from scenecall.ledger.tables import IS_KEPT, attempts, batch_lines, events, exchanges, requests
+from scenecall.ledger.tables import (
+    IS_KEPT,
+    attempts,
+    batch_lines,
+    erasures,
+    events,
+    exchanges,
+    requests,
+)
+from scenecall.wire import MAX_DEADLINE_SECONDS
 
 CALLS_AT_ONCE = 500
 """So that no transaction keeps workers waiting for long."""
 
+_LAST_ERASED = sa.select(sa.func.max(erasures.c.erased_at)).where(
+    erasures.c.user_id == sa.bindparam("user"),
+    erasures.c.tenant.is_(None) | (erasures.c.tenant == sa.bindparam("tenant")),
+)
+
+
+def stop_user(tx: Transaction, user: str, tenant: str | None) -> None:
+    """Send nothing more of what the user has asked so far, be it running or still queued."""
+    tx.execute(erasures.insert().values(user_id=user, tenant=tenant, erased_at=tx.now))
+    gone = {"request": {}, "done": True, "error": "Erased", "message": "Its user was erased."}
+    tx.execute(sa.update(batch_lines).where(_theirs(batch_lines, user, tenant)).values(gone))
+    recent = requests.c.created_at > tx.now - timedelta(seconds=MAX_DEADLINE_SECONDS)
+    _end_running(tx, recent & _theirs(requests, user, tenant))
+
+
+def last_erased(tx: Transaction, user: str, tenant: str | None) -> datetime | None:
+    moment: datetime | None = tx.execute(_LAST_ERASED, {"user": user, "tenant": tenant}).scalar()
+    return moment
+
 
 def erase_user(tx: Transaction, user: str, tenant: str | None) -> int:
     """Erase some of the user's calls, and say how many. Repeat it until that is 0."""
-
-    def theirs(table: sa.Table) -> sa.ColumnElement[bool]:
-        return (table.c.user_id == user) & (
-            sa.true() if tenant is None else table.c.tenant == tenant
-        )
-
-    gone = {"request": {}, "done": True, "error": "Erased", "message": "Its user was erased."}
-    tx.execute(sa.update(batch_lines).where(theirs(batch_lines)).values(gone))
-    return _erase(tx, theirs(requests))
+    return _erase(tx, _theirs(requests, user, tenant))
 
 
 def erase_expired(tx: Transaction, retention: timedelta) -> int:
@@ -42,11 +62,19 @@ def _erase(tx: Transaction, which: sa.ColumnElement[bool]) -> int:
     if ids:
         chosen = sa.update(requests).where(r.call_id.in_(ids))
         tx.execute(chosen.values(messages=[], examples=0, erased_at=tx.now))
-        running = r.answer_attempt.is_(None) & r.error.is_(None)
-        tx.execute(chosen.where(running).values(error=CallCancelled.__name__))
+        _end_running(tx, r.call_id.in_(ids))
         for table in (exchanges, events):
             tx.execute(sa.delete(table).where(table.c.call_id.in_(ids)))
         # An error may quote the input or the answer. Its class says enough.
         replied = attempts.c.call_id.in_(ids) & attempts.c.error_class.is_not(None)
         tx.execute(sa.update(attempts).where(replied).values(error_message=attempts.c.error_class))
     return len(ids)
+
+
+def _end_running(tx: Transaction, which: sa.ColumnElement[bool]) -> None:
+    running = requests.c.answer_attempt.is_(None) & requests.c.error.is_(None)
+    tx.execute(sa.update(requests).where(which, running).values(error=CallCancelled.__name__))
+
+
+def _theirs(table: sa.Table, user: str, tenant: str | None) -> sa.ColumnElement[bool]:
+    return (table.c.user_id == user) & (sa.true() if tenant is None else table.c.tenant == tenant)

@@ -1,6 +1,8 @@
 """Bring a database to this version's schema, once, however many workers start together."""
 
+import contextlib
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,6 +38,14 @@ def prepare(database: Database, currency: str, *, upgrade: bool = True) -> str:
             f"{currency}. One budget cannot mix them: use a new database for the new currency."
         )
     return str(info.ledger_id)
+
+
+@contextlib.contextmanager
+def opened(database_url: str, currency: str) -> Iterator[Database]:
+    """For a command that serves no calls, and so leaves upgrades to the workers."""
+    with contextlib.closing(Database(database_url)) as database:
+        prepare(database, currency, upgrade=False)
+        yield database
 
 
 def _migrate(tx: Transaction, database: Database, currency: str, upgrade: bool) -> None:

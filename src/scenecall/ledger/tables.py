@@ -298,6 +298,16 @@ actions = Table(
     Column("reason", Text, nullable=False),
 )
 
+erasures = Table(
+    "ob_ai_erasure",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Column("tenant", Text),
+    Column("erased_at", Instant, nullable=False),
+    Index("ix_ob_ai_erasure_user", "user_id"),
+)
+
 waiters = Table(
     "ob_ai_waiter",
     metadata,

@@ -47,6 +47,11 @@ class Reply:
         evidence = ": ".join(filter(None, [status, clip(" ".join(self.detail.split()), 300)]))
         return f"{IN_WORDS[self.fault]} ({evidence})" if evidence else IN_WORDS[self.fault]
 
+    @property
+    def public_problem(self) -> str:
+        """For other users' eyes: without the provider's words, which may quote the request."""
+        return replace(self, detail="").problem
+
 
 def read_reply(kind: Kind, status: int, headers: Mapping[str, str], body: bytes) -> Reply:
     body = _KEEP_ALIVES.sub(b"", body)

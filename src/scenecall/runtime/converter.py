@@ -1,6 +1,6 @@
 """The data converter of the connections that scenecall makes itself.
 
-It writes the same JSON as Temporal's default, and also reads dates, decimals and enums.
+It is Temporal's pydantic converter, which also carries dates, decimals and enums.
 """
 
 from temporalio.api.common.v1 import Payload

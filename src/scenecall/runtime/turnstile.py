@@ -6,6 +6,7 @@ calls which it goes on to run.
 
 import asyncio
 import contextlib
+import functools
 import time
 from collections.abc import AsyncIterator
 
@@ -17,15 +18,16 @@ STARTS_AT_ONCE = 32
 
 class Turnstile:
     def __init__(self) -> None:
-        self._places = asyncio.Semaphore(STARTS_AT_ONCE)
+        # A semaphore belongs to one loop, and a client may outlive that loop.
+        self._places_in = functools.lru_cache(8)(lambda _loop: asyncio.Semaphore(STARTS_AT_ONCE))
         self._last_passed = 0.0
 
     @contextlib.asynccontextmanager
     async def turn(self, deadline_seconds: float | None) -> AsyncIterator[None]:
-        queued = time.monotonic()
+        places, queued = self._places_in(asyncio.get_running_loop()), time.monotonic()
         try:
             async with asyncio.timeout(deadline_seconds):
-                await self._places.acquire()
+                await places.acquire()
         except TimeoutError:
             raise DeadlineExceeded("The deadline passed before the call could start.") from None
         try:
@@ -35,4 +37,4 @@ class Turnstile:
             yield
             self._last_passed = time.monotonic()
         finally:
-            self._places.release()
+            places.release()

@@ -61,7 +61,7 @@ async def _ask(step: Step) -> Answer:
     while True:
         try:
             if waits or not (step.reason == "first" and step.plan.cleared):
-                await steps.gate(step)
+                await steps.gate(step, has_waited=waits > 0)
             return await steps.attempt(step)
         except Busy:
             await steps.wait_for_room(step.plan, waits)

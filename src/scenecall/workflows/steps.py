@@ -28,6 +28,8 @@ _UNTIL_DEADLINE = RetryPolicy(
 )
 _LOCAL_TIMEOUT = timedelta(seconds=30)
 _CLOSE_TIMEOUT = timedelta(seconds=5)
+_UNANSWERED = "with no answer"
+_CROWDED_OUT = "while other calls held the budget or the provider's slots"
 
 
 async def plan(request: CallRequest) -> Plan:
@@ -53,9 +55,10 @@ async def plan(request: CallRequest) -> Plan:
     return planned
 
 
-async def gate(step: Step) -> None:
-    left = _time_left(step.plan)
-    with typed_errors(step.plan):
+async def gate(step: Step, has_waited: bool) -> None:
+    how = _CROWDED_OUT if has_waited else _UNANSWERED
+    left = _time_left(step.plan, how)
+    with typed_errors(step.plan, how):
         await workflow.execute_local_activity(
             wire.GATE,
             step,
@@ -85,7 +88,7 @@ async def wait_for_room(plan: Plan, waits: int) -> None:
     pause = min(0.2 * 1.5 ** min(waits, 30), plan.longest_pause_seconds)
     seconds = pause * workflow.random().uniform(0.5, 1)
     if timedelta(seconds=seconds) >= _time_left(plan):
-        raise _deadline_exceeded(plan, "while other calls held the budget or the provider's slots")
+        raise _deadline_exceeded(plan, _CROWDED_OUT)
     await workflow.sleep(seconds, summary="Wait for other calls to free budget or a slot")
 
 
@@ -112,20 +115,20 @@ def _call_id() -> str:
     return wire.call_id_of(workflow.info().workflow_id, workflow.info().first_execution_run_id)
 
 
-def _time_left(plan: Plan) -> timedelta:
+def _time_left(plan: Plan, how: str = _UNANSWERED) -> timedelta:
     deadline = workflow.info().workflow_start_time + timedelta(seconds=plan.deadline_seconds)
     left = deadline - workflow.now()
     if left < timedelta(milliseconds=1):
-        raise _deadline_exceeded(plan)
+        raise _deadline_exceeded(plan, how)
     return left
 
 
-def _deadline_exceeded(plan: Plan, how: str = "with no answer") -> DeadlineExceeded:
+def _deadline_exceeded(plan: Plan, how: str) -> DeadlineExceeded:
     return DeadlineExceeded(f"The call's deadline of {plan.deadline_seconds:g} s passed {how}.")
 
 
 @contextlib.contextmanager
-def typed_errors(plan: Plan | None = None) -> Iterator[None]:
+def typed_errors(plan: Plan | None = None, how: str = _UNANSWERED) -> Iterator[None]:
     try:
         yield
     except exceptions.FailureError as failure:
@@ -138,5 +141,5 @@ def typed_errors(plan: Plan | None = None) -> Iterator[None]:
         # If the database was what used up the time, that is the more useful thing to report.
         out_of_time = timed_out or isinstance(error, DeadlineExceeded)
         if plan and out_of_time and not isinstance(error, Unavailable):
-            raise _deadline_exceeded(plan) from None
+            raise _deadline_exceeded(plan, how) from None
         raise error or Unavailable(f"The worker failed: {cause}") from None

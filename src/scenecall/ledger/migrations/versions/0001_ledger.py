@@ -140,6 +140,15 @@ def upgrade() -> None:
     )
     op.create_index("ix_ob_ai_call_started", "ob_ai_call", ["started_at"])
     op.create_table(
+        "ob_ai_erasure",
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=True),
+        sa.Column("erased_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+    )
+    op.create_index("ix_ob_ai_erasure_user", "ob_ai_erasure", ["user_id"])
+    op.create_table(
         "ob_ai_evaluation",
         sa.Column("scene", sa.Text(), nullable=False),
         sa.Column("prompt_hash", sa.Text(), nullable=False),

@@ -2,7 +2,6 @@
 
 import contextlib
 import getpass
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -68,6 +67,8 @@ def erase(
 
     erased = 0
     with _database(simulate) as database:
+        with database.transaction() as tx:
+            erasure.stop_user(tx, user, tenant)
         while True:
             with database.transaction() as tx:
                 if not (count := erasure.erase_user(tx, user, tenant)):
@@ -78,15 +79,11 @@ def erase(
     say(f"Recorded: you {action}. Temporal keeps its own copy until its retention ends.")
 
 
-@contextlib.contextmanager
-def _database(simulate: bool) -> Iterator["Database"]:
+def _database(simulate: bool) -> contextlib.AbstractContextManager["Database"]:
     from scenecall.config import config_path, load_config
     from scenecall.ledger import schema
-    from scenecall.ledger.database import Database
     from scenecall.runtime.home import Home
 
     config, _ = load_config(config_path())
     home = Home(config_path(), simulate).following_dev()
-    with contextlib.closing(Database(home.database_url())) as database:
-        schema.prepare(database, config.currency, upgrade=False)
-        yield database
+    return schema.opened(home.database_url(), config.currency)
