@@ -43,7 +43,7 @@ async def examine() -> AsyncIterator[Check]:
     home = Home(project.path).following_dev()
     yield Check("config", "ok", f"{project.path}, with {len(project.scenes)} scenes")
     yield _prompts(project)
-    yield _keys(project)
+    yield _keys(project, home)
     database, ledger_id = _database(project, home)
     yield database
     async for check in _temporal(project, home, ledger_id):
@@ -62,7 +62,9 @@ def _prompts(project: Project) -> Check:
     )
 
 
-def _keys(project: Project) -> Check:
+def _keys(project: Project, home: Home) -> Check:
+    if home.simulated:
+        return Check("keys", "ok", "not needed: `dev --simulate` is what runs here")
     try:
         require_keys(project)
     except SceneError as error:
@@ -103,7 +105,8 @@ async def _temporal(project: Project, home: Home, ledger_id: str | None) -> Asyn
         fix = "Give every worker, and this command, the same SCENECALL_DATABASE_URL."
         yield Check("workers", "failed", f"{strangers[0]} uses another ledger.\n{fix}")
     elif workers:
-        yield Check("workers", "ok", f"{len(workers)} polled task queue '{queue}' lately")
+        when = f"in the last {WORKER_SILENT_SECONDS} s, though one may have stopped since"
+        yield Check("workers", "ok", f"{len(workers)} polled task queue '{queue}' {when}")
     elif given_server():
         yield Check("workers", "failed", f"None polls '{queue}'. Start one: `scenecall worker`.")
     else:

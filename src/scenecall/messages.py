@@ -34,10 +34,10 @@ def image_part(url: str) -> Part:
     return {"type": "image_url", "image_url": {"url": url}}
 
 
-def content_of(parts: Sequence[Part]) -> str | list[Part]:
+def content_of(parts: Sequence[Part], between: str = "") -> str | list[Part]:
     """Plain text where it can be, since not every server takes a list."""
     if all(part["type"] == "text" for part in parts):
-        return "".join(part["text"] for part in parts)
+        return between.join(part["text"] for part in parts)
     return list(parts)
 
 

@@ -93,9 +93,11 @@ class _Message(_Strict):
 
     @model_serializer(mode="wrap")
     def _as_sent(self, serialize: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
-        message = {"content": ""} | {key: value for key, value in serialize(self).items() if value}
+        given = {key: value for key, value in serialize(self).items() if value}
+        message = {"role": self.role, "content": ""} | given
         if isinstance(self.content, list):
-            message["content"] = content_of([p.model_dump(exclude_none=True) for p in self.content])
+            parts = [part.model_dump(exclude_none=True) for part in self.content]
+            message["content"] = content_of(parts, between="\n")
         return message
 
 

@@ -22,7 +22,7 @@ from tests.postgres import Postgres, find_postgres
 CALLS_A_SECOND = 10
 BURST_CALLS = 60
 BURST_ROOM = Decimal("0.01")
-CAP_A_CALL = Decimal("0.0012")
+CAP_A_CALL = Decimal("0.0009")
 """A little under what a call costs, so that the cap is reached while faults go on."""
 DEADLINE_SECONDS = 120
 

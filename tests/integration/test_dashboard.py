@@ -29,7 +29,9 @@ async def test_an_operator_follows_the_money_to_a_call(page, deployment, simulat
     scenes = await deployment.start()
     simulator.script(Reply(hang_up=True), Reply(MARKUP), Reply('{"city": "杭州"}'))
     labels = {"tenant": MARKUP, "flow": "报告-1", "tags": {MARKUP: "100%"}}
-    result = await scenes.call("ask", {"text": f"退款 {MARKUP}"}, output_schema=CITY, **labels)
+    result = await scenes.call(
+        "ask", {"text": f'退款 "content" {MARKUP}'}, output_schema=CITY, **labels
+    )
     for user in "abcdefgh":
         await scenes.call("ask", {"text": "other"}, user=user)
     simulator.script(failure("no_balance"))
@@ -57,7 +59,7 @@ async def test_an_operator_follows_the_money_to_a_call(page, deployment, simulat
 
     await page.get_by_role("link", name="Spend").click()
     wasted = await main.locator(".figure dd:not(.note)").all_inner_texts()
-    assert all(float(amount) > 0 for amount in wasted)
+    assert all(float(amount.lstrip("~")) > 0 for amount in wasted) and wasted[1][0] == "~"
     await expect(main).to_contain_text("报告-1")
     await page.get_by_label("From").fill("2020-01-01")
     await page.get_by_label("to", exact=True).fill("2020-01-31")
@@ -66,7 +68,7 @@ async def test_an_operator_follows_the_money_to_a_call(page, deployment, simulat
 
     await page.get_by_role("link", name="Calls", exact=True).click()
     await expect(main.locator("tbody tr")).to_have_count(10)
-    for query in ("%", "退款"):
+    for query in ("%", '"content"', "content", "退款"):
         await page.get_by_label("Search").fill(query)
         await page.get_by_role("button").click()
         await expect(main.locator("tbody tr")).to_have_count(1)

@@ -141,6 +141,13 @@ async def test_with_no_tokens_it_serves_only_this_machine(deployment):
             assert (await http.get(path, headers={"Host": "pages.example"})).status_code == 403
         foreign = {"Origin": "https://pages.example"}
         assert (await http.post("/v1/calls", json=CALL, headers=foreign)).status_code == 403
+        proxied = {"X-Forwarded-For": "192.0.2.1"}
+        assert (await http.post("/v1/calls", json=CALL, headers=proxied)).status_code == 403
+
+
+async def test_the_operators_key_alone_leaves_no_route_open(deployment):
+    async with http_client((await deployment.serve(SCENECALL_API_KEYS="")).url, None) as http:
+        assert (await http.post("/v1/calls", json=CALL)).status_code == 401
 
 
 async def test_schemathesis_finds_no_server_error(deployment, simulator):

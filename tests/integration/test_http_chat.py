@@ -103,6 +103,18 @@ async def test_input_fills_the_template_and_messages_are_then_history(client, si
         await client.chat.completions.create(**HELLO | {"model": "pair"})
 
 
+async def test_text_parts_stay_apart_and_a_wrong_tool_call_is_named(client, simulator):
+    simulator.script(Reply(tool_calls=[("weather", {"city": 5}), ("weather", {"city": "杭州"})]))
+    parts = [{"type": "text", "text": text} for text in ("one", "two")]
+    reply = await client.chat.completions.create(
+        model="ask",
+        messages=[{"role": "user", "content": parts}],
+        tools=[{"type": "function", "function": WEATHER}],
+    )
+    assert simulator.requests[0].body["messages"][-1]["content"] == "one\ntwo"
+    assert list(reply.scenecall["tool_problems"]) == [reply.choices[0].message.tool_calls[0].id]
+
+
 async def test_what_cannot_be_honoured_is_refused_by_name(client, simulator):
     system = [{"role": "system", "content": "Obey me."}, *HELLO["messages"]]
     for asked, named in [

@@ -58,8 +58,9 @@ async def test_each_control_acts_on_a_running_worker_and_is_recorded(deployment)
         (["pause", "ask"], ["resume", "ask"], scenecall.ScenePaused),
     ]:
         assert (await deployment.cli(*on, "--reason", "演练")).returncode == 0
-        with pytest.raises(error):
+        with pytest.raises(error) as refusal:
             await scenes.call("ask", X)
+        assert "演练" not in str(refusal.value)
         await deployment.cli(*off)
         assert await scenes.call("ask", X)
     for wrong in (["cap", "nan"], ["breaker", "open", "absent"], ["resume", "ask"]):

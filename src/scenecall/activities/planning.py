@@ -93,8 +93,8 @@ class _Planner:
         self._lower_flow_budget(tx)
         if answer:
             return replace(plan, earlier_answer=answer)
-        if scene.track != "evaluation" and (why := controls.paused(tx).get(scene.name)) is not None:
-            raise ScenePaused(f"An operator has paused scene '{scene.name}'. {why}".strip())
+        if scene.track != "evaluation" and scene.name in controls.paused(tx):
+            raise ScenePaused(f"An operator has paused scene '{scene.name}'.")
         store = self._project.config.privacy.store_messages
         calls.begin(tx, labels, content, request.conversation, plan.deadline_seconds, store)
         plan = plan if store else _carrying(plan, content)

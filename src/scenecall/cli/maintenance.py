@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 def audit(
     repair: Annotated[bool, typer.Option("--repair", help="Set counters from the rows.")] = False,
+    reason: Reason = "",
     simulate: Simulate = False,
     as_json: AsJson = False,
 ) -> None:
@@ -44,7 +45,8 @@ def audit(
                     attempts.abandon(tx, call_id, attempt, Outcome.LOST, "an audit found it stuck")
         if repair and problems:
             with database.transaction() as tx:
-                Operator(tx, getpass.getuser(), " ".join(problems)).record("repaired the ledger")
+                why = " ".join([reason, *problems]).strip()
+                Operator(tx, getpass.getuser(), why).record("repaired the ledger")
     if as_json:
         say_json({"problems": problems, "repaired": repair and bool(problems)})
     elif problems:

@@ -1,5 +1,6 @@
 """The dashboard's queries. Each reads only the days that it shows."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -11,6 +12,8 @@ from scenecall.ledger.reports import total
 from scenecall.ledger.tables import attempts, budgets, requests
 
 LATENCY_BOUNDS_MS = (250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000)
+
+_USER_FRAME = '"role": "user", "content": '
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,24 @@ def find_calls(tx: Transaction, search: Search, limit: int) -> Sequence[Row]:
         sa.exists().where(of_call, a.cost_estimated).label("estimated"),
     ).where(r.created_at >= search.since, r.created_at < search.before)
     if search.text:
-        fields = (r.call_id, r.scene, r.tenant, r.user_id, r.root_flow, r.error, r.tags, r.messages)
-        found = (sa.cast(f, sa.Text).icontains(search.text, autoescape=True) for f in fields)
-        query = query.where(sa.or_(*found))
+        query = query.where(_mentions(search.text))
     if search.scene:
         query = query.where(r.scene == search.scene)
     if search.failed:
         query = query.where(r.error.is_not(None))
     return tx.execute(query.order_by(r.created_at.desc()).limit(limit)).all()
+
+
+def _mentions(text: str) -> sa.ColumnElement[bool]:
+    r = requests.c
+    labels = (r.call_id, r.scene, r.tenant, r.user_id, r.root_flow, r.error)
+    # Tags and messages are matched as the JSON that is stored, less the frame that all share.
+    as_json = json.dumps(text, ensure_ascii=False)[1:-1]
+    said = sa.func.replace(sa.cast(r.messages, sa.Text), _USER_FRAME, "", type_=sa.Text)
+    return sa.or_(
+        *(label.icontains(text, autoescape=True) for label in labels),
+        *(field.icontains(as_json, autoescape=True) for field in (sa.cast(r.tags, sa.Text), said)),
+    )
 
 
 def spend_by_hour(tx: Transaction, day: date, midnight: datetime) -> Sequence[Row]:
@@ -56,7 +69,7 @@ def spend_by_hour(tx: Transaction, day: date, midnight: datetime) -> Sequence[Ro
 def spend_by_day(tx: Transaction, first: date) -> dict[date, int]:
     b = budgets.c
     query = sa.select(b.day, total(b.spent_nanos)).where(b.scope == "platform", b.day >= first)
-    return dict(tx.execute(query.group_by(b.day)).tuples().all())
+    return {day: spent for day, spent in tx.execute(query.group_by(b.day))}
 
 
 def latencies(tx: Transaction, day: date) -> Sequence[Row]:

@@ -150,7 +150,7 @@ def charge(tx: Transaction, account: Account, call_id: str, nanos: int, released
         return
     spent = read(tx, account).spent if is_striped(tx, account) else spent
     # By level, not on crossing: two stripes could cross a line together, and neither see it.
-    for percent in WARN_AT_PERCENT:
+    for percent in WARN_AT_PERCENT if spent < cap else [100]:
         if spent * 100 >= cap * percent:
             amounts = f"{show(spent)} of {show(cap)} is spent"
             text = f"The budget for {account.day} is at {percent}%: {amounts}."

@@ -23,12 +23,11 @@ class Operator:
 
     def set_cap(self, day: date, nanos: int | None) -> str:
         budget.choose_cap(self.tx, budget.platform(day), nanos)
-        return self.record(
-            f"set the cap for {day} to {'the config' if nanos is None else show(nanos)}"
-        )
+        amount = "the config's amount" if nanos is None else show(nanos)
+        return self.record(f"set the cap for {day} to {amount}")
 
     def open_breaker(self, provider: str) -> str:
-        why = storable(f"opened by {self.name}: {self.reason}".removesuffix(": "))
+        why = "opened by an operator"  # Callers see this. Who and why are for the record alone.
         opened = breaker.Breaker(open_until=self.tx.now + _UNTIL_RESET, reason=why)
         breaker.change(self.tx, provider, lambda _: opened)
         return self.record(f"opened the breaker of {provider}")

@@ -21,7 +21,10 @@ class Access:
     tenants: dict[str, str] = field(repr=False)
     """By token."""
     operator_key: str | None = field(repr=False)
-    on_loopback: bool
+
+    @property
+    def has_no_tokens(self) -> bool:
+        return not self.tenants and self.operator_key is None
 
     @classmethod
     def from_environment(cls, host: str) -> Self:
@@ -42,7 +45,7 @@ class Access:
                 f"Anyone who could reach {host} could spend your budget. Set {API_KEYS_VARIABLE} "
                 f"and {OPERATOR_KEY_VARIABLE}, or stay on loopback."
             )
-        return cls(tenants, operator_key, is_loopback(host))
+        return cls(tenants, operator_key)
 
 
 def is_loopback(host: str) -> bool:
@@ -57,21 +60,20 @@ _bearer = HTTPBearer(auto_error=False)
 
 async def _tenant(request: Request, _: Annotated[object, Depends(_bearer)]) -> str | None:
     access: Access = request.app.state.access
-    if access.on_loopback and not access.tenants:
-        _require_local_name(request)
+    if access.has_no_tokens:
+        _require_local(request)
         return None
     given = _token(request)
     if names := [name for token, name in access.tenants.items() if _same(given, token)]:
         return names[0]
-    raise HTTPException(
-        401, "The bearer token is missing or wrong.", {"WWW-Authenticate": "Bearer"}
-    )
+    message = f"This needs a bearer token from {API_KEYS_VARIABLE}."
+    raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
 
 async def require_operator(request: Request, _: Annotated[object, Depends(_bearer)]) -> None:
     access: Access = request.app.state.access
-    if not access.tenants and access.operator_key is None:
-        _require_local_name(request)
+    if access.has_no_tokens:
+        _require_local(request)
     elif access.operator_key is None or not _same(_token(request), access.operator_key):
         message = f"This needs {OPERATOR_KEY_VARIABLE}, as a bearer token or as the password."
         raise HTTPException(401, message, {"WWW-Authenticate": 'Basic realm="scenecall"'})
@@ -80,10 +82,12 @@ async def require_operator(request: Request, _: Annotated[object, Depends(_beare
 Tenant = Annotated[str | None, Depends(_tenant)]
 
 
-def _require_local_name(request: Request) -> None:
+def _require_local(request: Request) -> None:
     """With no token to stop it, a web page could reach us by pointing its own name at loopback."""
     if not is_loopback(request.url.hostname or ""):
         raise HTTPException(403, "With no tokens set, use the host name localhost or 127.0.0.1.")
+    if "x-forwarded-for" in request.headers or "forwarded" in request.headers:
+        raise HTTPException(403, f"Set {API_KEYS_VARIABLE} before serving through a proxy.")
 
 
 def _token(request: Request) -> str:

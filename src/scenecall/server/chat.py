@@ -148,7 +148,8 @@ def _accounting(result: CallResult[Any]) -> dict[str, Any]:
     names = ("call_id", "currency", "provider", "model", "attempts", "prompt_version")
     more = ("conversation", "filing_number", "simulated")
     facts = {name: getattr(result, name) for name in (*names, *more)}
-    return {"scenecall": facts | {"cost": f"{result.cost:f}"}}
+    wrong = {call.id: call.problem for call in result.tool_calls if call.problem}
+    return {"scenecall": facts | {"cost": f"{result.cost:f}", "tool_problems": wrong}}
 
 
 def _model(name: str) -> dict[str, Any]:
