@@ -69,7 +69,7 @@ def spend_by_hour(tx: Transaction, day: date, midnight: datetime) -> Sequence[Ro
 def spend_by_day(tx: Transaction, first: date) -> dict[date, int]:
     b = budgets.c
     query = sa.select(b.day, total(b.spent_nanos)).where(b.scope == "platform", b.day >= first)
-    return {day: spent for day, spent in tx.execute(query.group_by(b.day))}
+    return dict(tx.execute(query.group_by(b.day)).all())
 
 
 def latencies(tx: Transaction, day: date) -> Sequence[Row]:
