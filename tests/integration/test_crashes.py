@@ -7,7 +7,7 @@ import signal
 import pytest
 
 import scenecall
-from scenecall import handle as handle_module
+from scenecall import waiting
 from scenecall.activities import attempt
 from scenecall.ledger.database import Database
 from scenecall.testing import Reply
@@ -147,7 +147,7 @@ async def test_with_the_database_down_nothing_is_sent_or_bought_twice(
 
     await asyncio.to_thread(postgres.stop)
     try:
-        waiting = await scenes.start("ask", {"text": "hi"})
+        held = await scenes.start("ask", {"text": "hi"})
         with pytest.raises(scenecall.Unavailable, match="ledger"):
             await scenes.call("ask", {"text": "hi"}, deadline=2)
         await eventually(lambda: "will record its reply later" in caplog.text)
@@ -156,7 +156,7 @@ async def test_with_the_database_down_nothing_is_sent_or_bought_twice(
         await asyncio.to_thread(postgres.start)
 
     assert (await answered.result()).text == "first"
-    await waiting.result()
+    await held.result()
     assert deployment.outcomes() == ["ok", "ok"]
     deployment.assert_books_balance()
 
@@ -171,7 +171,7 @@ async def test_workers_on_one_queue_with_two_ledgers_are_reported(deployment, tm
 
 
 async def test_a_call_that_no_worker_takes_is_withdrawn(deployment, simulator, monkeypatch):
-    monkeypatch.setattr(handle_module, "WORKER_WAIT_SECONDS", 1)
+    monkeypatch.setattr(waiting, "WORKER_WAIT_SECONDS", 1)
     scenes = await deployment.connect()
 
     with pytest.raises(scenecall.Unavailable, match="scenecall worker") as raised:
@@ -185,13 +185,13 @@ async def test_a_call_that_no_worker_takes_is_withdrawn(deployment, simulator, m
 
 
 async def test_a_call_that_has_begun_is_never_abandoned(deployment, monkeypatch):
-    monkeypatch.setattr(handle_module, "WORKER_WAIT_SECONDS", 0.5)
+    monkeypatch.setattr(waiting, "WORKER_WAIT_SECONDS", 0.5)
     worker = await deployment.spawn()
     _, (handle,) = await start_slow_calls(deployment, 1)
-    waiting = asyncio.create_task(handle.result(withdraw=True))
+    result = asyncio.create_task(handle.result(withdraw=True))
 
     worker.kill()
     await asyncio.sleep(3)
     await deployment.start()
 
-    assert (await waiting).attempts == 2
+    assert (await result).attempts == 2

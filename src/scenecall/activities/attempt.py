@@ -37,6 +37,8 @@ from scenecall.wire import Answer, Step
 HEARTBEAT_SECONDS = 1
 TICKET_SECONDS = 8
 """A worker that has stalled for longer may have been replaced, and must not send."""
+LAST_READ_SECONDS = 0.5
+"""A worker that wakes may hear that it was replaced before it reads a reply, with its true cost."""
 FIRST_BACKOFF_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 10
 """Also the longest Retry-After that is waited out when there is another route to try."""
@@ -180,6 +182,8 @@ class _Attempt:
         awaited: list[asyncio.Future[Reply] | asyncio.Future[Interruption]]
         awaited = [sending, self._interruption]
         await asyncio.wait(awaited, timeout=max(0, seconds), return_when=asyncio.FIRST_COMPLETED)
+        if self._interruption.done() and flight.sent:
+            await asyncio.wait([sending], timeout=LAST_READ_SECONDS)
         if relay:
             relay.close()
         if sending.cancel():
