@@ -38,7 +38,7 @@ HEARTBEAT_SECONDS = 1
 TICKET_SECONDS = 8
 """A worker that has stalled for longer may have been replaced, and must not send."""
 LAST_READ_SECONDS = 0.5
-"""A worker that wakes may hear that it was replaced before it reads a reply, with its true cost."""
+"""A worker that wakes from a stall finds its wait over, and may have a reply left to read."""
 FIRST_BACKOFF_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 10
 """Also the longest Retry-After that is waited out when there is another route to try."""
@@ -181,8 +181,10 @@ class _Attempt:
         sending = asyncio.create_task(transport.send(body, flight, relay.add if relay else None))
         awaited: list[asyncio.Future[Reply] | asyncio.Future[Interruption]]
         awaited = [sending, self._interruption]
+        due = time.monotonic() + seconds
         await asyncio.wait(awaited, timeout=max(0, seconds), return_when=asyncio.FIRST_COMPLETED)
-        if self._interruption.done() and flight.sent:
+        overslept = time.monotonic() > due + LAST_READ_SECONDS
+        if flight.sent and (overslept or self._interruption.done()):
             await asyncio.wait([sending], timeout=LAST_READ_SECONDS)
         if relay:
             relay.close()
