@@ -24,7 +24,6 @@ _PASSING = {
     RPCStatusCode.DEADLINE_EXCEEDED,
     RPCStatusCode.CANCELLED,
     RPCStatusCode.UNKNOWN,
-    RPCStatusCode.RESOURCE_EXHAUSTED,
 }
 
 
@@ -62,6 +61,9 @@ async def _answer(workflow: Handle) -> Answer:
             except WorkflowFailureError as failure:
                 raise why_it_failed(failure.cause) from None
             except RPCError as error:
+                if error.status == RPCStatusCode.RESOURCE_EXHAUSTED:
+                    await asyncio.sleep(1)  # Only so many may wait at once. The call goes on.
+                    continue
                 now = time.monotonic()
                 if now - last_failure > SERVER_WAIT_SECONDS:
                     outage_began = now

@@ -27,6 +27,7 @@ _SETTINGS = (
     # One machine needs no more, and priority holds only within a partition.
     "matching.numTaskqueueReadPartitions=1",
     "matching.numTaskqueueWritePartitions=1",
+    "frontend.namespaceCount=10000",  # Each waiting caller holds a long poll. The default is 1,200.
     "system.enableActivityEagerExecution=true",
     "frontend.enableServerVersionCheck=false",  # It reports to Temporal's own servers.
 )
