@@ -18,14 +18,13 @@ def _megabytes(process):
 
 async def in_flight():
     """slow calls at once on one worker, at its defaults"""
-    # A small machine's server takes about 30 s to start them all, so the longer ones overlap more.
-    for calls, seconds in ((1000, 30), (1000, 50), (2500, 30)):
+    for calls in (1000, 2500):
         async with staging.set_up() as stage:
             config = stage.project("ours")
             worker = await stage.worker("ours", config)
             call, most_open, most_memory = await ours.caller(config), 0, 0
             running = asyncio.gather(
-                *(call(f"delay={seconds}") for _ in range(calls)), return_exceptions=True
+                *(call("delay=30") for _ in range(calls)), return_exceptions=True
             )
             with contextlib.closing(
                 sqlite3.connect(config.parent / ".scenecall/ledger.db")
@@ -36,7 +35,7 @@ async def in_flight():
                     most_memory = max(most_memory, _megabytes(worker))
                 rows = dict(ledger.execute("SELECT outcome, count(*) FROM ob_ai_call GROUP BY 1"))
             endings = collections.Counter(type(result).__name__ for result in await running)
-            print(f"{calls} calls of {seconds} s: {most_open} at once, {most_memory:.0f} MB")
+            print(f"{calls} calls of 30 s: {most_open} at once, {most_memory:.0f} MB")
             print(f"  ended as {dict(endings)}; rows {rows}", flush=True)
 
 
