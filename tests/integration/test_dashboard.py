@@ -53,6 +53,9 @@ async def test_an_operator_follows_the_money_to_a_call(page, deployment, simulat
         await expect(main).to_contain_text(text)
     tallest = "rects => Math.max(...rects.map(rect => rect.getBBox().height))"
     assert await page.locator(".chart").first.locator(".spent").evaluate_all(tallest) > 100
+    by_hour, by_day = await page.locator(".chart").all()
+    for chart in (by_hour, by_day):
+        assert await chart.locator(".estimated").evaluate_all(tallest) > 10
 
     await main.get_by_role("link", name="ask").click()
     await expect(main.locator("tbody .badge")).to_have_text(["current", "canary"])

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.reports import total
-from scenecall.ledger.tables import attempts, budgets, requests
+from scenecall.ledger.tables import IS_ESTIMATED, attempts, budgets, requests
 
 LATENCY_BOUNDS_MS = (250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000)
 
@@ -70,6 +70,12 @@ def spend_by_day(tx: Transaction, first: date) -> dict[date, int]:
     b = budgets.c
     query = sa.select(b.day, total(b.spent_nanos)).where(b.scope == "platform", b.day >= first)
     return dict(tx.execute(query.group_by(b.day)).all())
+
+
+def estimates_by_day(tx: Transaction, first: date) -> dict[date, int]:
+    a = attempts.c
+    query = sa.select(a.budget_day, total(a.cost_nanos)).where(IS_ESTIMATED, a.budget_day >= first)
+    return dict(tx.execute(query.group_by(a.budget_day)).all())
 
 
 def latencies(tx: Transaction, day: date) -> Sequence[Row]:

@@ -56,6 +56,7 @@ metadata = MetaData()
 # As text, not bound values, or PostgreSQL's prepared plans could not use the partial indexes.
 IS_PENDING = text("outcome = 'pending'")
 IS_CANARY = text("track = 'canary'")
+IS_ESTIMATED = text("cost_estimated")
 IS_KEPT = text("erased_at IS NULL")
 _HAS_USER = text("user_id IS NOT NULL AND erased_at IS NULL")
 _IN_FLOW = text("root_flow IS NOT NULL")
@@ -163,6 +164,13 @@ attempts = Table(
     Column("user_id", Text),
     Column("tags", JSON, nullable=False),
     Index("ix_ob_ai_call_day", "budget_day"),
+    Index(
+        "ix_ob_ai_call_estimated",
+        "budget_day",
+        "cost_nanos",
+        sqlite_where=IS_ESTIMATED,
+        postgresql_where=IS_ESTIMATED,
+    ),
     Index("ix_ob_ai_call_flow", "root_flow", sqlite_where=_IN_FLOW, postgresql_where=_IN_FLOW),
     Index("ix_ob_ai_call_started", "started_at"),
     Index(

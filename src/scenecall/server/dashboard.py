@@ -46,6 +46,7 @@ async def today(service: Current) -> HTMLResponse:
         hours = {row.hour: row for row in browsing.spend_by_hour(books.tx, books.today, midnight)}
         days = [books.today - timedelta(days=n) for n in reversed(range(DAYS_CHARTED))]
         spent = browsing.spend_by_day(books.tx, days[0])
+        estimated = browsing.estimates_by_day(books.tx, days[0])
         outcomes = books.spend([Dimension.OUTCOME], books.today, books.today)
         return {
             "status": books.status(),
@@ -53,7 +54,7 @@ async def today(service: Current) -> HTMLResponse:
                 Column(f"{h:02}", *((hours[h].cost, hours[h].estimated) if h in hours else (0,)))
                 for h in range(24)
             ],
-            "days": [Column(f"{day:%m-%d}", spent.get(day, 0)) for day in days],
+            "days": [Column(f"{d:%m-%d}", spent.get(d, 0), estimated.get(d, 0)) for d in days],
             "scenes": books.spend([Dimension.SCENE], books.today, books.today),
             "outcomes": {group["outcome"]: group["rows"] for group in outcomes},
             "actions": books.actions(5),

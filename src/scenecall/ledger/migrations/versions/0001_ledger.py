@@ -125,6 +125,13 @@ def upgrade() -> None:
     )
     op.create_index("ix_ob_ai_call_day", "ob_ai_call", ["budget_day"])
     op.create_index(
+        "ix_ob_ai_call_estimated",
+        "ob_ai_call",
+        ["budget_day", "cost_nanos"],
+        sqlite_where=sa.text("cost_estimated"),
+        postgresql_where=sa.text("cost_estimated"),
+    )
+    op.create_index(
         "ix_ob_ai_call_flow",
         "ob_ai_call",
         ["root_flow"],
