@@ -85,3 +85,15 @@ async def test_an_operator_follows_the_money_to_a_call(page, deployment, simulat
     assert link.endswith(f"/{deployment.rows(result.call_id)[0].run_id}/history")
 
     assert all(address.startswith(url) for address in fetched) and complaints == []
+
+
+async def test_a_wrong_address_gets_a_page_that_says_why(page, deployment):
+    await deployment.start()
+    url = (await deployment.serve()).url
+    notice = page.locator(".notice")
+
+    assert (await page.goto(f"{url}/calls/<b>粗体")).status == 404
+    await expect(notice).to_have_text("The ledger has no call '<b>粗体'.")
+    assert (await page.goto(f"{url}/spend?since=soon")).status == 400
+    await expect(notice).to_contain_text("since: Input should be a valid date")
+    assert (await (await page.goto(f"{url}/v1/nothing")).json())["error"]["message"] == "Not Found"

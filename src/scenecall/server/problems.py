@@ -1,17 +1,22 @@
-"""Errors in OpenAI's shape, with the header that tells its clients whether to retry."""
+"""Errors in OpenAI's shape, with the header that tells its clients whether to retry.
+
+A person in a browser gets the same message as a page.
+"""
 
 import re
 from collections.abc import Mapping
+from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from scenecall import errors
 from scenecall.errors import RoutesExhausted, SceneError
+from scenecall.server.pages import page
 from scenecall.text import clip, storable
 
 _STATUSES: dict[type[SceneError], int] = {
@@ -61,36 +66,35 @@ def describe(error: SceneError) -> Problem:
     return problem
 
 
-def respond(
-    status: int, message: str, param: str | None = None, headers: Mapping[str, str] | None = None
-) -> JSONResponse:
-    return _response(status, _problem(status, message, param), headers or {})
+def respond(status: int, message: str) -> Response:
+    return _as_json(status, _problem(status, message), {})
 
 
 def install(app: FastAPI) -> None:
     @app.exception_handler(SceneError)
-    async def scene_error(request: Request, error: SceneError) -> JSONResponse:
+    async def scene_error(request: Request, error: SceneError) -> Response:
         # We have retried already. A client's own retry is safe only where it cannot pay twice.
         safe = error.call_id is None or "idempotency-key" in request.headers
         retry = {"x-should-retry": "true"} if isinstance(error, errors.Unavailable) and safe else {}
-        return _response(_status(error), describe(error), retry)
+        return _answer(request, _status(error), describe(error), retry)
 
     @app.exception_handler(Refused)
-    async def refused(_: Request, error: Refused) -> JSONResponse:
-        return respond(400, str(error), error.param)
+    async def refused(request: Request, error: Refused) -> Response:
+        return _answer(request, 400, _problem(400, str(error), error.param), {})
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
         first: dict[str, Any] = error.errors()[0]
         if first["type"] == "json_invalid" or len(first["loc"]) == 1:
             return respond(400, "The body should be a JSON object, sent as application/json.")
         param = clip(".".join(map(str, first["loc"][1:])), 120)
         why = "scenecall cannot honour this" if first["type"] == "extra_forbidden" else first["msg"]
-        return respond(400, f"{param}: {why}.", param)
+        return await refused(request, Refused(param, f"{why}."))
 
     @app.exception_handler(HTTPException)
-    async def http_error(_: Request, error: HTTPException) -> JSONResponse:
-        return respond(error.status_code, error.detail, headers=error.headers)
+    async def http_error(request: Request, error: HTTPException) -> Response:
+        status = error.status_code
+        return _answer(request, status, _problem(status, error.detail), error.headers or {})
 
 
 def _status(error: SceneError) -> int:
@@ -108,6 +112,16 @@ def _problem(status: int, message: str, param: str | None = None) -> Problem:
     return Problem(message=storable(message), type=kind, param=param and storable(param))
 
 
-def _response(status: int, problem: Problem, headers: Mapping[str, str]) -> JSONResponse:
+def _answer(
+    request: Request, status: int, problem: Problem, headers: Mapping[str, str]
+) -> Response:
+    # Some HTTP libraries ask for HTML by default, so the API's own routes never give it.
+    if request.url.path.startswith("/v1/") or "text/html" not in request.headers.get("accept", ""):
+        return _as_json(status, problem, headers)
+    shown = page("problem", request.app.state.service, status=HTTPStatus(status), problem=problem)
+    return Response(shown.body, status, headers, shown.media_type)
+
+
+def _as_json(status: int, problem: Problem, headers: Mapping[str, str]) -> Response:
     body = ErrorBody(error=problem).model_dump()
     return JSONResponse(body, status, {"x-should-retry": "false", **headers})
