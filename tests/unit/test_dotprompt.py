@@ -12,6 +12,16 @@ from scenecall.prompts.model import Source
 
 pytestmark = pytest.mark.usefixtures("no_definitions")
 
+NESTED = """---
+input:
+  schema:
+    user(object):
+      city: string
+    tags(array): string
+    extra: any
+---
+"""
+
 
 def compiled(text, **partials):
     sources = {name: Source(name, None, f"_{name}.prompt", body) for name, body in partials.items()}
@@ -57,6 +67,8 @@ def output_schema(fields):
         ("{{json (history)}}", 1, "tag of its own"),
         ("---\ninput:\n  schema:\n    history: string\n---\n{{history}}", 6, "hides the input"),
         ("---\ninput:\n  schema:\n    text: string\n---\n{{txet}}", 6, "not in input.schema"),
+        (NESTED + "{{user.ctiy}}", 9, "'user.ctiy' is not in input.schema"),
+        (NESTED + "{{#with user}}{{tags}}{{/with}}", 9, "'user.tags' is not in input.schema"),
         ("{{#if a}}" * 40 + "{{/if}}" * 40, 1, "nested more than"),
     ],
 )
@@ -65,6 +77,12 @@ def test_a_mistake_is_refused_at_load_with_its_line(text, line, says):
         compiled(text)
     assert str(refusal.value).startswith(f"p.prompt:{line}:")
     assert says in str(refusal.value)
+
+
+def test_only_a_closed_object_rules_a_field_out():
+    values = {"user": {"city": "杭州"}, "tags": ["a"], "extra": {"free": "x"}}
+
+    assert rendered(NESTED + "{{user.city}} {{tags.[0]}} {{extra.free}}", **values) == "杭州 a x"
 
 
 def test_a_mistake_in_a_partial_names_the_partial():

@@ -42,7 +42,9 @@ Uses = frozenset[Use]
 @dataclass
 class Analysis:
     partials: dict[str, Program] = field(default_factory=dict)
-    inputs: dict[str, Place] = field(default_factory=dict)
+    inputs: dict[str, None] = field(default_factory=dict)
+    paths: dict[str, Place] = field(default_factory=dict)
+    """Each dotted path into the input, with its first use."""
     always_printed: dict[str, None] = field(default_factory=dict)
     bare_helpers: dict[str, Place] = field(default_factory=dict)
     system_start: Place | None = None
@@ -262,7 +264,8 @@ class _Walker:
         for part in parts:
             value = value.step(part)
         if value.path and not value.path.startswith("@"):
-            self.found.inputs.setdefault(value.path.partition(".")[0], place)
+            self.found.inputs[value.path.partition(".")[0]] = None
+            self.found.paths.setdefault(value.path, place)
         return value
 
 

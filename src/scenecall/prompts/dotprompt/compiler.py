@@ -65,13 +65,21 @@ def _inputs(settings: Frontmatter, analysis: Analysis) -> tuple[tuple[str, ...],
     for name, place in analysis.bare_helpers.items():
         if name in declared and name not in analysis.inputs:
             raise place.error(hidden_input(name))
-    for name, place in analysis.inputs.items():
-        if name not in declared and schema.get("additionalProperties") is False:
-            raise place.error(f"'{name}' is not in input.schema, so it would always be empty")
+    for path, place in analysis.paths.items():
+        if path.partition(".")[0] not in settings.defaults and _rules_out(schema, path):
+            raise place.error(f"'{path}' is not in input.schema, so it would always be empty")
     printed = (path.partition(".")[0] for path in analysis.always_printed)
     needed = schema.get("required", []) if schema else [n for n in printed if n in analysis.inputs]
     required = dict.fromkeys(name for name in needed if name not in settings.defaults)
     return tuple(dict.fromkeys([*declared, *analysis.inputs])), tuple(required)
+
+
+def _rules_out(schema: Schema, path: str) -> bool:
+    name, _, rest = path.partition(".")
+    field = schema.get("properties", {}).get(name)
+    if field is None:
+        return schema.get("additionalProperties") is False and "patternProperties" not in schema
+    return bool(rest) and isinstance(field, dict) and _rules_out(field, rest)
 
 
 def _findings(settings: Frontmatter, analysis: Analysis, system: str) -> Iterator[Finding]:
