@@ -128,7 +128,11 @@ async def cancel_call(call_id: str, service: Current, tenant: Tenant) -> CallSta
     return await get_call(call_id, service, tenant)
 
 
-@router.get("/{call_id}/events", response_class=StreamingResponse)
+@router.get(
+    "/{call_id}/events",
+    response_class=StreamingResponse,
+    responses={200: {"description": "Server-sent events", "content": {sse.MEDIA_TYPE: {}}}},
+)
 async def follow_call(
     call_id: str,
     service: Current,

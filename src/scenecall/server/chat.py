@@ -40,7 +40,11 @@ async def get_model(scene: str, service: Current, _: Tenant) -> dict[str, Any]:
     return _model(service.project.scene(scene).name)
 
 
-@router.post("/chat/completions")
+@router.post(
+    "/chat/completions",
+    response_description="OpenAI's completion, or its chunks, with the call's cost in scenecall",
+    responses={200: {"content": {sse.MEDIA_TYPE: {}}}},
+)
 async def complete(
     request: ChatRequest, service: Current, tenant: Tenant, idempotency_key: IdempotencyKey = None
 ) -> Response:

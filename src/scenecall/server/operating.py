@@ -65,7 +65,7 @@ async def ready(service: Current) -> dict[str, str]:
     return {"status": "ok"}
 
 
-@router.get("/metrics", response_class=Response)
+@router.get("/metrics", response_class=Response, response_description="Prometheus text")
 async def metrics(service: Current) -> Response:
     """Prometheus metrics for the whole fleet, from the ledger."""
     measured = await service.read(lambda books: list(measure(books)))
@@ -78,7 +78,7 @@ async def metrics(service: Current) -> Response:
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
 
-@router.get("/v1/operator/status")
+@router.get("/v1/operator/status", response_description="What scenecall status --json prints")
 async def status(service: Current) -> Response:
     """Today's budget, the breakers, and the scenes that are paused."""
     return Response(json_text(await service.read(Books.status)), media_type="application/json")

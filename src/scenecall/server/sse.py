@@ -8,6 +8,7 @@ from typing import Any
 from fastapi.responses import StreamingResponse
 
 KEEP_ALIVE_SECONDS = 15
+MEDIA_TYPE = "text/event-stream"
 
 
 def event(data: Any, name: str | None = None, offset: int | None = None) -> str:
@@ -18,9 +19,7 @@ def event(data: Any, name: str | None = None, offset: int | None = None) -> str:
 
 def response(events: AsyncIterator[str], headers: Mapping[str, str]) -> StreamingResponse:
     unbuffered = {"x-accel-buffering": "no", **headers}
-    return StreamingResponse(
-        _kept_alive(events), headers=unbuffered, media_type="text/event-stream"
-    )
+    return StreamingResponse(_kept_alive(events), headers=unbuffered, media_type=MEDIA_TYPE)
 
 
 async def _kept_alive(events: AsyncIterator[str]) -> AsyncIterator[str]:
