@@ -44,7 +44,7 @@ async def run(calls, seed, without=None):
         callers, began = Callers(await deployment.connect(), seed), time.monotonic()
 
         traffic = asyncio.create_task(callers.trickle(mixed))
-        await fleet.suffer(dice, lambda: callers.started < mixed)
+        await fleet.suffer(dice, lambda: callers.started < mixed and not traffic.done())
         await traffic
         await callers.wait_until_quiet(deployment)
 
@@ -121,7 +121,7 @@ class Callers:
         text, tags = f"call#{number}", {"number": str(number)}
         try:
             handle = await self.scenes.start(scene, {"text": text}, tags=tags, **options)
-        except scenecall.Unavailable:
+        except (scenecall.Unavailable, scenecall.DeadlineExceeded):  # Temporal is away.
             self.endings["not accepted"] += 1
             return
         if cancel_after is not None:
