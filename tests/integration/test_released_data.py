@@ -1,7 +1,7 @@
 """What each release stored must open, whole, in this one.
 
-`tests/released/<version>/` holds a release's workflow histories, ledger and lock. To add the
-present version's, run this file with SCENECALL_TEST_RECORD=1. Never change an older one's.
+`tests/released/<version>/` holds a release's workflow histories, ledgers, lock and public names.
+To add a new version's, run this file with SCENECALL_TEST_RECORD=1. Never change an older one's.
 """
 
 import asyncio
@@ -12,9 +12,12 @@ import os
 import re
 import shutil
 import sqlite3
+import subprocess
 from pathlib import Path
 
+import psycopg
 import pytest
+import sqlalchemy as sa
 from temporalio.client import Client, WorkflowHistory
 from temporalio.worker import Replayer, Worker
 
@@ -24,7 +27,8 @@ from scenecall.testing import Reply, failure
 from tests.deployment import CITY, DEEPSEEK, FLAT, GLM, eventually, histories
 from tests.flows import Ask, FanOut
 from tests.integration.test_agent import add, awaited_approval, explode
-from tests.postgres import on_sqlite
+from tests.postgres import find_postgres, on_both_databases
+from tests.surface import public_surface
 
 RELEASED = Path(__file__).parents[1] / "released"
 RELEASES = sorted(path for path in RELEASED.iterdir() if path.is_dir())
@@ -44,14 +48,13 @@ def test_every_workflow_has_a_history():
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-@on_sqlite
+@on_both_databases
 async def test_a_ledger_and_a_lock_open_and_carry_on(release, deployment, simulator):
     shutil.copytree(release / "project", deployment.root, dirs_exist_ok=True)
-    with contextlib.closing(sqlite3.connect(deployment.root.parent / "ledger.db")) as ledger:
-        ledger.executescript((release / "ledger.sql").read_text("utf-8"))
-        stored = ledger.execute("SELECT count(*), sum(cost_nanos) FROM ob_ai_call").fetchone()
-        ledger.execute("UPDATE ob_ai_key SET expires_at = '2999-01-01 00:00:00.000000'")
-        ledger.commit()
+    restore(release, deployment.database_url)
+    with deployment.database.transaction() as tx:
+        stored = tx.execute(sa.text("SELECT count(*), sum(cost_nanos) FROM ob_ai_call")).one()
+        tx.execute(sa.text("UPDATE ob_ai_key SET expires_at = '2999-01-01 00:00:00.000000'"))
     deployment.config["privacy"] = {"retention_days": None}
     assert (await deployment.cli("prompts", "check")).returncode == 0
     scenes = await deployment.start()
@@ -64,8 +67,27 @@ async def test_a_ledger_and_a_lock_open_and_carry_on(release, deployment, simula
     assert simulator.requests[0].body["messages"][2]["content"] == "an answer to keep"
 
 
+def restore(release, url):
+    if url.startswith("sqlite"):
+        with contextlib.closing(sqlite3.connect(sa.make_url(url).database)) as ledger:
+            ledger.executescript((release / "ledger.sql").read_text("utf-8"))
+    else:
+        with psycopg.connect(url) as ledger:
+            ledger.execute((release / "ledger.postgres.sql").read_text("utf-8"))
+
+
+def dump(url):
+    if url.startswith("sqlite"):
+        with contextlib.closing(sqlite3.connect(sa.make_url(url).database)) as ledger:
+            return "\n".join(ledger.iterdump()) + "\n"
+    command = [find_postgres() / "pg_dump", "--inserts", "--no-owner", "--no-privileges", url]
+    lines = subprocess.check_output(command, text=True).splitlines(keepends=True)
+    # Comments and psql's own commands are left out, so that any client can load it.
+    return "".join(line for line in lines if line.strip() and not line.startswith(("--", "\\")))
+
+
 @pytest.mark.skipif(not os.environ.get("SCENECALL_TEST_RECORD"), reason="only for a release")
-@on_sqlite
+@on_both_databases
 async def test_record_this_version(deployment, simulator):
     deployment.scene("city", routes=[GLM, DEEPSEEK, FLAT], output_schema=CITY, reasks=1)
     deployment.write("prompts/greet.prompt", "---\nmodel: other/flat\n---\n{{> hello}} {{name}}")
@@ -81,8 +103,17 @@ async def test_record_this_version(deployment, simulator):
         await asyncio.sleep(2)  # For the server's index.
         found = await histories(client, f"TaskQueue = '{deployment.queue}'")
 
+    assert len(found) > 10
     target = RELEASED / importlib.metadata.version("scenecall")
-    shutil.rmtree(target, ignore_errors=True)
+    target.mkdir(exist_ok=True)
+    on_sqlite = deployment.database_url.startswith("sqlite")
+    name = "ledger.sql" if on_sqlite else "ledger.postgres.sql"
+    with (target / name).open("x", encoding="utf-8") as file:  # Never over a released one.
+        file.write(dump(deployment.database_url))
+    if not on_sqlite:
+        return
+    surface = await asyncio.to_thread(public_surface)
+    (target / "surface.txt").write_text("\n".join(surface) + "\n", "utf-8")
     shutil.copytree(deployment.root / "prompts", target / "project" / "prompts")
     shutil.copy(deployment.root / "prompts.lock", target / "project")
     (target / "histories").mkdir()
@@ -92,9 +123,6 @@ async def test_record_this_version(deployment, simulator):
         text = re.sub(r'"stackTrace":"(?:[^"\\]|\\.)*"', '"stackTrace":""', text)
         text = re.sub(r'"identity":"\d+@[^"]*"', '"identity":"recorder"', text)
         (target / "histories" / f"{kind}-{number:02}.json").write_text(text + "\n")
-    with contextlib.closing(sqlite3.connect(deployment.root.parent / "ledger.db")) as ledger:
-        (target / "ledger.sql").write_text("\n".join(ledger.iterdump()) + "\n", "utf-8")
-    assert len(found) > 10
 
 
 async def make_every_kind_of_history(deployment, scenes, simulator):
