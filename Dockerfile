@@ -2,6 +2,12 @@ FROM python:3.11-slim
 
 COPY pyproject.toml constraints.txt README.md /package/
 COPY src /package/src
+# The wheel carries the deployment as its starter project.
+COPY scenecall.yaml worker.py /package/
+COPY activities /package/activities
+COPY golden /package/golden
+COPY prompts /package/prompts
+COPY workflows /package/workflows
 RUN pip install --no-cache-dir --constraint /package/constraints.txt '/package[postgres,server,otel]' \
     && useradd --create-home --uid 10001 scenecall
 

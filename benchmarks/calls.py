@@ -8,7 +8,7 @@ import scenecall
 from benchmarks import stage as staging
 from benchmarks.sides import floor, ours, pydantic_peer, router, sdk, shell
 from benchmarks.turns import in_turns, median_ms, per_second, report
-from scenecall.worker import resident_worker
+from scenecall.worker.running import resident_worker
 
 
 async def _sides(stage):

@@ -9,9 +9,9 @@ import httpx2
 from benchmarks import stage as staging
 from benchmarks.sides import ours
 from benchmarks.turns import in_turns, median_ms, report
-from scenecall.books import open_books
-from scenecall.config import load_config
 from scenecall.ledger.reports import Dimension
+from scenecall.operations.ledger_view import open_ledger_view
+from scenecall.project.config import load_config
 from scenecall.runtime.home import Home
 
 ROWS_A_DAY = 20_000
@@ -76,8 +76,8 @@ async def measure():
 async def _costs_ms(path):
     config, _ = load_config(path)
     began = time.perf_counter()
-    with open_books(config, Home(path).database_url()) as books:
-        assert books.costs([Dimension.SCENE], None, None)["total"]["rows"] >= ROWS_A_DAY
+    with open_ledger_view(config, Home(path).database_url()) as ledger:
+        assert ledger.costs([Dimension.SCENE], None, None)["total"]["rows"] >= ROWS_A_DAY
     return 1000 * (time.perf_counter() - began)
 
 

@@ -10,13 +10,12 @@ import sqlalchemy as sa
 
 from benchmarks import stage as staging
 from benchmarks.turns import in_turns, report
-from scenecall.activities import admission
-from scenecall.activities.context import WorkerContext
+from scenecall.calls.context import WorkerContext
 from scenecall.ledger import attempts, budget, schema
-from scenecall.ledger.breaker import Health, Signal
+from scenecall.ledger.breaker import Health, HealthReport
 from scenecall.ledger.database import Database
 from scenecall.project import Project
-from tests.ledger import first_step
+from tests.ledger import admit, first_request
 from tests.postgres import Postgres, find_postgres
 
 PAIRS = 480
@@ -24,7 +23,11 @@ SLOW_COMMIT_MS = 5
 """A stand-in for a network disk or a synchronous replica."""
 
 _ANSWERED = attempts.Settlement(
-    "ok", 1000, answers_call=True, signal=Signal(Health.GOOD), exchange=attempts.Exchange("word")
+    "ok",
+    1000,
+    answers_call=True,
+    health_report=HealthReport(Health.GOOD),
+    exchange=attempts.Exchange("word"),
 )
 
 
@@ -35,14 +38,14 @@ def _work(config, url, striped, pairs, start):
     with contextlib.closing(Database(url)) as database:
         context = WorkerContext(Project.load(config), database, "", {"p": None})
         with database.transaction() as tx:
-            steps = [first_step(tx, uuid.uuid4().hex, "p/flat") for _ in range(pairs)]
+            requests = [first_request(tx, uuid.uuid4().hex, "p/flat") for _ in range(pairs)]
         start.wait()
         began = time.time()
-        for step in steps:
+        for request in requests:
             with database.transaction() as tx:
-                ticket = admission.decide(tx, context, step, reserve=True)
+                admitted = admit(tx, context, request)
             with database.transaction() as tx:
-                attempts.settle(tx, step.plan.call_id, ticket.attempt, _ANSWERED)
+                attempts.settle(tx, request.plan.call_id, admitted.attempt, _ANSWERED)
         return began, time.time()
 
 

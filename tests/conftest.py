@@ -5,8 +5,9 @@ import os
 import pytest
 from hypothesis import settings
 
-from scenecall import schemas
+from scenecall.content import schemas
 from scenecall.prompts import definitions
+from scenecall.prompts.dotprompt import helpers
 from scenecall.testing import Simulator
 from tests.postgres import Postgres, find_postgres
 
@@ -57,8 +58,9 @@ def simulator():
 def no_definitions(monkeypatch):
     """What a test registers in code goes when it ends."""
     monkeypatch.setattr(schemas, "_registered", {})
-    for name in ("prompts", "partials", "helpers"):
+    for name in ("prompts", "partials"):
         monkeypatch.setattr(definitions, name, {})
+    monkeypatch.setattr(helpers, "registered", {})
 
 
 @pytest.fixture(scope="session")

@@ -16,9 +16,9 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 
 import scenecall
+from scenecall.helpers.money import from_nanos
 from scenecall.ledger import tables
 from scenecall.ledger.database import Database
-from scenecall.money import from_nanos
 from scenecall.project import Project
 
 DEEPSEEK = "deepseek/deepseek-flash"
@@ -163,7 +163,7 @@ class Deployment:
     def total(self) -> Decimal:
         return from_nanos(sum(row.cost_nanos for row in self.rows()))
 
-    def assert_books_balance(self):
+    def assert_ledger_balances(self):
         """The promises that must hold whenever no call is running."""
         rows, days = self.rows(), self.select(tables.budgets)
         assert "pending" not in self.outcomes()

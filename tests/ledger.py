@@ -1,16 +1,18 @@
 """A call in the ledger, for those who admit and settle with no workflow."""
 
-from scenecall.ledger import calls
-from scenecall.wire import Plan, Step
+from scenecall.calls import admission
+from scenecall.calls.request_kinds import paid_request_for
+from scenecall.ledger import call_requests
+from scenecall.wire import Plan, RouteRequest
 
 
-def first_step(tx, call_id, route, input_tokens=500, critical=False, tenant=None):
+def first_request(tx, call_id, route, input_tokens=500, critical=False, tenant=None):
     prompt = {"scene": "ask", "prompt_id": "ask", "prompt_version": "v1", "prompt_hash": "hash"}
     call = prompt | {"call_id": call_id, "critical": critical}
-    labels = calls.Labels(
+    labels = call_requests.Labels(
         **call, workflow_id="w", run_id="r", currency="CNY", tags={}, tenant=tenant
     )
-    calls.begin(tx, labels, calls.Content([], [], []), None, 600)
+    call_requests.begin(tx, labels, call_requests.Content([], [], []), None, 600)
     plan = Plan(
         **call,
         ledger_id="ledger",
@@ -25,4 +27,9 @@ def first_step(tx, call_id, route, input_tokens=500, critical=False, tenant=None
         attempt_timeout_seconds=20,
         deadline_seconds=600,
     )
-    return Step(plan, 0, 0)
+    return RouteRequest(plan, 0, 0)
+
+
+def admit(tx, context, route_request):
+    worst_case = paid_request_for(route_request).worst_case
+    return admission.decide(tx, context, route_request, worst_case, reserve=True)

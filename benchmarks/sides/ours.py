@@ -5,7 +5,7 @@ import sys
 
 import scenecall
 from benchmarks import stage
-from scenecall.worker import resident_worker
+from scenecall.worker.running import resident_worker
 
 
 async def caller(config):

@@ -1,20 +1,10 @@
 """Durable, accounted for and capped LLM calls, on Temporal."""
 
-import contextlib
-import sys
 from typing import TYPE_CHECKING, Any
 
+from scenecall._sandbox import outside_sandbox
 
-def _outside_sandbox() -> contextlib.AbstractContextManager[None]:
-    """Temporal's sandbox would load a second copy of each class, which `except` would miss."""
-    if type(sys.modules) is dict:  # The sandbox puts a class of its own there.
-        return contextlib.nullcontext()
-    from temporalio import workflow
-
-    return workflow.unsafe.imports_passed_through()
-
-
-with _outside_sandbox():
+with outside_sandbox():
     from scenecall.errors import (
         AnswerErased,
         AnswerTooLarge,
@@ -44,34 +34,35 @@ with _outside_sandbox():
     )
 
 if TYPE_CHECKING:
-    from scenecall.blocking import BlockingScenes, connect_blocking
-    from scenecall.client import Scenes, connect
-    from scenecall.handle import CallHandle
-    from scenecall.plugin import ScenecallPlugin
+    from scenecall.client.blocking import BlockingScenes
+    from scenecall.client.call_handle import CallHandle
+    from scenecall.client.scenes import Scenes
+    from scenecall.connecting import connect, connect_blocking
+    from scenecall.content.schemas import register_schema
+    from scenecall.content.tools import Tool
+    from scenecall.contract.results import CallResult, StreamEvent
     from scenecall.prompts import PromptRegistry
     from scenecall.prompts.definitions import register_helper, register_partial, register_prompt
-    from scenecall.results import CallResult, StreamEvent
-    from scenecall.schemas import register_schema
-    from scenecall.tools import Tool
-    from scenecall.worker import run_worker
+    from scenecall.worker.plugin import ScenecallPlugin
+    from scenecall.worker.running import run_worker
 
 # Imported on first use: the workflow sandbox and `scenecall --help` both load this module.
 _MODULES = {
-    "BlockingScenes": "blocking",
-    "CallHandle": "handle",
-    "CallResult": "results",
+    "BlockingScenes": "client.blocking",
+    "CallHandle": "client.call_handle",
+    "CallResult": "contract.results",
     "PromptRegistry": "prompts",
-    "ScenecallPlugin": "plugin",
-    "Scenes": "client",
-    "StreamEvent": "results",
-    "Tool": "tools",
-    "connect": "client",
-    "connect_blocking": "blocking",
+    "ScenecallPlugin": "worker.plugin",
+    "Scenes": "client.scenes",
+    "StreamEvent": "contract.results",
+    "Tool": "content.tools",
+    "connect": "connecting",
+    "connect_blocking": "connecting",
     "register_helper": "prompts.definitions",
     "register_partial": "prompts.definitions",
     "register_prompt": "prompts.definitions",
-    "register_schema": "schemas",
-    "run_worker": "worker",
+    "register_schema": "content.schemas",
+    "run_worker": "worker.running",
 }
 
 __all__ = [
@@ -121,5 +112,5 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'scenecall' has no attribute '{name}'")
-    with _outside_sandbox():
+    with outside_sandbox():
         return getattr(__import__(f"scenecall.{_MODULES[name]}", fromlist=[name]), name)

@@ -127,3 +127,10 @@ class RoutesExhausted(SceneError):
     def of(cls, causes: Mapping[str, SceneError]) -> "RoutesExhausted":
         reasons = (f"\n  {route}: {type(why).__name__}: {why}" for route, why in causes.items())
         return cls("No route gave an answer." + "".join(reasons), causes)
+
+
+# Between a workflow and its activities only.
+
+
+class Busy(SceneError):
+    """Only other calls in flight are in the way. The workflow waits; callers never see this."""

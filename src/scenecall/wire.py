@@ -4,9 +4,9 @@ All of this is stored in workflow histories. Add fields with defaults; never ren
 one. Fields hold only JSON's own types, so that any data converter can carry them.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import timedelta
-from typing import Any
+from typing import Annotated, Any
 
 SCENE_CALL = "SceneCall"
 PLAN = "scenecall.plan"
@@ -35,41 +35,64 @@ MAX_PAYLOAD_BYTES = 1_500_000
 
 
 @dataclass(frozen=True)
-class CallRequest:
+class Rules:
+    """How `contract.requests` treats one field of a request. Data converters ignore this."""
+
+    max_length: int | None = None
+    """For text, which then may not be empty either."""
+    changes_answer: bool = True
+    """If false, requests that differ only in this field may share an idempotency key."""
+
+
+Label = Annotated[str | None, Rules(max_length=255)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttemptOptions:
+    """The options that pass unchanged from a request, through its plan, to each attempt."""
+
+    tool_choice: Label = None
+    stream: Annotated[bool, Rules(changes_answer=False)] = False
+
+    def attempt_options(self) -> dict[str, Any]:
+        """Return these options by name, to copy them into the next object."""
+        return {option.name: getattr(self, option.name) for option in fields(AttemptOptions)}
+
+
+@dataclass(frozen=True)
+class CallRequest(AttemptOptions):
     scene: str
     input: dict[str, Any] = field(default_factory=dict)
     messages: list[dict[str, Any]] = field(default_factory=list)
     output_schema: str | None = None
     """As JSON text, because converters reorder the keys of an object."""
-    output_model: str | None = None
+    output_model: Annotated[str | None, Rules(changes_answer=False)] = None
     """The class name of the pydantic model that `output_schema` came from."""
-    key: str | None = None
-    deadline_seconds: float | None = None
-    tenant: str | None = None
-    user: str | None = None
-    tags: dict[str, str] = field(default_factory=dict)
-    variant: str | None = None
-    model: str | None = None
+    key: Annotated[str | None, Rules(max_length=255, changes_answer=False)] = None
+    deadline_seconds: Annotated[float | None, Rules(changes_answer=False)] = None
+    tenant: Annotated[str | None, Rules(max_length=255, changes_answer=False)] = None
+    user: Label = None
+    tags: Annotated[dict[str, str], Rules(changes_answer=False)] = field(default_factory=dict)
+    variant: Label = None
+    model: Label = None
     config: dict[str, Any] = field(default_factory=dict)
     context: dict[str, Any] = field(default_factory=dict)
-    conversation: str | None = None
+    conversation: Annotated[str | None, Rules(max_length=300)] = None
     tools: str | None = None
     """OpenAI's list of tools, as JSON text."""
-    tool_choice: str | None = None
-    stream: bool = False
-    prompt_hash: str | None = None
+    prompt_hash: Label = None
     """If set, the scene's current prompt must be this one."""
     chat: bool = False
     """The last user message is the prompt's input."""
-    flow: str | None = None
-    flow_budget: str | None = None
+    flow: Annotated[str | None, Rules(max_length=1000, changes_answer=False)] = None
+    flow_budget: Annotated[str | None, Rules(changes_answer=False)] = None
     """A decimal amount."""
-    asked_at: float | None = None
+    asked_at: Annotated[float | None, Rules(changes_answer=False)] = None
     """When the request was made, if it waited somewhere before its workflow started."""
 
 
 @dataclass(frozen=True)
-class Call:
+class StartedCall:
     """A request, and what only its workflow knows."""
 
     request: CallRequest
@@ -114,7 +137,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(AttemptOptions):
     """A scene's settings, frozen as its call begins, so that no deploy can change a replay."""
 
     call_id: str
@@ -140,15 +163,13 @@ class Plan:
     top_p: float | None = None
     stop: list[str] | None = None
     images: int = 0
-    tool_choice: str | None = None
-    stream: bool = False
     searchable: bool = False
     earlier_answer: Answer | None = None
     """Set when the idempotency key has been answered before."""
     messages: list[dict[str, Any]] | None = None
     """Set only where the ledger may not store them."""
     cleared: bool = False
-    """The first step passed the gate while the call was planned."""
+    """The first request passed the gate while the call was planned."""
 
     @property
     def longest_pause_seconds(self) -> float:
@@ -157,8 +178,8 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Step:
-    """One request to get answered: a route's first, or one of its re-asks."""
+class RouteRequest:
+    """What a call asks one route: its first request, or a re-ask. Each may take several tries."""
 
     plan: Plan
     route_index: int
@@ -174,7 +195,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Ending:
+class FailedCall:
     """A call that has ended with no answer."""
 
     plan: Plan

@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from scenecall.runtime.embedded import EmbeddedServer
-from scenecall.workflows.steps import HEARTBEAT_TIMEOUT
+from scenecall.workflows.call_activities import HEARTBEAT_TIMEOUT
 
 WORKERS = 3
 

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from decimal import Decimal
 
+from scenecall.helpers.money import from_nanos
 from scenecall.ledger import tables
-from scenecall.money import from_nanos
 from tests.chaos.provider import number_in
 
 

@@ -11,7 +11,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import scenecall
-from scenecall.money import from_nanos
+from scenecall.helpers.money import from_nanos
 from scenecall.testing import Simulator
 from tests.chaos import judge
 from tests.chaos.fleet import Fleet

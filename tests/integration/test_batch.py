@@ -81,7 +81,7 @@ async def test_an_interrupted_batch_resumes_without_paying_again(
 
     assert (await deployment.cli("batch", "ask", "in.jsonl")).returncode == 0
     assert len(results(deployment)) == len(simulator.requests) == 30
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_the_estimate_and_the_budget_bound_the_bill(deployment, simulator):

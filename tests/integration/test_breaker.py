@@ -34,7 +34,7 @@ async def test_a_breaker_tripped_on_one_worker_lets_one_probe_out_of_others(depl
 
     assert Counter(result.provider for result in results) == {"deepseek": 1, "other": 19}
     assert deployment.breaker().open_until is None
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_the_callers_own_faults_leave_the_breaker_closed(deployment, simulator):
@@ -63,4 +63,4 @@ async def test_the_callers_own_faults_leave_the_breaker_closed(deployment, simul
     await eventually(lambda: all(request.abandoned for request in simulator.requests[10:]))
     assert deployment.outcomes()[10:] == ["cancelled"] * 21
     assert deployment.breaker() is None
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()

@@ -38,7 +38,7 @@ async def test_a_burst_on_two_workers_fills_the_cap_and_no_more(deployment, simu
     assert Counter(deployment.outcomes())["budget_rejected"] == ended["BudgetExceeded"]
     logs = "".join(worker.log.read_text() for worker in workers)
     assert logs.count("is at 80%") == 1
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_calls_wait_for_holds_instead_of_being_refused(deployment, simulator):
@@ -49,7 +49,7 @@ async def test_calls_wait_for_holds_instead_of_being_refused(deployment, simulat
     assert await burst(await deployment.start(), 10) == {"CallResult": 10}
 
     assert {row.hold_nanos for row in deployment.rows()} == {WORST_CASE * 10**9}
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_a_wait_for_holds_ends_at_the_deadline(deployment, simulator):
@@ -80,7 +80,7 @@ async def test_critical_scenes_pass_the_cap_and_stop_at_the_ceiling(deployment, 
         await scenes.call("ask", {"text": "hi"})
 
     assert Decimal("0.008") < simulator.bill <= Decimal("0.025")
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_a_raised_cap_leaves_critical_scenes_their_margin(deployment, simulator):
@@ -128,4 +128,4 @@ async def test_a_call_across_midnight_settles_on_its_own_day(deployment, simulat
     with deployment.database.transaction() as tx:
         counters = browsing.spend_by_day(tx, date.min)
     assert {day: Decimal(nanos) / 10**9 for day, nanos in counters.items()} == days
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()

@@ -7,7 +7,7 @@ from temporalio.client import Client
 from temporalio.service import RetryConfig
 
 import scenecall
-from scenecall import waiting
+from scenecall.client import waiting
 from scenecall.runtime import embedded
 from scenecall.testing import Reply
 

@@ -31,7 +31,7 @@ async def test_a_call_is_answered_priced_and_labelled(deployment, simulator):
     assert (row.served_model, row.http_status) == ("deepseek-flash-0901", 200)
     assert row.started_at.tzinfo == UTC and isinstance(row.budget_day, date)
     assert row.provider_request_id and row.rate_output in ("8", "4")
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_the_prefix_is_the_same_bytes_and_hits_the_cache(deployment, simulator):
@@ -46,7 +46,7 @@ async def test_the_prefix_is_the_same_bytes_and_hits_the_cache(deployment, simul
     assert "user_id" not in two and "user" not in two
     assert first.cached_input_tokens == 0 < second.cached_input_tokens
     assert len({row.prefix_hash for row in deployment.rows()}) == 1
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_an_unfiled_route_needs_no_key_and_sends_nothing(deployment, simulator):
@@ -79,7 +79,7 @@ async def test_config_alone_turns_glm_on_with_its_filing_number(deployment, simu
     assert deployment.outcomes() == ["not_filed", "ok"]
     assert deployment.rows()[1].reasoning_tokens > 0
     assert simulator.requests[0].headers["authorization"] == "Bearer glm-test-key"
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 @pytest.mark.usefixtures("glm_filed")
@@ -91,7 +91,7 @@ async def test_a_long_input_is_priced_at_its_tier(deployment):
     await scenes.call("ask", {"text": "word " * 30_000})
 
     assert [row.rate_input for row in deployment.rows()] == ["6", "8"]
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_each_row_has_its_own_routes_price(deployment, simulator):
@@ -104,7 +104,7 @@ async def test_each_row_has_its_own_routes_price(deployment, simulator):
 
     assert [(r.model, r.rate_output) for r in deployment.rows()] == [("flat", "8"), ("dear", "80")]
     assert result.cost == simulator.bill
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_openai_variables_never_reach_another_provider(deployment, simulator, monkeypatch):
@@ -189,7 +189,7 @@ async def test_nul_and_half_a_surrogate_pair_are_recorded_anywhere(deployment, s
 
     assert result.text == "a\ufffdb\ufffdc"
     assert deployment.outcomes() == ["provider_error", "ok"]
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_a_3_mb_answer_is_paid_for_once_and_kept(deployment, simulator):

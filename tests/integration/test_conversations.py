@@ -88,7 +88,7 @@ async def test_a_tool_call_and_its_result(deployment, simulator, glm_filed, rout
     first, second = simulator.requests
     assert said(second) == ["天气", "", "晴"]
     assert first.body["tools"] == second.body["tools"]
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_reasoning_goes_back_and_a_foreign_turn_gets_filler(deployment, simulator, glm_filed):

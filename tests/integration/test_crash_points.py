@@ -10,12 +10,12 @@ DYING_WORKER = """\
 import asyncio, os, sys
 from datetime import timedelta
 import scenecall
-from scenecall.activities import attempt
-from scenecall.workflows import steps
+from scenecall.calls import attempt
+from scenecall.workflows import call_activities
 
 step, moment = sys.argv[1:]
-steps.HEARTBEAT_TIMEOUT = timedelta(seconds=2)
-original = getattr(attempt._Attempt, step)
+call_activities.HEARTBEAT_TIMEOUT = timedelta(seconds=2)
+original = getattr(attempt.Attempt, step)
 
 def dies_in_transaction(self, *arguments):
     if moment == "after":
@@ -28,7 +28,7 @@ async def dies(self, *arguments):
     os._exit(9)
 
 is_async = asyncio.iscoroutinefunction(original)
-setattr(attempt._Attempt, step, dies if is_async else dies_in_transaction)
+setattr(attempt.Attempt, step, dies if is_async else dies_in_transaction)
 asyncio.run(scenecall.run_worker())
 """
 

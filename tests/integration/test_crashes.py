@@ -7,8 +7,8 @@ import signal
 import pytest
 
 import scenecall
-from scenecall import waiting
-from scenecall.activities import attempt
+from scenecall.calls import attempt
+from scenecall.client import waiting
 from scenecall.ledger.database import Database
 from scenecall.testing import Reply
 from tests.deployment import eventually
@@ -44,7 +44,7 @@ async def test_calls_finish_after_kill_9_even_on_a_deploy_without_their_prompt(d
         assert result.prompt_version == "v1"
     assert len({r.body["messages"][0]["content"] for r in deployment.simulator.requests}) == 1
     assert deployment.breaker() is None
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_a_lost_request_counts_toward_max_attempts(deployment):
@@ -57,7 +57,7 @@ async def test_a_lost_request_counts_toward_max_attempts(deployment):
 
     with pytest.raises(scenecall.RoutesExhausted, match="max_attempts of 1"):
         await handle.result()
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_a_terminated_calls_row_is_closed_by_its_worker(deployment, simulator):
@@ -70,7 +70,7 @@ async def test_a_terminated_calls_row_is_closed_by_its_worker(deployment, simula
         await handle.result()
     await eventually(lambda: deployment.outcomes() == ["cancelled"], RECOVERY_SECONDS)
     await eventually(lambda: simulator.requests[0].abandoned)
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_a_row_with_no_workflow_and_no_worker_is_swept(deployment):
@@ -83,7 +83,7 @@ async def test_a_row_with_no_workflow_and_no_worker_is_swept(deployment):
     await deployment.start()
 
     await eventually(lambda: deployment.outcomes() == ["lost"], 60)
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_a_frozen_worker_that_settles_late_cannot_change_the_answer(deployment, simulator):
@@ -107,7 +107,7 @@ async def test_a_frozen_worker_that_settles_late_cannot_change_the_answer(deploy
 
 @on_both_databases
 async def test_an_attempt_run_again_after_its_settlement_buys_nothing(deployment, monkeypatch):
-    run, runs = attempt._Attempt.run, []
+    run, runs = attempt.Attempt.run, []
 
     async def die_before_reporting(self):
         runs.append(await run(self))
@@ -115,14 +115,14 @@ async def test_an_attempt_run_again_after_its_settlement_buys_nothing(deployment
             raise RuntimeError("crashed after the commit")
         return runs[-1]
 
-    monkeypatch.setattr(attempt._Attempt, "run", die_before_reporting)
+    monkeypatch.setattr(attempt.Attempt, "run", die_before_reporting)
     scenes = await deployment.start()
 
     await scenes.call("ask", {"text": "hi"})
 
     assert len(runs) == 2 and runs[0] == runs[1]
     assert deployment.outcomes() == ["ok"]
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_sigterm_lets_a_request_in_flight_finish(deployment):
@@ -158,7 +158,7 @@ async def test_with_the_database_down_nothing_is_sent_or_bought_twice(
     assert (await answered.result()).text == "first"
     await held.result()
     assert deployment.outcomes() == ["ok", "ok"]
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_workers_on_one_queue_with_two_ledgers_are_reported(deployment, tmp_path, caplog):

@@ -65,7 +65,7 @@ async def test_a_transient_fault_is_retried_counted_and_failed_over(deployment, 
     assert first.outcome == ("timeout" if error_class == "timeout" else "provider_error")
     assert (result.provider, result.attempts, result.cost) == ("other", 3, deployment.total)
     assert deployment.breaker(kind).failures == 2
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ async def test_an_account_fault_opens_the_breaker_at_once(deployment, kind, name
 
     assert deployment.outcomes() == ["provider_error", "ok", "breaker_open", "ok"]
     assert reason in deployment.breaker(PROVIDER[kind]).reason
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ async def test_a_rejected_request_fails_over_uncounted(deployment, kind, reply, 
 
     assert [row.error_class for row in deployment.rows()] == [error_class, None]
     assert deployment.breaker(kind) is None
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ async def test_moderation_ends_the_call(deployment, kind, reply):
     assert deployment.outcomes() == ["content_refused"]
     assert raised.value.cost == deployment.simulator.bill
     assert deployment.breaker(kind) is None
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_a_connection_that_is_never_made_is_unsent_and_free(deployment):
@@ -140,7 +140,7 @@ async def test_a_connection_that_is_never_made_is_unsent_and_free(deployment):
 
     assert deployment.outcomes() == ["unreachable", "unreachable", "ok"]
     assert deployment.breaker().failures == 2
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 @pytest.mark.parametrize("filler", [b"\n", b": keep-alive\n\n"])
@@ -161,7 +161,7 @@ async def test_an_answer_with_no_usage_costs_its_hold(deployment, simulator):
     (row,) = deployment.rows()
     assert (row.outcome, row.cost_estimated, row.cost_nanos) == ("ok", True, row.hold_nanos)
     assert result.input_tokens is None
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_a_short_retry_after_is_obeyed(deployment, simulator):
@@ -190,7 +190,7 @@ async def test_free_text_cut_at_the_cap_is_returned_and_flagged(deployment):
 
     assert result.truncated and result.text == "x" * 3200
     assert deployment.outcomes() == ["truncated"]
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 @pytest.mark.parametrize(
@@ -208,7 +208,7 @@ async def test_a_cut_that_leaves_no_answer_is_billed_and_not_repeated(deployment
 
     assert deployment.outcomes() == ["truncated", "ok"] and not result.truncated
     assert deployment.rows()[0].cost_nanos > 0
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_retries_do_not_multiply_under_a_parent_workflow(deployment, simulator):

@@ -16,7 +16,7 @@ import pytest
 import sqlalchemy as sa
 
 import scenecall
-from scenecall.activities import attempt
+from scenecall.calls import attempt
 from scenecall.ledger import tables
 from scenecall.testing import Reply
 from tests.deployment import TOKENS, eventually, http_client, run_cli
@@ -84,14 +84,14 @@ async def test_a_call_that_gives_up_on_a_slot_says_so_and_leaves_the_queue(deplo
 async def test_a_worker_that_stalls_after_admission_sends_nothing(
     deployment, simulator, monkeypatch
 ):
-    monkeypatch.setattr(attempt, "TICKET_SECONDS", 0)
+    monkeypatch.setattr(attempt, "SEND_WITHIN_SECONDS", 0)
     scenes = await deployment.start()
     handle = await scenes.start("ask", {"text": "x"})
     await eventually(lambda: "unreachable" in deployment.outcomes())
     monkeypatch.undo()
     await handle.result()
     assert (deployment.rows()[0].error_class, deployment.breaker()) == ("worker_stalled", None)
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 @on_both_databases
@@ -112,7 +112,7 @@ async def test_audit_finds_and_repairs_counters_and_stuck_rows(deployment):
 
     assert (await deployment.cli("audit", "--repair")).returncode == 0
     assert (await deployment.cli("audit")).returncode == 0
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 @pytest.fixture

@@ -76,7 +76,7 @@ async def test_a_flows_budget_stops_a_runaway_loop_even_in_a_critical_scene(depl
 
     assert Decimal("0.016") <= Decimal(spent) == simulator.bill <= Decimal("0.02")
     assert await scenes.call("ask", {"text": "outside the flow"})
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 @on_both_databases
@@ -96,7 +96,7 @@ async def test_each_tenant_and_each_flow_has_the_configs_budget(deployment, simu
     assert not any(isinstance(result, Exception) for result in big)
     with pytest.raises(scenecall.BudgetExceeded, match="flow 'f'"):
         await scenes.call("ask", {"text": "x"}, flow="f", flow_budget=100)
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 class Reversing(PayloadCodec):

@@ -19,7 +19,7 @@ HELLO = {"model": "ask", "messages": [{"role": "user", "content": "你好"}]}
 NODE = Path(__file__).parents[1] / "node"
 
 
-class Place(BaseModel):
+class Position(BaseModel):
     city: str
 
 
@@ -69,13 +69,15 @@ async def test_the_python_client_plain_streamed_with_tools_and_structured(
     assert roles == ["system", "user", "assistant", "tool"]
 
     simulator.script(*[Reply("杭州"), Reply('```json\n{"city": "杭州"}\n```')] * 2)
-    parsed = await chat.parse(**HELLO, response_format=Place)
-    async with chat.stream(**HELLO, response_format=Place) as stream:
+    parsed = await chat.parse(**HELLO, response_format=Position)
+    async with chat.stream(**HELLO, response_format=Position) as stream:
         streamed = await stream.get_final_completion()
     assert (
-        parsed.choices[0].message.parsed == streamed.choices[0].message.parsed == Place(city="杭州")
+        parsed.choices[0].message.parsed
+        == streamed.choices[0].message.parsed
+        == Position(city="杭州")
     )
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_the_node_client(url, simulator, require):

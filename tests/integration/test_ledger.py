@@ -11,7 +11,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from scenecall import ConfigError
-from scenecall.ledger import attempts, budget, calls, schema, tables
+from scenecall.ledger import attempts, budget, call_requests, schema, tables
 from scenecall.ledger.attempts import Exchange, Settlement
 from scenecall.ledger.database import Database
 from scenecall.ledger.tables import Outcome
@@ -35,14 +35,14 @@ def database(database_url):
 def tx(database):
     """With one request out, under a hold of 100."""
     with database.transaction() as tx:
-        labels = calls.Labels("c", "s", False, "p", "v1", "hash", "w", "r", "CNY", {})
-        calls.begin(
-            tx, labels, calls.Content([], [], [{"role": "user", "content": "hi"}]), None, 60
+        labels = call_requests.Labels("c", "s", False, "p", "v1", "hash", "w", "r", "CNY", {})
+        call_requests.begin(
+            tx, labels, call_requests.Content([], [], [{"role": "user", "content": "hi"}]), None, 60
         )
         budget.lock(tx, TODAY)
         budget.hold(tx, TODAY, "c", 100, cap=1000)
-        slot = attempts.Place(1, "provider", "model", 0, 0, "first", DAY)
-        attempts.admit(tx, calls.lock(tx, "c"), slot, 100, tx.now, None)
+        slot = attempts.Position(1, "provider", "model", 0, 0, "first", DAY)
+        attempts.admit(tx, call_requests.lock(tx, "c"), slot, 100, tx.now, None)
         yield tx
 
 

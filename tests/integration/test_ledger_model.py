@@ -14,15 +14,15 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from scenecall.activities import admission
-from scenecall.activities.context import WorkerContext
+from scenecall.calls import admission
+from scenecall.calls.context import WorkerContext
 from scenecall.errors import BreakerOpen
 from scenecall.ledger import attempts, audit, breaker, schema, tables
-from scenecall.ledger.breaker import Health, Signal
+from scenecall.ledger.breaker import Health, HealthReport
 from scenecall.ledger.database import Database
 from scenecall.project import Project
 from tests.deployment import FLAT
-from tests.ledger import first_step
+from tests.ledger import admit, first_request
 from tests.postgres import on_both_databases
 
 CAP, TENANT_CAP, FAILURES, COOLDOWN = 10_000_000, 6_000_000, 2, 30
@@ -46,12 +46,12 @@ class Ledger(RuleBasedStateMachine):
         self.count += 1
         call_id, now = f"call-{self.count}", self.clock["now"]
         with self.database.transaction() as tx:
-            step = first_step(tx, call_id, FLAT, tokens, critical, tenant)
-            decision = admission.decide(tx, self.context, step, reserve=True)
+            request = first_request(tx, call_id, FLAT, tokens, critical, tenant)
+            decision = admit(tx, self.context, request)
         probing = self.probe is not None and now < self.probe[1]
         blocked = self.open_until is not None and (now < self.open_until or probing)
         assert isinstance(decision, BreakerOpen) == blocked
-        if isinstance(decision, admission.Ticket):
+        if isinstance(decision, admission.AdmittedAttempt):
             self.out.append((call_id, decision.hold_nanos))
             if self.open_until is not None:
                 self.probe = (call_id, now + timedelta(seconds=35))
@@ -62,7 +62,7 @@ class Ledger(RuleBasedStateMachine):
         call_id, hold = self.out.pop(data.draw(st.integers(0, len(self.out) - 1)))
         cost = data.draw(st.none() | st.integers(0, hold))
         settlement = attempts.Settlement(
-            "ok", cost, signal=Signal(health, "why", FAILURES, COOLDOWN)
+            "ok", cost, health_report=HealthReport(health, "why", FAILURES, COOLDOWN)
         )
         with self.database.transaction() as tx:
             if attempts.pending(tx, call_id):

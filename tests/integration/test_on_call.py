@@ -12,8 +12,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from prometheus_client.parser import text_string_to_metric_families
 
 import scenecall
-from scenecall.doctor import prices_check
 from scenecall.ledger import alerts, tables
+from scenecall.operations.doctor import prices_check
 from scenecall.testing import Reply, failure
 from tests.deployment import API_KEY, FLAT, eventually, http_client
 from tests.postgres import on_both_databases

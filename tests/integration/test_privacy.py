@@ -7,8 +7,8 @@ import pytest
 import scenecall
 from scenecall.ledger import attempts, erasure, tables
 from scenecall.ledger.database import Database
+from scenecall.simulator.script import error_reply
 from scenecall.testing import Reply
-from scenecall.testing.script import error_reply
 from tests.deployment import CITY, eventually, http_client
 from tests.integration.test_batch import results, write_lines
 from tests.integration.test_conversations import ASKS, WEATHER, results_for, said
@@ -35,7 +35,7 @@ async def test_erasing_a_user_leaves_the_money_and_no_text(deployment, simulator
 
     assert "1 calls" in (await deployment.cli("erase", "--user", "u", "--tenant", "acme")).stdout
     assert not stored_anywhere(deployment)
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
     assert "not kept" in (await deployment.cli("calls", erased.call_id)).stdout
     assert "kept" in (await deployment.cli("calls", kept.call_id)).stdout
     with pytest.raises(scenecall.AnswerErased):
@@ -177,4 +177,4 @@ async def test_with_storage_off_no_text_reaches_the_ledger(deployment, simulator
     result = await scenes.call("ask", {"text": SECRET}, output_schema=CITY, stream=True)
     assert (result.output, said(simulator.requests[1])) == ({"city": SECRET}, [SECRET])
     assert (seen_in_flight, stored_anywhere(deployment)) == ([False], False)
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()

@@ -85,7 +85,7 @@ async def test_from_a_new_version_through_evaluation_and_canary_to_promotion(cor
     evaluations = [row for row in core.rows() if row.track == "evaluation"]
     assert len(evaluations) == 8
     assert all("evaluation" in row.tags for row in evaluations)
-    core.assert_books_balance()
+    core.assert_ledger_balances()
 
 
 async def test_an_override_is_refused_on_a_new_ledger_and_a_promotion_is_recorded(

@@ -40,7 +40,7 @@ async def test_text_arrives_from_another_process_and_a_reader_resumes(deployment
         assert [event.offset for event in seen[:-1]] == list(range(1, len(seen)))
         history = await scenes.client.get_workflow_handle(handle.workflow_id).fetch_history()
         assert len(history.events) < 20
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 async def test_a_cut_stream_is_estimated_and_its_reader_gets_a_reset(deployment, simulator):

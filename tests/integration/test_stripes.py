@@ -7,13 +7,13 @@ import pytest
 import sqlalchemy as sa
 
 from scenecall import BudgetExceeded, Unavailable
-from scenecall.activities import admission
-from scenecall.activities.context import WorkerContext
+from scenecall.calls import admission
+from scenecall.calls.context import WorkerContext
 from scenecall.ledger import attempts, audit, budget, schema, tables
 from scenecall.ledger.database import Database
 from scenecall.project import Project
 from tests.deployment import FLAT
-from tests.ledger import first_step
+from tests.ledger import admit, first_request
 
 HOLD = 500 * 2_000 + 100 * 8_000
 CAP = 4_000 * HOLD
@@ -34,12 +34,12 @@ class Ledger:
             budget.overwrite(tx, self.today, budget.Balance(spent=CAP - room))
 
     def admit(self, tx, call_id):
-        return admission.decide(tx, self.context, first_step(tx, call_id, FLAT), reserve=True)
+        return admit(tx, self.context, first_request(tx, call_id, FLAT))
 
     def spend(self, call_id):
         with self.database.transaction() as tx:
             decision = self.admit(tx, call_id)
-        if isinstance(decision, admission.Ticket):
+        if isinstance(decision, admission.AdmittedAttempt):
             with self.database.transaction() as tx:
                 attempts.settle(tx, call_id, 1, attempts.Settlement("ok", decision.hold_nanos))
         return decision
@@ -62,10 +62,10 @@ def test_an_admission_waits_for_another_only_near_the_cap(ledger, room, waits):
     blocked = pytest.raises(Unavailable, match="lock timeout")
 
     with ledger.database.transaction() as one:
-        assert isinstance(ledger.admit(one, "one"), admission.Ticket)
+        assert isinstance(ledger.admit(one, "one"), admission.AdmittedAttempt)
         with blocked if waits else contextlib.nullcontext(), ledger.database.transaction() as two:
             two.execute(sa.text("SET LOCAL lock_timeout = '200ms'"))
-            assert isinstance(ledger.admit(two, "two"), admission.Ticket)
+            assert isinstance(ledger.admit(two, "two"), admission.AdmittedAttempt)
 
 
 def test_a_crowd_that_crosses_the_margin_stops_exactly_at_the_cap(ledger):
@@ -78,7 +78,7 @@ def test_a_crowd_that_crosses_the_margin_stops_exactly_at_the_cap(ledger):
         assert budget.read(tx, ledger.today) == budget.Balance(spent=CAP, held=0)
         sent = tx.execute(sa.select(tables.alerts).where(tables.alerts.c.due_at.is_not(None)))
         assert sorted(alert.body["percent"] for alert in sent) == [80, 100]
-    assert sum(isinstance(decision, admission.Ticket) for decision in decisions) == 100
+    assert sum(isinstance(decision, admission.AdmittedAttempt) for decision in decisions) == 100
     assert isinstance(decisions[-1], BudgetExceeded)
 
 

@@ -76,7 +76,7 @@ async def test_reasks_stay_small_and_the_next_route_starts_clean(deployment, sim
     assert sent[3] == sent[0] and turns == untouched
     assert len(sent[2][-1]["content"]) < 1200
     assert all(isinstance(c, scenecall.InvalidOutput) for c in raised.value.causes.values())
-    deployment.assert_books_balance()
+    deployment.assert_ledger_balances()
 
 
 @pytest.mark.parametrize("by_name", [False, True], ids=["output_type", "named in the scene"])

@@ -1,7 +1,7 @@
 import pytest
 
 from scenecall import InvalidOutput
-from scenecall.schemas import judge, schema_text
+from scenecall.content.schemas import find_valid_json, schema_text
 
 SCHEMA = schema_text({"type": "object", "properties": {"n": {"type": "number"}}, "required": ["n"]})
 
@@ -21,7 +21,7 @@ def test_the_value_is_found(around):
     value = '{"n": 1, "note": "} ] \\" {"}'
     answer = around % value
 
-    assert answer[slice(*judge(answer, SCHEMA))] == value
+    assert answer[slice(*find_valid_json(answer, SCHEMA))] == value
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_the_value_is_found(around):
 )
 def test_nothing_is_repaired_or_guessed(answer, words):
     with pytest.raises(InvalidOutput, match=words):
-        judge(answer, SCHEMA)
+        find_valid_json(answer, SCHEMA)
 
 
 def test_a_schemas_text_ignores_the_order_of_keywords_but_keeps_that_of_fields():

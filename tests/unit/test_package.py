@@ -1,11 +1,13 @@
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import scenecall
-from scenecall.text import harmless
+from scenecall.helpers.text import escape_control_codes
+from scenecall.operations import starter
 
 
 @pytest.mark.parametrize("name", scenecall.__all__)
@@ -22,14 +24,12 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"temporalio", "openai", "sqlalchemy"}
 
 
-def test_the_starters_prompts_are_the_repositorys():
-    root, starter = Path(__file__).parents[2], Path(scenecall.__file__).with_name("starter")
-    files = [path for path in (starter / "prompts").rglob("*") if path.is_file()]
+def test_the_wheel_carries_every_part_of_the_starter():
+    settings = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
 
-    assert files
-    for path in files:
-        assert (root / path.relative_to(starter)).read_bytes() == path.read_bytes()
+    included = settings["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
+    assert included == {part: f"scenecall/starter/{part}" for part in starter.PARTS}
 
 
 def test_control_codes_never_reach_the_terminal():
-    assert harmless("a\x1b[2J\rb\u202e\n你") == "a\\u001b[2J\\u000db\\u202e\n你"
+    assert escape_control_codes("a\x1b[2J\rb\u202e\n你") == "a\\u001b[2J\\u000db\\u202e\n你"

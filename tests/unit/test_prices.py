@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scenecall.money import from_nanos
+from scenecall.helpers.money import from_nanos
+from scenecall.providers.kinds import PROFILES
 from scenecall.providers.prices import price_table
 from scenecall.providers.usage import Usage, read_usage
-from scenecall.testing import billing
+from scenecall.simulator import billing
 
 MONDAY_PEAK = datetime(2026, 12, 21, 2, tzinfo=UTC)
 
@@ -30,7 +31,9 @@ def cost(usage, at=MONDAY_PEAK, model="deepseek-flash"):
     ],
 )
 def test_cached_tokens_are_counted_once_in_either_field(fields):
-    usage = read_usage({"prompt_tokens": 1000, "completion_tokens": 0, **fields})
+    usage = read_usage(
+        PROFILES["deepseek"], {"prompt_tokens": 1000, "completion_tokens": 0, **fields}
+    )
 
     assert cost(usage) == Decimal("0.000432")  # 200 at 2 and 800 at 0.04, per million.
 
@@ -38,7 +41,7 @@ def test_cached_tokens_are_counted_once_in_either_field(fields):
 def test_more_cached_tokens_than_input_is_never_a_negative_cost():
     reported = {"prompt_tokens": 1000, "completion_tokens": 0, "prompt_cache_hit_tokens": 1200}
 
-    assert cost(read_usage(reported)) == Decimal("0.00004")
+    assert cost(read_usage(PROFILES["deepseek"], reported)) == Decimal("0.00004")
 
 
 @pytest.mark.parametrize(("total", "output"), [(110, 100), (190, 180)])
@@ -46,12 +49,14 @@ def test_reasoning_is_billed_once_wherever_it_is_counted(total, output):
     reported = {"prompt_tokens": 10, "completion_tokens": 100, "total_tokens": total}
     reported["completion_tokens_details"] = {"reasoning_tokens": 80}
 
-    assert read_usage(reported) == Usage(10, 0, output, 80)
+    assert read_usage(PROFILES["deepseek"], reported) == Usage(10, 0, output, 80)
 
 
 @pytest.mark.parametrize("count", [None, -1, "10", True, 1e300, float("nan"), [1]])
 def test_a_senseless_count_leaves_the_bill_unknown(count):
-    assert read_usage({"prompt_tokens": 10, "completion_tokens": count}) is None
+    assert (
+        read_usage(PROFILES["deepseek"], {"prompt_tokens": 10, "completion_tokens": count}) is None
+    )
 
 
 @pytest.mark.parametrize(

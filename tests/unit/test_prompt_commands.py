@@ -10,7 +10,7 @@ import pytest
 
 from scenecall import ConfigError, PromptRegistry
 from scenecall.cli.project import init
-from scenecall.evaluation.golden import read_golden
+from scenecall.operations.evaluation.golden import read_golden
 from scenecall.project import Project
 from tests.deployment import run_cli
 

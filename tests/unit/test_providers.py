@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scenecall.providers.dialects import ChatRequest, request_body
-from scenecall.providers.faults import Fault, classify
-from scenecall.providers.replies import read_reply
+from scenecall.providers.chat.bodies import ChatParameters, request_body
+from scenecall.providers.chat.completions import read_completion
+from scenecall.providers.faults import Fault
+from scenecall.providers.kinds import PROFILES
 from scenecall.providers.routes import ProviderConfig, resolve_route
 
 MESSAGES = [{"role": "user", "content": "json"}]
@@ -16,7 +17,7 @@ OBJECT = {"type": "object"}
 def body(kind, model, provider=None, **request):
     providers = {"p": ProviderConfig(kind=kind, **provider or {})}
     route = resolve_route(f"p/{model}", providers, "CNY")
-    return request_body(route, ChatRequest(MESSAGES, 800, **request))
+    return request_body(route, ChatParameters(MESSAGES, 800, **request))
 
 
 @pytest.mark.parametrize(
@@ -63,18 +64,18 @@ def test_the_response_format_is_one_that_the_provider_takes(kind, mode, schema, 
     ],
 )
 def test_every_glm_code(status, codes, fault):
-    assert {classify("glm", status, [str(code)], "") for code in codes} == {fault}
+    assert {PROFILES["glm"].classify(status, [str(code)], "") for code in codes} == {fault}
 
 
 def test_glms_codes_mean_nothing_from_another_provider():
-    assert classify("openai", 429, ["1113"], "") == Fault.RATE_LIMITED
+    assert PROFILES["openai"].classify(429, ["1113"], "") == Fault.RATE_LIMITED
 
 
 def test_a_moderation_error_that_reports_usage_is_billed():
     error = {"message": "Content Exists Risk"}
     data = {"error": error, "usage": {"prompt_tokens": 9, "completion_tokens": 0}}
 
-    reply = read_reply("deepseek", 400, {}, json.dumps(data).encode())
+    reply = read_completion(PROFILES["deepseek"], 400, {}, json.dumps(data).encode())
 
     assert (reply.fault, reply.usage.input_tokens) == (Fault.MODERATION, 9)
 
@@ -90,6 +91,6 @@ SHAPES = st.recursive(
 
 @given(SHAPES, st.sampled_from([200, 400, 500]))
 def test_a_body_of_any_shape_is_an_answer_or_a_named_fault(data, status):
-    reply = read_reply("deepseek", status, {}, json.dumps(data).encode())
+    reply = read_completion(PROFILES["deepseek"], status, {}, json.dumps(data).encode())
 
     assert reply.problem if reply.fault else reply.text.strip()

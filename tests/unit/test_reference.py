@@ -8,9 +8,10 @@ from pydantic_core import to_jsonable_python
 from ruamel.yaml import YAML
 
 import scenecall
-from scenecall import cli, config
+from scenecall import cli
+from scenecall.contract.options import CallOptions
 from scenecall.ledger import schema, tables
-from scenecall.options import CallOptions
+from scenecall.project import config
 from scenecall.providers import routes
 from tests import manual
 

@@ -1,1 +1,1 @@
-"""Everything in a call that touches the config, the database or a provider."""
+"""Thin Temporal entry points. The rules that they run are in `calls`."""

@@ -3,12 +3,12 @@
 from temporalio import activity
 
 from scenecall import wire
-from scenecall.activities.context import WorkerContext
-from scenecall.failures import as_failures
+from scenecall.calls.context import WorkerContext
+from scenecall.contract.failures import as_failures
+from scenecall.contract.requests import payload_size
 from scenecall.ledger import batches
 from scenecall.ledger.database import Transaction
 from scenecall.providers.prices import next_off_peak
-from scenecall.requests import payload_size
 from scenecall.wire import BatchLine, BatchOutcome, BatchPage, BatchRequest, CallRequest
 
 PAGE_LINES = 250
@@ -16,7 +16,7 @@ CLOSING_MARGIN_SECONDS = 120
 """A line that started later than this before the peak might be billed in it."""
 
 
-class Batches:
+class BatchActivities:
     def __init__(self, context: WorkerContext) -> None:
         self._context = context
 

@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from temporalio import activity
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
-from scenecall.tools import MAX_RESULT_CHARACTERS, fitted
+from scenecall.content.tools import MAX_RESULT_CHARACTERS, shorten_result
 from scenecall.wire import TOOL_USE_PREFIX
 
 
@@ -27,4 +27,4 @@ class _AsText(ActivityInboundInterceptor):
         if not isinstance(result, str):
             plain = to_jsonable_python(result, bytes_mode="base64", fallback=str)
             result = json.dumps(plain, ensure_ascii=False)
-        return fitted(result, MAX_RESULT_CHARACTERS)
+        return shorten_result(result, MAX_RESULT_CHARACTERS)

@@ -9,8 +9,8 @@ import typer
 
 from scenecall.cli.options import AsJson, Simulate
 from scenecall.cli.output import say, say_json
-from scenecall.logs import log_to_terminal
-from scenecall.text import json_text
+from scenecall.helpers.logs import log_to_terminal
+from scenecall.helpers.text import json_text
 
 if TYPE_CHECKING:
     from scenecall.wire import AgentProgress
@@ -25,7 +25,7 @@ def agent(
     as_json: AsJson = False,
 ) -> None:
     """Show how far an agent is, and approve or refuse what it asks to do."""
-    from scenecall.client import connect
+    from scenecall.connecting import connect
 
     async def visit() -> "AgentProgress":
         async with await connect(simulate=simulate) as scenes:

@@ -14,13 +14,13 @@ import typer
 from scenecall.cli.options import AsJson, Simulate, read_amount
 from scenecall.cli.output import note, progress_bar, say, say_json
 from scenecall.errors import ConfigError
-from scenecall.logs import log_to_terminal
-from scenecall.text import json_text
+from scenecall.helpers.logs import log_to_terminal
+from scenecall.helpers.text import json_text
 
 if TYPE_CHECKING:
-    from scenecall.batching import Batch
+    from scenecall.contract.options import CallOptions
     from scenecall.ledger.database import Database
-    from scenecall.options import CallOptions
+    from scenecall.operations.batching import Batch
     from scenecall.wire import BatchRequest
 
 
@@ -39,8 +39,8 @@ def batch(
     as_json: AsJson = False,
 ) -> None:
     """Call a scene for each line of a file. Run it again to resume; no answer is bought twice."""
-    from scenecall.batching import Batch
     from scenecall.ledger import schema
+    from scenecall.operations.batching import Batch
     from scenecall.project import Project
     from scenecall.providers.prices import next_off_peak
     from scenecall.runtime.home import Home
@@ -92,7 +92,7 @@ def batch(
 
 
 async def _run(job: "Batch", database: "Database", request: "BatchRequest", simulate: bool) -> None:
-    from scenecall.client import connect
+    from scenecall.connecting import connect
 
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
 

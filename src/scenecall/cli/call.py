@@ -10,12 +10,12 @@ import typer
 from scenecall.cli.options import AsJson, InputJson, Simulate, Variant, read_input
 from scenecall.cli.output import note, say, say_json
 from scenecall.errors import ConfigError, RoutesExhausted, SceneError
-from scenecall.logs import log_to_terminal
+from scenecall.helpers.logs import log_to_terminal
 
 if TYPE_CHECKING:
-    from scenecall.handle import CallHandle
-    from scenecall.options import CallOptions
-    from scenecall.results import CallResult
+    from scenecall.client.call_handle import CallHandle
+    from scenecall.contract.options import CallOptions
+    from scenecall.contract.results import CallResult
 
 
 def call(
@@ -64,7 +64,7 @@ def call(
 async def _call(
     scene: str, values: dict[str, Any], options: "CallOptions", simulate: bool
 ) -> "CallResult[Any]":
-    from scenecall.client import connect
+    from scenecall.connecting import connect
 
     async with await connect(simulate=simulate) as scenes:
         handle = await scenes.start(scene, values, **options)

@@ -9,7 +9,7 @@ import typer
 
 from scenecall.cli.options import AsJson, Simulate, Variant
 from scenecall.cli.output import progress_bar, say, say_json, say_table, write_file
-from scenecall.logs import log_to_terminal
+from scenecall.helpers.logs import log_to_terminal
 
 
 def evaluate(
@@ -23,25 +23,26 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Run a scene's golden set as real, budgeted calls. Exits 1 if the version does not pass."""
-    from scenecall.evaluation import golden, report, running
-    from scenecall.project import Project, make_importable
+    from scenecall.operations.evaluation import golden, report, running
+    from scenecall.project import Project
+    from scenecall.project.loading import make_importable
     from scenecall.runtime.home import Home
 
     log_to_terminal(logging.WARNING)
     project = Project.load()
     home = Home(project.path, simulate).following_dev()
-    current, candidate = project.scene(scene), project.edition(scene, version, variant)
+    current, candidate = project.scene(scene), project.scene_with_version(scene, version, variant)
     if refusal := candidate.refusal(project.prefix_mode):
         raise refusal
     make_importable(project.path.parent)
     cases = golden.read_golden(project.path.with_name("golden") / f"{scene}.jsonl")
     differs = current.prompt.content_hash != candidate.prompt.content_hash
-    editions = [candidate, current] if compare and differs else [candidate]
+    versions = [candidate, current] if compare and differs else [candidate]
     if junit:
         write_file(junit, "")  # A wrong path should show before anything is spent.
 
-    with progress_bar("Evaluating", len(cases) * len(editions)) as advance:
-        runs = asyncio.run(running.evaluate(project, home, editions, cases, concurrency, advance))
+    with progress_bar("Evaluating", len(cases) * len(versions)) as advance:
+        runs = asyncio.run(running.evaluate(project, home, versions, cases, concurrency, advance))
     other = runs[1] if len(runs) > 1 else None
     summary = report.as_json(runs[0], other, project.config.currency, home.simulated)
     if junit:

@@ -11,7 +11,7 @@ from scenecall.cli.output import note, say_json
 from scenecall.errors import ConfigError
 
 if TYPE_CHECKING:
-    from scenecall.books import Books
+    from scenecall.operations.ledger_view import LedgerView
 
 
 def calls(
@@ -24,11 +24,11 @@ def calls(
     """List the latest attempts, or show one call with its messages and answers."""
     from scenecall.cli import views
 
-    with open_ledger(simulate) as books:
+    with open_ledger(simulate) as ledger:
         if call_id is None:
-            (say_json if as_json else views.show_attempts)(books.attempts(limit, scene))
+            (say_json if as_json else views.show_attempts)(ledger.attempts(limit, scene))
         else:
-            (say_json if as_json else views.show_call)(books.call(call_id))
+            (say_json if as_json else views.show_call)(ledger.call(call_id))
 
 
 def costs(
@@ -54,10 +54,10 @@ def costs(
     if unknown := [name for name in names if name not in set(Dimension)]:
         raise ConfigError(f"--by {unknown[0]}: choose from {', '.join(Dimension)}")
     dimensions = [Dimension(name) for name in dict.fromkeys(names)]
-    with open_ledger(simulate) as books:
-        first = since.date() if since else books.first_day(flow) if flow else None
+    with open_ledger(simulate) as ledger:
+        first = since.date() if since else ledger.first_day(flow) if flow else None
         only = {"flow": flow} if flow else {}
-        report = books.costs(dimensions, first, until and until.date(), **only)
+        report = ledger.costs(dimensions, first, until and until.date(), **only)
         (say_json if as_json else views.show_costs_as_csv if as_csv else views.show_costs)(report)
 
 
@@ -65,21 +65,21 @@ def status(simulate: Simulate = False, as_json: AsJson = False) -> None:
     """Show today's budget, each provider's breaker, and which routes are filed."""
     from scenecall.cli import views
 
-    with open_ledger(simulate) as books:
-        (say_json if as_json else views.show_status)(books.status())
+    with open_ledger(simulate) as ledger:
+        (say_json if as_json else views.show_status)(ledger.status())
 
 
 @contextlib.contextmanager
-def open_ledger(simulate: bool, writing: bool = False) -> Iterator["Books"]:
-    from scenecall.books import open_books
-    from scenecall.config import config_path, load_config
+def open_ledger(simulate: bool, writing: bool = False) -> Iterator["LedgerView"]:
+    from scenecall.operations.ledger_view import open_ledger_view
+    from scenecall.project.config import config_path, load_config
     from scenecall.runtime.home import Home
 
     config, _ = load_config(config_path())
     home = Home(config_path(), simulate).following_dev()
-    with open_books(config, home.database_url(), writing) as books:
+    with open_ledger_view(config, home.database_url(), writing) as ledger:
         if home.simulated:
             note("This is the ledger of the simulated provider.")
-        elif home.has_simulation and not books.attempts(limit=1):
+        elif home.has_simulation and not ledger.attempts(limit=1):
             note("Simulated calls are in a ledger of their own: add --simulate to see it.")
-        yield books
+        yield ledger

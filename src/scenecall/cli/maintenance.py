@@ -9,7 +9,7 @@ import typer
 from scenecall.cli.operating import Reason
 from scenecall.cli.options import AsJson, Simulate
 from scenecall.cli.output import say, say_json
-from scenecall.money import show
+from scenecall.helpers.money import format_nanos
 
 if TYPE_CHECKING:
     from scenecall.ledger.database import Database
@@ -34,9 +34,10 @@ def audit(
             with database.transaction() as tx:
                 if drift := audit.examine(tx, account, repair):
                     problems.append(
-                        f"{account}: the counter says {show(drift.counter.spent)} spent and "
-                        f"{show(drift.counter.held)} held; the rows say "
-                        f"{show(drift.rows.spent)} and {show(drift.rows.held)}."
+                        f"{account}: the counter says "
+                        f"{format_nanos(drift.counter.spent)} spent and "
+                        f"{format_nanos(drift.counter.held)} held; the rows say "
+                        f"{format_nanos(drift.rows.spent)} and {format_nanos(drift.rows.held)}."
                     )
         for call_id, attempt in stuck:
             problems.append(f"{call_id}: attempt {attempt} is stuck. Is any worker running?")
@@ -82,8 +83,8 @@ def erase(
 
 
 def _database(simulate: bool) -> contextlib.AbstractContextManager["Database"]:
-    from scenecall.config import config_path, load_config
     from scenecall.ledger import schema
+    from scenecall.project.config import config_path, load_config
     from scenecall.runtime.home import Home
 
     config, _ = load_config(config_path())

@@ -13,12 +13,12 @@ from scenecall.cli.ledger import open_ledger
 from scenecall.cli.options import AsJson, Simulate, read_amount
 from scenecall.cli.output import say, say_json, say_table
 from scenecall.errors import ConfigError
-from scenecall.money import to_nanos
+from scenecall.helpers.money import to_nanos
 
 if TYPE_CHECKING:
-    from scenecall.books import Books
-    from scenecall.doctor import Check
     from scenecall.ledger.controls import Operator
+    from scenecall.operations.doctor import Check
+    from scenecall.operations.ledger_view import LedgerView
 
 Reason = Annotated[str, typer.Option(help="Kept in the record, with your login name.")]
 
@@ -35,17 +35,17 @@ def cap(
 ) -> None:
     """Change today's cap. Tomorrow's is the config's again."""
     nanos = None if amount == "reset" else to_nanos(read_amount(amount))
-    with operating(reason, simulate) as (operator, books):
-        operator.set_cap(books.today, nanos)
+    with operating(reason, simulate) as (operator, ledger):
+        operator.set_cap(ledger.today, nanos)
 
 
 def breaker(
     action: BreakerAction, provider: str, reason: Reason = "", simulate: Simulate = False
 ) -> None:
     """Open a provider's breaker, until it is reset; or reset it."""
-    with operating(reason, simulate) as (operator, books):
-        if provider not in books.config.providers:
-            raise ConfigError(f"The providers are: {', '.join(books.config.providers)}.")
+    with operating(reason, simulate) as (operator, ledger):
+        if provider not in ledger.config.providers:
+            raise ConfigError(f"The providers are: {', '.join(ledger.config.providers)}.")
         (operator.open_breaker if action == BreakerAction.OPEN else operator.reset_breaker)(
             provider
         )
@@ -55,14 +55,14 @@ def pause(scene: str, reason: Reason = "", simulate: Simulate = False) -> None:
     """Refuse new calls of a scene. Those that have begun finish."""
     from scenecall.project import Project
 
-    with operating(reason, simulate) as (operator, books):
-        operator.pause(scene if scene in books.config.scenes else Project.load().scene(scene).name)
+    with operating(reason, simulate) as (operator, ledger):
+        operator.pause(scene if scene in ledger.config.scenes else Project.load().scene(scene).name)
 
 
 def resume(scene: str, reason: Reason = "", simulate: Simulate = False) -> None:
     """Take calls of a paused scene again."""
-    with operating(reason, simulate) as (operator, books):
-        if scene not in books.status()["paused"]:
+    with operating(reason, simulate) as (operator, ledger):
+        if scene not in ledger.status()["paused"]:
             raise ConfigError(f"Scene '{scene}' is not paused.")
         operator.resume(scene)
 
@@ -73,8 +73,8 @@ def actions(
     as_json: AsJson = False,
 ) -> None:
     """List what operators have changed, newest first."""
-    with open_ledger(simulate) as books:
-        records = books.actions(limit)
+    with open_ledger(simulate) as ledger:
+        records = ledger.actions(limit)
     if as_json:
         say_json(records)
         return
@@ -84,7 +84,7 @@ def actions(
 
 def doctor(as_json: AsJson = False) -> None:
     """Check the config, prompts, keys, database, Temporal, workers and prices."""
-    from scenecall.doctor import examine
+    from scenecall.operations.doctor import examine
 
     async def run() -> list["Check"]:
         return [check async for check in examine()]
@@ -99,10 +99,10 @@ def doctor(as_json: AsJson = False) -> None:
 
 
 @contextlib.contextmanager
-def operating(reason: str, simulate: bool) -> Iterator[tuple["Operator", "Books"]]:
+def operating(reason: str, simulate: bool) -> Iterator[tuple["Operator", "LedgerView"]]:
     from scenecall.ledger.controls import Operator
 
-    with open_ledger(simulate, writing=True) as books:
-        yield Operator(books.tx, getpass.getuser(), reason), books
-        done = books.actions(1)[0]["action"]
+    with open_ledger(simulate, writing=True) as ledger:
+        yield Operator(ledger.tx, getpass.getuser(), reason), ledger
+        done = ledger.actions(1)[0]["action"]
     say(f"Recorded: you {done}.")

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from scenecall.answers import parse_json
+from scenecall.content.answers import parse_json
 from scenecall.errors import ConfigError
-from scenecall.money import MAX_AMOUNT
+from scenecall.helpers.money import MAX_AMOUNT
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 Simulate = Annotated[

@@ -12,19 +12,19 @@ from typing import Any
 from rich.cells import cell_len
 
 from scenecall.errors import ConfigError, SceneError
-from scenecall.text import harmless, json_text
+from scenecall.helpers.text import escape_control_codes, json_text
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\n]")
 _NUMBER = re.compile(r"~?[\d,.]+%?|-?")
 
 
 def say(text: str = "", end: str = "\n") -> None:
-    print(harmless(text), end=end, flush=True)
+    print(escape_control_codes(text), end=end, flush=True)
 
 
 def note(text: str) -> None:
     """For a person, beside output that may be piped."""
-    print(harmless(text), file=sys.stderr, flush=True)
+    print(escape_control_codes(text), file=sys.stderr, flush=True)
 
 
 def complain(error: SceneError) -> None:
@@ -40,7 +40,7 @@ def say_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """With a byte order mark, or Excel garbles Chinese. No cell can be taken for a formula."""
     table = io.StringIO()
     for row in (headers, *rows):
-        cells = ("" if value is None else harmless(str(value)) for value in row)
+        cells = ("" if value is None else escape_control_codes(str(value)) for value in row)
         safe = ("'" + cell if _FORMULA.match(cell) else cell for cell in cells)
         csv.writer(table, quoting=csv.QUOTE_ALL).writerow(safe)
     sys.stdout.buffer.write(table.getvalue().encode("utf-8-sig"))
@@ -48,7 +48,10 @@ def say_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A row to a line, never wrapped or cut, so that ids can be copied and grepped."""
-    body = [["-" if v is None else " ".join(harmless(str(v)).split()) for v in r] for r in rows]
+    body = [
+        ["-" if v is None else " ".join(escape_control_codes(str(v)).split()) for v in r]
+        for r in rows
+    ]
     columns = []
     for header, *cells in zip(headers, *body, strict=True):
         width = max(map(cell_len, [header, *cells]))

@@ -15,14 +15,13 @@ def compare(
     scene: str, since: Day = None, simulate: Simulate = False, as_json: AsJson = False
 ) -> None:
     """Show a scene's versions side by side, from the last week of the ledger."""
-    from scenecall import rollout
     from scenecall.cli import views
-    from scenecall.project import Project
+    from scenecall.project import Project, rollout
 
     bound = Project.load().scene(scene)
-    with open_ledger(simulate) as books:
-        report = books.comparison(scene, since and since.date())
-        report["canary_refused"] = bound.canary and rollout.obstacle(books.tx, bound.canary)
+    with open_ledger(simulate) as ledger:
+        report = ledger.comparison(scene, since and since.date())
+        report["canary_refused"] = bound.canary and rollout.obstacle(ledger.tx, bound.canary)
     (say_json if as_json else views.show_comparison)(report)
     if report["canary_refused"] and not as_json:
         say(f"The canary gets no calls. {report['canary_refused']}")
@@ -36,21 +35,20 @@ def promote(
     simulate: Simulate = False,
 ) -> None:
     """Clear a version for a core scene without its canary calls. It must have passed `eval`."""
-    from scenecall import rollout
     from scenecall.ledger import releases
     from scenecall.ledger.controls import Operator
-    from scenecall.project import Project
+    from scenecall.project import Project, rollout
 
     if not reason.strip():
         raise ConfigError("--reason should say why.")
     project = Project.load()
-    edition = project.edition(scene, version, variant)
-    candidate = rollout.candidate_of(edition)
-    with open_ledger(simulate, writing=True) as books:
-        rollout.record_baselines(books.tx, project)
-        if not releases.is_evaluated(books.tx, candidate):
-            raise PromptRefused(f"{edition.prompt.file} has no passing evaluation as it is now.")
-        releases.promote(books.tx, candidate, f"override by {getpass.getuser()}: {reason}")
-        action = f"cleared {edition.prompt.name} {edition.prompt.version} for scene {scene}"
-        Operator(books.tx, getpass.getuser(), reason).record(action)
-    say(f"Recorded. Scene {scene} may now serve {edition.prompt.name} {edition.prompt.version}.")
+    promoted = project.scene_with_version(scene, version, variant)
+    candidate = rollout.candidate_of(promoted)
+    with open_ledger(simulate, writing=True) as ledger:
+        rollout.record_baselines(ledger.tx, project)
+        if not releases.is_evaluated(ledger.tx, candidate):
+            raise PromptRefused(f"{promoted.prompt.file} has no passing evaluation as it is now.")
+        releases.promote(ledger.tx, candidate, f"override by {getpass.getuser()}: {reason}")
+        action = f"cleared {promoted.prompt.name} {promoted.prompt.version} for scene {scene}"
+        Operator(ledger.tx, getpass.getuser(), reason).record(action)
+    say(f"Recorded. Scene {scene} may now serve {promoted.prompt.name} {promoted.prompt.version}.")

@@ -26,15 +26,15 @@ Version = Annotated[str | None, typer.Argument(help="Default: the flat file, or 
 @app.command()
 def check(as_json: AsJson = False) -> None:
     """Check every prompt, bound to a scene or not. Exits 1 on a finding."""
-    from scenecall.config import config_path
     from scenecall.project import Project
+    from scenecall.project.config import config_path
 
     registry = _registry()
     findings = list(dict.fromkeys(f for prompt in registry.prompts for f in prompt.findings))
     notes = [remark for prompt in registry.prompts for remark in prompt.notes]
     errors = [*map(str, registry.errors), *_lock().violations(registry)]
     if not errors and config_path().exists():
-        errors = [str(problem) for scene in Project.load().editions for problem in scene.problems]
+        errors = [str(problem) for scene in Project.load().versions for problem in scene.problems]
     errors = list(dict.fromkeys(errors))
     checked = len(registry.prompts) + len(registry.errors)
     if as_json:
@@ -57,8 +57,8 @@ def render(
     as_json: AsJson = False,
 ) -> None:
     """Print the messages that a prompt makes of an input. Sends nothing."""
-    from scenecall.messages import text_of
-    from scenecall.schemas import INSTRUCTIONS
+    from scenecall.content.messages import text_of
+    from scenecall.content.schemas import INSTRUCTIONS
 
     prompt = _registry().get(prompt_id, version, variant)
     instructions = INSTRUCTIONS + prompt.output_schema if prompt.output_schema else ""
@@ -74,11 +74,11 @@ def render(
 @app.command("list")
 def list_(as_json: AsJson = False) -> None:
     """List every version, whether it is released, and the scenes that serve it."""
-    from scenecall.config import config_path
     from scenecall.project import Project
+    from scenecall.project.config import config_path
 
     registry, lock = _registry(), _lock()
-    served = Project.load().editions if config_path().exists() else []
+    served = Project.load().versions if config_path().exists() else []
     records = [
         {
             "prompt": prompt.name,
@@ -122,7 +122,7 @@ def diff(prompt_id: PromptId, old: str, new: Version = None) -> None:
 @app.command()
 def new(prompt_id: PromptId) -> None:
     """Start the next version, as a copy of the highest."""
-    from scenecall.text import NAME, NAME_RULE
+    from scenecall.helpers.text import NAME, NAME_RULE
 
     if not NAME.fullmatch(prompt_id):
         raise ConfigError(f"A prompt's id is {NAME_RULE}.")
@@ -172,8 +172,8 @@ def _lines(prompt: "Prompt") -> list[str]:
 
 def _registry() -> "PromptRegistry":
     """Without binding scenes, so that a broken prompt is reported as such."""
-    from scenecall.config import config_path, load_config
-    from scenecall.project import load_prompts
+    from scenecall.project.config import config_path, load_config
+    from scenecall.project.loading import load_prompts
     from scenecall.prompts import PromptRegistry
 
     path = config_path()
@@ -185,7 +185,7 @@ def _registry() -> "PromptRegistry":
 
 
 def _lock() -> "Lock":
-    from scenecall.config import config_path
+    from scenecall.project.config import config_path
     from scenecall.prompts.lock import FILE_NAME, Lock
 
     return Lock(config_path().with_name(FILE_NAME))

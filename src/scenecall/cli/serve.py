@@ -11,10 +11,10 @@ import typer
 from scenecall.cli.options import Simulate
 from scenecall.cli.output import say
 from scenecall.errors import ConfigError
-from scenecall.logs import log_to_terminal
+from scenecall.helpers.logs import log_to_terminal
 
 if TYPE_CHECKING:
-    from scenecall.client import Scenes
+    from scenecall.client.scenes import Scenes
 
 NEEDS_EXTRA = "The HTTP API and the dashboard need scenecall's `server` extra."
 
@@ -27,7 +27,7 @@ def has_server_extra() -> bool:
 
 def worker() -> None:
     """Serve scenes until stopped. Creates or migrates the ledger's tables."""
-    from scenecall.worker import run_worker
+    from scenecall.worker.running import run_worker
 
     asyncio.run(run_worker())
 
@@ -36,7 +36,7 @@ def dev(
     simulate: Simulate = False, port: Port = None, ui_port: Port = None, http_port: Port = None
 ) -> None:
     """Run the embedded Temporal server, its UI, a worker and the dashboard until stopped."""
-    from scenecall.worker import resident_worker, stop_signal
+    from scenecall.worker.running import resident_worker, stop_signal
 
     async def run() -> None:
         async with contextlib.AsyncExitStack() as stack:
@@ -66,9 +66,9 @@ def serve(
     """Serve the HTTP API and the dashboard until stopped."""
     if not has_server_extra():
         raise ConfigError(f"{NEEDS_EXTRA} Install it.")
-    from scenecall.client import connect
+    from scenecall.connecting import connect
     from scenecall.server import hosting
-    from scenecall.worker import stop_signal
+    from scenecall.worker.running import stop_signal
 
     async def run() -> None:
         with hosting.listen(host, port) as listener, stop_signal() as stop:

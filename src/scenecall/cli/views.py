@@ -2,10 +2,10 @@
 
 import textwrap
 
-from scenecall.books import Record
 from scenecall.cli.output import say, say_csv, say_table
-from scenecall.messages import text_of
-from scenecall.money import plain, show
+from scenecall.content.messages import text_of
+from scenecall.helpers.money import format_amount, format_nanos
+from scenecall.operations.ledger_view import Record
 
 
 def show_attempts(rows: list[Record]) -> None:
@@ -32,7 +32,7 @@ def show_attempts(rows: list[Record]) -> None:
 def show_call(call: Record) -> None:
     ending = "answered" if call["answer_attempt"] else call["error"] or "no ending recorded"
     labels = {"tenant": call["tenant"], "user": call["user_id"], "flow": call["root_flow"]}
-    say(f"Call      {call['call_id']}: {ending}, {plain(call['cost'])} {call['currency']}")
+    say(f"Call      {call['call_id']}: {ending}, {format_amount(call['cost'])} {call['currency']}")
     prompt = " ".join(filter(None, [call["prompt_id"], call["prompt_version"], call["variant"]]))
     say(f"Scene     {call['scene']}, prompt {prompt} ({call['track']})")
     say(f"Workflow  {call['workflow_id']}, run {call['run_id']}")
@@ -69,8 +69,8 @@ def show_costs(report: Record) -> None:
                 *(group[dimension] for dimension in by),
                 *(group[count] for count in ("calls", "requests", "input_tokens")),
                 _share(group["cached_input_tokens"], group["input_tokens"]),
-                *(group["output_tokens"], show(group["cost_nanos"])),
-                show(group["estimated_nanos"]),
+                *(group["output_tokens"], format_nanos(group["cost_nanos"])),
+                format_nanos(group["estimated_nanos"]),
             ]
             for group in [*report["groups"], total]
         ),
@@ -82,7 +82,7 @@ def show_costs(report: Record) -> None:
             (
                 [
                     *(group["prompt"], group["version"], group["requests"]),
-                    *(f"{group['cache_hit_ratio']:.0%}", show(group["miss_nanos"])),
+                    *(f"{group['cache_hit_ratio']:.0%}", format_nanos(group["miss_nanos"])),
                 ]
                 for group in cache
             ),
@@ -95,7 +95,7 @@ def show_costs_as_csv(report: Record) -> None:
     rows = (
         [
             *(g[c] for c in (*report["by"], *counts)),
-            *(show(g[a]) for a in amounts.values()),
+            *(format_nanos(g[a]) for a in amounts.values()),
             report["currency"],
         ]
         for g in report["groups"]
@@ -116,7 +116,7 @@ def show_comparison(report: Record) -> None:
                 " ".join(filter(None, [group["version"], group["variant"]])),
                 *(group["track"], group["calls"], _share(group["answers"], group["calls"])),
                 *(group["reasks"], _share(group["cached_input_tokens"], group["input_tokens"])),
-                show(group["cost_nanos"] // group["calls"]),
+                format_nanos(group["cost_nanos"] // group["calls"]),
                 group["answering_ms"] // group["answers"] if group["answers"] else None,
             ]
             for group in report["versions"]
@@ -138,7 +138,7 @@ def show_status(status: Record) -> None:
     }
     for key, label in amounts.items():
         if budget[key] is not None:
-            say(f"  {label:<29}{plain(budget[key])}")
+            say(f"  {label:<29}{format_amount(budget[key])}")
     say(f"  {'calls refused':<29}{budget['rejections']}\n")
     say_table(
         ["provider", "breaker", "faults", "not filed", "reason"],
@@ -168,7 +168,7 @@ def _route(row: Record) -> str:
 
 
 def _cost(row: Record) -> str:
-    return ("~" if row["cost_estimated"] else "") + show(row["cost_nanos"])
+    return ("~" if row["cost_estimated"] else "") + format_nanos(row["cost_nanos"])
 
 
 def _share(part: int, whole: int) -> str | None:

@@ -11,10 +11,17 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 
 from scenecall import wire
-from scenecall.money import from_nanos
-from scenecall.options import AgentOptions, CallOptions, Input, build_agent_request, build_request
-from scenecall.results import CallResult, Model, build_result
-from scenecall.workflows import children, steps
+from scenecall.contract.failures import as_scene_errors
+from scenecall.contract.options import (
+    AgentOptions,
+    CallOptions,
+    Input,
+    build_agent_request,
+    build_request,
+)
+from scenecall.contract.results import CallResult, Model, build_result
+from scenecall.helpers.money import from_nanos
+from scenecall.workflows import children
 
 
 class FlowCallOptions(CallOptions, total=False):
@@ -76,9 +83,9 @@ async def agent(
 async def spent(*, flow: str | None = None, task_queue: str | None = None) -> Decimal:
     """What this flow has spent so far, in all of its child workflows."""
     info = workflow.info()
-    with steps.typed_errors():
+    with as_scene_errors():
         nanos: int = await workflow.execute_activity(
-            wire.FLOW_SPEND,
+            wire.FLOW_SPEND,  # By name: its function would bring the database into the sandbox.
             flow or (info.root or info).workflow_id,
             result_type=int,
             task_queue=task_queue,

@@ -7,10 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from scenecall.ledger import breaker, budget, calls
+from scenecall.content.messages import Message
+from scenecall.ledger import breaker, budget, call_requests
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import IS_PENDING, Outcome, attempts, exchanges
-from scenecall.messages import Message
 
 _NOTHING_USED = {
     **dict.fromkeys(
@@ -27,7 +27,7 @@ _INSERT, _INSERT_EXCHANGE = attempts.insert(), exchanges.insert()
 
 
 @dataclass(frozen=True)
-class Place:
+class Position:
     """Where an attempt stands in its call."""
 
     attempt: int
@@ -57,7 +57,7 @@ class Settlement:
     """None where the bill is unknown: the hold then stands as the cost."""
     sent: bool = True
     answers_call: bool = False
-    signal: breaker.Signal = field(default_factory=breaker.Signal)
+    health_report: breaker.HealthReport = field(default_factory=breaker.HealthReport)
     exchange: Exchange | None = None
     columns: dict[str, Any] = field(default_factory=dict)
     """Tokens, rates, latency and the like, by column name."""
@@ -77,14 +77,14 @@ def exchange(tx: Transaction, call_id: str, attempt: int) -> Exchange | None:
 
 
 def _invalid_answer(rows: Sequence[Row], route_index: int, reask: int) -> Row | None:
-    """The attempt that a step's re-ask corrects: the first to be recorded, if there were two."""
-    step = (route_index, reask, Outcome.INVALID_OUTPUT)
-    invalid = [row for row in rows if (row.route_index, row.reask, row.outcome) == step]
+    """The attempt that a re-ask corrects: the first to be recorded, if there were two."""
+    wanted = (route_index, reask, Outcome.INVALID_OUTPUT)
+    invalid = [row for row in rows if (row.route_index, row.reask, row.outcome) == wanted]
     return min(invalid, key=lambda row: (row.settled_at, row.attempt), default=None)
 
 
 def follow_up(tx: Transaction, call_id: str, route_index: int, reask: int) -> list[Message]:
-    """What a step sends after the call's own messages: only the last answer and its fault."""
+    """Return what a re-ask sends after the call's messages: the last answer, and its fault."""
     last = _invalid_answer(of_call(tx, call_id), route_index, reask - 1) if reask else None
     said = exchange(tx, call_id, last.attempt) if last else None
     if said is None or said.correction is None:
@@ -99,30 +99,35 @@ def probe_name(call_id: str, attempt: int) -> str:
     return f"{call_id}#{attempt}"
 
 
-def refuse(tx: Transaction, call: Row, place: Place, outcome: Outcome, message: str) -> None:
+def refuse(tx: Transaction, call: Row, position: Position, outcome: Outcome, message: str) -> None:
     columns = {"sent": False, "hold_nanos": 0, "settled_at": tx.now, "error_message": message}
-    _insert(tx, call, place, outcome, columns)
+    _insert(tx, call, position, outcome, columns)
 
 
 def admit(
-    tx: Transaction, call: Row, place: Place, hold: int, expires_at: datetime, filing: str | None
+    tx: Transaction,
+    call: Row,
+    position: Position,
+    hold: int,
+    expires_at: datetime,
+    filing: str | None,
 ) -> None:
     """The row that must be committed before the request leaves."""
     columns = {"sent": True, "hold_nanos": hold, "expires_at": expires_at, "filing_number": filing}
-    _insert(tx, call, place, Outcome.PENDING, columns)
+    _insert(tx, call, position, Outcome.PENDING, columns)
 
 
 def _insert(
-    tx: Transaction, call: Row, place: Place, outcome: Outcome, columns: dict[str, Any]
+    tx: Transaction, call: Row, position: Position, outcome: Outcome, columns: dict[str, Any]
 ) -> None:
-    labels = {name: getattr(call, name) for name in calls.LABEL_COLUMNS}
+    labels = {name: getattr(call, name) for name in call_requests.LABEL_COLUMNS}
     state = {"outcome": outcome, "cost_estimated": False, "started_at": tx.now}
-    tx.execute(_INSERT, labels | vars(place) | _NOTHING_USED | state | columns)
+    tx.execute(_INSERT, labels | vars(position) | _NOTHING_USED | state | columns)
 
 
 def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) -> None:
     """Record what the attempt's own worker saw. Doing so again changes nothing."""
-    call = calls.lock(tx, call_id)
+    call = call_requests.lock(tx, call_id)
     if call.erased_at is not None:
         unquoted = {"error_message": settlement.columns.get("error_class")}
         settlement = replace(settlement, exchange=None, columns=settlement.columns | unquoted)
@@ -136,19 +141,19 @@ def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) 
         key = {"call_id": call_id, "attempt": attempt}
         tx.execute(_INSERT_EXCHANGE, key | vars(settlement.exchange))
     if settlement.answers_call:
-        calls.choose_answer(tx, call_id, attempt)
+        call_requests.choose_answer(tx, call_id, attempt)
     if on_time:  # A late report comes from a worker in trouble, and is old news.
-        breaker.record(tx, row.provider, probe_name(call_id, attempt), settlement.signal)
+        breaker.record(tx, row.provider, probe_name(call_id, attempt), settlement.health_report)
     columns = {"error_message": None, "sent": settlement.sent, "settled_at": tx.now}
     _close(tx, row, settlement.outcome, settlement.cost_nanos, columns | settlement.columns)
 
 
 def abandon(tx: Transaction, call_id: str, attempt: int, outcome: Outcome, message: str) -> None:
     """Close a row whose worker has not reported, at its hold. A late settlement corrects that."""
-    calls.lock(tx, call_id)
+    call_requests.lock(tx, call_id)
     row = tx.execute(_READ, {"id": call_id, "number": attempt}).one()
     if row.outcome == Outcome.PENDING:
-        breaker.record(tx, row.provider, probe_name(call_id, attempt), breaker.Signal())
+        breaker.record(tx, row.provider, probe_name(call_id, attempt), breaker.HealthReport())
         _close(tx, row, outcome, None, {"error_message": message})
 
 

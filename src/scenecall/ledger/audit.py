@@ -33,8 +33,8 @@ def suspects(tx: Transaction) -> list[Account]:
     b = budgets.c
     counters = sa.select(b.scope, b.day, total(b.spent_nanos), total(b.held_nanos))
     for scope, day, spent, held in tx.execute(counters.group_by(b.scope, b.day)):
-        kind, _, owner = scope.partition(":")
-        account, sums = summed.pop(scope + str(day), (Account(kind, day, owner), (0, 0)))
+        level, _, owner = scope.partition(":")
+        account, sums = summed.pop(scope + str(day), (Account(level, day, owner), (0, 0)))
         found += [account] if sums != (spent, held) else []
     return found + [account for account, sums in summed.values() if sums != (0, 0)]
 
@@ -46,7 +46,7 @@ def examine(tx: Transaction, account: Account, repair: bool) -> Drift | None:
         "platform": _a.budget_day == account.day,
         "tenant": (_a.budget_day == account.day) & (_a.tenant == account.owner),
         "flow": _a.root_flow == account.owner,
-    }[account.kind]
+    }[account.level]
     rows = Balance(*tx.execute(sa.select(*_SUMS).where(of_account)).one())
     if (rows.spent, rows.held) == (counter.spent, counter.held):
         return None

@@ -26,7 +26,7 @@ class Health(Enum):
 
 
 @dataclass(frozen=True)
-class Signal:
+class HealthReport:
     health: Health = Health.UNKNOWN
     reason: str | None = None
     failures_to_open: int = 1
@@ -51,18 +51,18 @@ class Breaker:
         probing = self.probe_until is not None and now < self.probe_until
         return self.state(now) != "open" and not probing
 
-    def after(self, attempt: str, signal: Signal, now: datetime) -> "Breaker":
+    def after(self, attempt: str, report: HealthReport, now: datetime) -> "Breaker":
         if self.open_until is not None and self.probe != attempt:
             return self  # A request from before it opened says nothing new.
-        if signal.health is Health.GOOD:
+        if report.health is Health.GOOD:
             return Breaker()
-        if signal.health is Health.UNKNOWN:
+        if report.health is Health.UNKNOWN:
             return replace(self, probe=None, probe_until=None)
         failures = self.failures + 1
-        opens = signal.health is Health.ACCOUNT_FAULT or failures >= signal.failures_to_open
+        opens = report.health is Health.ACCOUNT_FAULT or failures >= report.failures_to_open
         if opens or self.probe == attempt:
-            until = now + timedelta(seconds=signal.cooldown_seconds)
-            return Breaker(failures, until, signal.reason)
+            until = now + timedelta(seconds=report.cooldown_seconds)
+            return Breaker(failures, until, report.reason)
         return Breaker(failures)
 
 
@@ -86,8 +86,8 @@ def lease_probe(tx: Transaction, provider: str, attempt: str, until: datetime) -
     change(tx, provider, lambda breaker: replace(breaker, probe=attempt, probe_until=until))
 
 
-def record(tx: Transaction, provider: str, attempt: str, signal: Signal) -> None:
-    change(tx, provider, lambda breaker: breaker.after(attempt, signal, tx.now))
+def record(tx: Transaction, provider: str, attempt: str, report: HealthReport) -> None:
+    change(tx, provider, lambda breaker: breaker.after(attempt, report, tx.now))
 
 
 def change(tx: Transaction, provider: str, transition: Callable[[Breaker], Breaker]) -> None:

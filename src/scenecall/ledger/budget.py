@@ -14,10 +14,10 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from scenecall.helpers.money import format_nanos
 from scenecall.ledger import alerts
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import budgets
-from scenecall.money import show
 
 STRIPES = 32
 WARN_AT_PERCENT = (80, 95, 100)
@@ -30,16 +30,16 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Account:
-    kind: Literal["platform", "tenant", "flow"]
+    level: Literal["platform", "tenant", "flow"]
     day: date
     owner: str = ""
 
     def __str__(self) -> str:
-        return self.scope if self.kind == "flow" else f"{self.scope} on {self.day}"
+        return self.scope if self.level == "flow" else f"{self.scope} on {self.day}"
 
     @property
     def scope(self) -> str:
-        return f"{self.kind}:{self.owner}" if self.owner else self.kind
+        return f"{self.level}:{self.owner}" if self.owner else self.level
 
 
 def platform(day: date) -> Account:
@@ -95,7 +95,7 @@ _REFUSE = _SET_STRIPE.values(refusals=_c.refusals + 1).returning(_c.refusals)
 
 
 def is_striped(tx: Transaction, account: Account) -> bool:
-    return tx.on_postgres and account.kind == "platform"
+    return tx.on_postgres and account.level == "platform"
 
 
 def read(tx: Transaction, account: Account) -> Balance:
@@ -146,13 +146,13 @@ def charge(tx: Transaction, account: Account, call_id: str, nanos: int, released
     """Settle against the day on which the hold was taken. A correction may be negative."""
     change = {"spent": nanos, "held": -released}
     spent, cap = tx.execute(_MOVE, _stripe_of(tx, account, call_id) | change).one()
-    if account.kind != "platform" or not cap:
+    if account.level != "platform" or not cap:
         return
     spent = read(tx, account).spent if is_striped(tx, account) else spent
     # By level, not on crossing: two stripes could cross a line together, and neither see it.
     for percent in WARN_AT_PERCENT if spent < cap else [100]:
         if spent * 100 >= cap * percent:
-            amounts = f"{show(spent)} of {show(cap)} is spent"
+            amounts = f"{format_nanos(spent)} of {format_nanos(cap)} is spent"
             text = f"The budget for {account.day} is at {percent}%: {amounts}."
             if _alert(tx, account.day, cap, percent, text):
                 logger.warning("%s", text)
@@ -164,14 +164,14 @@ def count_refusal(tx: Transaction, account: Account, cap: int, message: str) -> 
     if tx.execute(_REFUSE, _key(account) | {"of_stripe": 0}).scalar_one() == 1:
         logger.warning("Calls are being refused. %s", message)
     # With most of the budget left, it is the request that is too large.
-    if account.kind == "platform" and spent >= cap / 2:
+    if account.level == "platform" and spent >= cap / 2:
         _alert(tx, account.day, cap, 100, f"Calls are being refused. {message}")
 
 
 def _alert(tx: Transaction, day: date, cap: int, percent: int, text: str) -> bool:
     """The cap is in its id, so that a cap that is raised can be reached again."""
-    alert_id, send = f"budget-{day}-{show(cap)}-{percent}", percent in ALERT_AT_PERCENT
-    details = {"percent": percent, "day": str(day), "cap": show(cap)}
+    alert_id, send = f"budget-{day}-{format_nanos(cap)}-{percent}", percent in ALERT_AT_PERCENT
+    details = {"percent": percent, "day": str(day), "cap": format_nanos(cap)}
     return alerts.add(tx, alert_id, "budget", text, send=send, **details)
 
 

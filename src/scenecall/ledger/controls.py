@@ -6,11 +6,11 @@ from datetime import date, timedelta
 
 import sqlalchemy as sa
 
+from scenecall.helpers.money import format_nanos
+from scenecall.helpers.text import storable
 from scenecall.ledger import breaker, budget
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import actions, pauses
-from scenecall.money import show
-from scenecall.text import storable
 
 _UNTIL_RESET = timedelta(days=3650)
 
@@ -23,7 +23,7 @@ class Operator:
 
     def set_cap(self, day: date, nanos: int | None) -> str:
         budget.choose_cap(self.tx, budget.platform(day), nanos)
-        amount = "the config's amount" if nanos is None else show(nanos)
+        amount = "the config's amount" if nanos is None else format_nanos(nanos)
         return self.record(f"set the cap for {day} to {amount}")
 
     def open_breaker(self, provider: str) -> str:

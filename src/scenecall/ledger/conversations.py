@@ -6,11 +6,11 @@ and to continue one twice is to fork it.
 
 import sqlalchemy as sa
 
+from scenecall.content.messages import Message
 from scenecall.errors import InvalidInput
+from scenecall.helpers.text import shorten
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import attempts, exchanges, requests
-from scenecall.messages import Message
-from scenecall.text import clip
 
 ERASED = "[erased]"
 TOMBSTONE = [Message(role="user", content=ERASED), Message(role="assistant", content=ERASED)]
@@ -20,7 +20,7 @@ def last_call(tx: Transaction, reference: str, tenant: str | None) -> Row:
     row = tx.execute(sa.select(requests).where(requests.c.call_id == reference)).first()
     # Another tenant's conversation looks just like one that does not exist.
     if row is None or row.tenant != tenant or row.answer_attempt is None:
-        raise InvalidInput(f"This tenant has no conversation '{clip(reference, 200)}'.")
+        raise InvalidInput(f"This tenant has no conversation '{shorten(reference, 200)}'.")
     if row.erased_at is not None:
         raise InvalidInput(f"The text of conversation '{reference}' was erased, or never stored.")
     return row

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from scenecall.ledger import attempts, calls
+from scenecall.ledger import attempts, call_requests
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import events
 
@@ -21,7 +21,7 @@ def reset(tx: Transaction, call_id: str, attempt: int) -> None:
 
 
 def add_text(tx: Transaction, call_id: str, attempt: int, text: str) -> None:
-    erased = calls.lock(tx, call_id).erased_at is not None
+    erased = call_requests.lock(tx, call_id).erased_at is not None
     # A worker that was given up for dead must not write into its successor's answer.
     if not erased and attempt in attempts.pending(tx, call_id):
         _append(tx, call_id, attempt, "text", text)

@@ -5,13 +5,17 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from scenecall.errors import CallCancelled
-from scenecall.ledger import calls
+from scenecall.ledger import call_requests
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import keys, requests
 
 
 def claim(
-    tx: Transaction, key_hash: str, fingerprint: str, call: calls.Labels, lifetime: timedelta
+    tx: Transaction,
+    key_hash: str,
+    fingerprint: str,
+    call: call_requests.Labels,
+    lifetime: timedelta,
 ) -> Row | None:
     """Take the key for this call, unless it is another's: then return the key's row.
 
@@ -25,7 +29,7 @@ def claim(
         key = tx.execute(query.with_for_update()).one_or_none()
     if key.call_id == call.call_id:
         return None
-    owner = calls.lock(tx, key.call_id)
+    owner = call_requests.lock(tx, key.call_id)
     if owner.answer_attempt is not None:
         if tx.now < key.expires_at:
             return key
@@ -33,7 +37,7 @@ def claim(
         # Temporal runs one workflow of an id at a time, so an owner with ours was terminated.
         if tx.now < owner.deadline_at and owner.workflow_id != call.workflow_id:
             return key
-        calls.fail(tx, owner.call_id, CallCancelled.__name__)
+        call_requests.fail(tx, owner.call_id, CallCancelled.__name__)
     tx.execute(sa.update(keys).where(keys.c.key_hash == key_hash).values(mine))
     return None
 

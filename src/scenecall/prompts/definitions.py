@@ -5,24 +5,17 @@ command sees the same ones.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from scenecall.errors import ConfigError
+from scenecall.prompts.dotprompt import helpers
 from scenecall.prompts.model import Source
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-@dataclass(frozen=True)
-class Helper:
-    function: Callable[..., Any]
-    pure: bool = False
-
-
 prompts: dict[tuple[str, str | None, str | None], Source] = {}
 partials: dict[str, Source] = {}
-helpers: dict[str, Helper] = {}
 
 
 def register_prompt(
@@ -45,10 +38,8 @@ def register_helper(function: Function, name: str | None = None, *, pure: bool =
 
     `pure` promises that equal arguments give an equal result, as a system section requires.
     """
-    from scenecall.prompts.dotprompt.helpers import BUILT_IN
-
     name = name or function.__name__
-    if name in BUILT_IN:
+    if name in helpers.BUILT_IN:
         raise ConfigError(f"The helper '{name}' is built in. Choose another name.")
-    helpers[name] = Helper(function, pure)
+    helpers.registered[name] = helpers.Helper(function, pure)
     return function

@@ -7,10 +7,10 @@ from typing import Annotated
 from pydantic import Field, field_validator
 
 from scenecall.errors import ConfigError
+from scenecall.helpers.text import read_text
+from scenecall.helpers.yamltext import Document, Section
 from scenecall.prompts.model import Prompt
 from scenecall.prompts.registry import PromptRegistry
-from scenecall.text import read_text
-from scenecall.yamltext import Document, Section
 
 FILE_NAME = "prompts.lock"
 FORMAT = 1

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from scenecall.messages import Message
+from scenecall.content.messages import Message
 
 Values = Mapping[str, Any]
 

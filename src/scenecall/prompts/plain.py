@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from scenecall.content.messages import Message
 from scenecall.errors import ConfigError, InvalidInput
-from scenecall.messages import Message
+from scenecall.helpers.text import digest
 from scenecall.prompts import prefix
 from scenecall.prompts.model import Prompt, Rendering, Source, Values
-from scenecall.text import digest
 
 _HEADER = re.compile(r"\s*\[\s*(system|user|assistant)\s*\]\s*", re.IGNORECASE)
 

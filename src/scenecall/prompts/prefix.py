@@ -7,8 +7,8 @@ forfeits that for all that follows it. No error says so; only the bill does.
 import re
 from collections.abc import Iterator
 
+from scenecall.helpers.text import shorten
 from scenecall.prompts.model import Finding
-from scenecall.text import clip
 
 VOLATILE_NAME_PARTS = (
     *("nick", "user", "name", "now", "date", "time"),
@@ -87,7 +87,7 @@ def scan(text: str, file: str, first_line: int = 1) -> Iterator[Finding]:
         for match in _VOLATILE.finditer(line.translate(_HALF_WIDTH)):
             kind = _KINDS[(match.lastindex or 1) - 1]
             if not (kind == "clock time" and _is_ratio_or_duration(match)):
-                yield Finding(file, number, kind, clip(line[slice(*match.span())], 80), _MOVE)
+                yield Finding(file, number, kind, shorten(line[slice(*match.span())], 80), _MOVE)
 
 
 def is_volatile_name(name: str) -> bool:

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 
 from scenecall.errors import ConfigError
+from scenecall.helpers.text import NAME, NAME_RULE, read_text
 from scenecall.prompts import definitions, sources
 from scenecall.prompts.dotprompt import frontmatter
 from scenecall.prompts.dotprompt.compiler import compile_dotprompt
 from scenecall.prompts.model import Prompt, Source
 from scenecall.prompts.plain import compile_plain
 from scenecall.prompts.sources import Key
-from scenecall.text import NAME, NAME_RULE, read_text
 
 LATEST = "latest"
 

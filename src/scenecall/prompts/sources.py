@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from urllib.parse import unquote, urlsplit
 
 from scenecall.errors import ConfigError
-from scenecall.text import MAX_FILE_BYTES
+from scenecall.helpers.text import MAX_FILE_BYTES
 
 FETCH_SECONDS = 10
 

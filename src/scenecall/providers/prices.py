@@ -10,8 +10,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from scenecall.helpers.yamltext import Document, Section
 from scenecall.providers.usage import Usage
-from scenecall.yamltext import Document, Section
 
 _BEIJING = timezone(timedelta(hours=8))
 _PEAK_HOURS = {9, 10, 11, 14, 15, 16, 17}

@@ -2,17 +2,16 @@
 
 import json
 import re
-import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, Protocol
 
-from scenecall.providers.faults import FINISH_REASONS, IN_WORDS, Fault, classify
-from scenecall.providers.routes import Kind
-from scenecall.providers.usage import Usage, dig, read_usage
-from scenecall.text import clip, storable
+from scenecall.helpers.text import shorten, storable
+from scenecall.providers.faults import IN_WORDS, Fault
+from scenecall.providers.profile import Profile
+from scenecall.providers.usage import Usage, read_usage, value_at
 
 _KEEP_ALIVES = re.compile(rb"\A(?:\s++|:[^\n]*+\n)*+")
 
@@ -35,7 +34,7 @@ class Reply:
 
     @property
     def rejected(self) -> bool:
-        """An HTTP error, which providers do not bill."""
+        """Whether it is an HTTP error, which providers do not bill."""
         return self.status is not None and self.status >= 300
 
     @property
@@ -44,16 +43,50 @@ class Reply:
         if self.fault is None:
             return ""
         status = f"HTTP {self.status}" if self.rejected else ""
-        evidence = ": ".join(filter(None, [status, clip(" ".join(self.detail.split()), 300)]))
+        evidence = ": ".join(filter(None, [status, shorten(" ".join(self.detail.split()), 300)]))
         return f"{IN_WORDS[self.fault]} ({evidence})" if evidence else IN_WORDS[self.fault]
 
     @property
     def public_problem(self) -> str:
-        """For other users' eyes: without the provider's words, which may quote the request."""
+        """The problem without the provider's words, which may quote another user's request."""
         return replace(self, detail="").problem
 
 
-def read_reply(kind: Kind, status: int, headers: Mapping[str, str], body: bytes) -> Reply:
+class ReplyReader(Protocol):
+    """Takes a response's body as it arrives, and then says what it adds up to."""
+
+    def feed(self, data: bytes) -> None: ...
+
+    def reply(self, status: int, headers: Mapping[str, str]) -> Reply: ...
+
+
+class WholeBodyReader:
+    """A reader for a response that is not streamed."""
+
+    def __init__(
+        self, profile: Profile, read: Callable[[Profile, int, Mapping[str, str], bytes], Reply]
+    ) -> None:
+        self._profile, self._read, self._body = profile, read, bytearray()
+
+    def feed(self, data: bytes) -> None:
+        self._body += data
+
+    def reply(self, status: int, headers: Mapping[str, str]) -> Reply:
+        return self._read(self._profile, status, headers, bytes(self._body))
+
+
+def read_reply(
+    profile: Profile,
+    status: int,
+    headers: Mapping[str, str],
+    body: bytes,
+    with_answer: Callable[[Profile, Reply, Any], Reply | None] = lambda *_: None,
+) -> Reply:
+    """Read what every kind of reply has: its usage, its ids and any error.
+
+    If there is no error, `with_answer` adds the answer from the parsed body. It returns None
+    for a body of the wrong shape.
+    """
     body = _KEEP_ALIVES.sub(b"", body)
     try:
         data = json.loads(body)
@@ -61,63 +94,29 @@ def read_reply(kind: Kind, status: int, headers: Mapping[str, str], body: bytes)
         data = None
     reply = Reply(
         status=status,
-        usage=read_usage(dig(data, "usage")),
-        served_model=_label(dig(data, "model")),
-        request_id=_label(
-            headers.get("x-request-id") or dig(data, "request_id") or dig(data, "id")
+        usage=read_usage(profile, value_at(data, "usage")),
+        served_model=as_label(value_at(data, "model")),
+        request_id=as_label(
+            headers.get("x-request-id") or value_at(data, "request_id") or value_at(data, "id")
         ),
         retry_after_seconds=_retry_after(headers.get("retry-after", "")),
     )
-    error = dig(data, "error")
+    error = value_at(data, "error")
     if reply.rejected or error:
-        message = _text(dig(error, "message")) or _text(body.decode(errors="replace"))
-        codes = [str(dig(error, "code")), str(dig(error, "type"))]
-        return replace(reply, fault=classify(kind, status, codes, message), detail=message)
-    choice = dig(data, "choices", 0)
-    if not isinstance(dig(choice, "message"), dict):
-        return replace(reply, fault=Fault.MALFORMED, detail=_text(body.decode(errors="replace")))
-    return _with_answer(reply, choice)
+        message = as_text(value_at(error, "message")) or as_text(body.decode(errors="replace"))
+        codes = [str(value_at(error, "code")), str(value_at(error, "type"))]
+        return replace(reply, fault=profile.classify(status, codes, message), detail=message)
+    if answered := with_answer(profile, reply, data):
+        return answered
+    return replace(reply, fault=Fault.MALFORMED, detail=as_text(body.decode(errors="replace")))
 
 
-def _with_answer(reply: Reply, choice: dict[str, Any]) -> Reply:
-    message = choice["message"]
-    finish = _label(choice.get("finish_reason"))
-    reply = replace(
-        reply,
-        text=_text(message.get("content")),
-        reasoning=_text(message.get("reasoning_content")),
-        tool_calls=list(_tool_calls(message.get("tool_calls"))),
-        finish_reason=finish,
-    )
-    if finish in FINISH_REASONS:
-        return replace(reply, fault=FINISH_REASONS[finish], detail=f"finish reason {finish}")
-    if refusal := _text(message.get("refusal")):
-        return replace(reply, fault=Fault.MODERATION, detail=refusal)
-    if not reply.text.strip() and not reply.tool_calls and finish != "length":
-        return replace(reply, fault=Fault.EMPTY)
-    return reply
-
-
-def _tool_calls(calls: Any) -> Iterator[dict[str, Any]]:
-    seen: set[str] = set()
-    for call in calls if isinstance(calls, list) else ():
-        call_id = _label(dig(call, "id"))
-        if call_id is None or call_id in seen:  # Its result could not be matched to it.
-            call_id = f"call_{secrets.token_hex(8)}"
-        seen.add(call_id)
-        arguments = dig(call, "function", "arguments") or "{}"
-        if not isinstance(arguments, str):
-            arguments = json.dumps(arguments, ensure_ascii=False)
-        name = _label(dig(call, "function", "name")) or "unnamed"
-        yield {"id": call_id, "name": name, "arguments": storable(arguments)}
-
-
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     return storable(value) if isinstance(value, str) else ""
 
 
-def _label(value: Any) -> str | None:
-    return clip(_text(value), 200) or None
+def as_label(value: Any) -> str | None:
+    return shorten(as_text(value), 200) or None
 
 
 def _retry_after(header: str) -> float | None:

@@ -8,19 +8,12 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, field_validator
 
+from scenecall.content.messages import MAX_FILLER_BYTES
 from scenecall.errors import ConfigError
-from scenecall.messages import MAX_FILLER_BYTES
+from scenecall.helpers.yamltext import Section
+from scenecall.providers.kinds import PROFILES
 from scenecall.providers.prices import Price, price_table
-from scenecall.yamltext import Section
-
-Kind = Literal["deepseek", "glm", "openai"]
-
-_BASE_URLS = {
-    "deepseek": "https://api.deepseek.com",
-    "glm": "https://open.bigmodel.cn/api/paas/v4",
-    "openai": "https://api.openai.com/v1",
-}
-_KEY_VARIABLES = {"deepseek": "DEEPSEEK_API_KEY", "glm": "GLM_API_KEY"}
+from scenecall.providers.profile import Profile
 
 # The budget's hold is worked out from these, so a config cannot override them.
 _RESERVED_FIELDS = {
@@ -51,7 +44,7 @@ class ModelConfig(Section):
 
 
 class ProviderConfig(Section):
-    kind: Kind
+    kind: str
     base_url: str | None = None
     api_key_env: str | None = None
     breaker: BreakerConfig = BreakerConfig()
@@ -62,6 +55,13 @@ class ProviderConfig(Section):
     response_format: Literal["json_object", "json_schema", "none"] = "json_object"
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     reasoning_filler: str = Field("(none)", max_length=MAX_FILLER_BYTES // 4)
+
+    @field_validator("kind")
+    @classmethod
+    def _known_kind(cls, kind: str) -> str:
+        if kind not in PROFILES:
+            raise ValueError(f"the kinds are {', '.join(map(repr, PROFILES))}")
+        return kind
 
     @field_validator("filed_models", mode="before")
     @classmethod
@@ -91,21 +91,25 @@ class ProviderConfig(Section):
         return name
 
     @property
+    def profile(self) -> Profile:
+        return PROFILES[self.kind]
+
+    @property
     def url(self) -> str:
-        return self.base_url or _BASE_URLS[self.kind]
+        return self.base_url or self.profile.base_url
 
     @property
     def filings(self) -> dict[str, str | None] | None:
-        """Nothing of GLM's may be called until someone says that it is filed."""
-        return {} if self.filed_models is None and self.kind == "glm" else self.filed_models
+        """The models that may be called, with their filing numbers. None if all may be."""
+        return {} if self.filed_models is None and self.profile.needs_filing else self.filed_models
 
     def without_key(self, base_url: str) -> Self:
         return self.model_copy(update={"base_url": base_url, "api_key_env": None})
 
     def api_key(self) -> str | None:
-        """None for a server that asks for no key: `api_key_env: null`, or kind openai's default."""
+        """Read the key from the environment. Return None for a server that asks for none."""
         named = "api_key_env" in self.model_fields_set
-        variable = self.api_key_env if named else _KEY_VARIABLES.get(self.kind)
+        variable = self.api_key_env if named else self.profile.api_key_variable
         if variable is None:
             return None
         key = os.environ.get(variable, "").strip()
@@ -128,6 +132,10 @@ class Route:
     """The most that one image is billed as. 0 for a model that takes none."""
 
     @property
+    def profile(self) -> Profile:
+        return self.settings.profile
+
+    @property
     def filed(self) -> bool:
         return self.settings.filings is None or self.model in self.settings.filings
 
@@ -135,10 +143,12 @@ class Route:
     def filing_number(self) -> str | None:
         return (self.settings.filings or {}).get(self.model)
 
+    def thinks(self, asked_to_think: bool) -> bool:
+        return asked_to_think or self.always_thinks
+
     def output_cap(self, answer_tokens: int, thinking: bool) -> int:
-        """Reasoning is spent from the same cap as the answer, so it needs room of its own."""
-        thinks = thinking or self.always_thinks
-        return answer_tokens + (self.options.reasoning_allowance if thinks else 0)
+        """Return the cap to send. Reasoning is spent from it too, and so gets room of its own."""
+        return answer_tokens + (self.options.reasoning_allowance if self.thinks(thinking) else 0)
 
 
 def split_route(name: str) -> tuple[str, str]:

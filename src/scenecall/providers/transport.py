@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,16 +10,15 @@ import httpx2
 import openai
 
 from scenecall.providers.faults import Fault
-from scenecall.providers.replies import Reply, read_reply
+from scenecall.providers.replies import Reply, ReplyReader, read_reply
 from scenecall.providers.routes import ProviderConfig
-from scenecall.providers.streams import StreamReader
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 CONNECT_TIMEOUT_SECONDS = 7
 
 
 @dataclass
-class Flight:
+class SendProgress:
     """Whether a request has left. Its sender can still read this after cancelling it."""
 
     leave_by: float = math.inf
@@ -37,11 +35,11 @@ class Flight:
             self.sent = True
 
 
-_flight: ContextVar[Flight] = ContextVar("flight")
+_progress: ContextVar[SendProgress] = ContextVar("flight")
 
 
-async def _trace_flight(request: httpx2.Request) -> None:
-    request.extensions["trace"] = _flight.get().trace
+async def _trace_progress(request: httpx2.Request) -> None:
+    request.extensions["trace"] = _progress.get().trace
 
 
 class _IsolatedClient(openai.AsyncOpenAI):
@@ -61,7 +59,7 @@ class Transport:
     """The connections to one provider."""
 
     def __init__(self, settings: ProviderConfig) -> None:
-        self._kind = settings.kind
+        self._profile = settings.profile
         self._key = settings.api_key()
         self._client = _IsolatedClient(
             base_url=settings.url,
@@ -72,32 +70,32 @@ class Transport:
             http_client=openai.DefaultAsyncHttpxClient(
                 follow_redirects=False,
                 limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
-                event_hooks={"request": [_trace_flight]},
+                event_hooks={"request": [_trace_progress]},
             ),
         )
 
     async def send(
-        self, body: dict[str, Any], flight: Flight, on_text: Callable[[str], None] | None = None
+        self, path: str, body: dict[str, Any], reader: ReplyReader, progress: SendProgress
     ) -> Reply:
-        """Failures come back as replies. Cancelling this closes the connection."""
-        _flight.set(flight)
+        """Post a request and return its reply, even a failure. Cancelling closes the connection."""
+        _progress.set(progress)
         try:
-            reply = await self._post(body, StreamReader(on_text) if on_text else None)
+            reply = await self._post(path, body, reader)
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             cause = error.__cause__ or error
             reply = Reply(
-                fault=Fault.CONNECTION_LOST if flight.sent else Fault.UNREACHABLE,
+                fault=Fault.CONNECTION_LOST if progress.sent else Fault.UNREACHABLE,
                 detail=str(cause) or type(cause).__name__,
             )
         if self._key:  # Providers quote a key when they reject it.
             reply = replace(reply, detail=reply.detail.replace(self._key, "[API key]"))
         return reply
 
-    async def _post(self, body: dict[str, Any], reader: StreamReader | None) -> Reply:
+    async def _post(self, path: str, body: dict[str, Any], reader: ReplyReader) -> Reply:
         try:
             # Asked for as a stream so that the body can be read unparsed, up to a limit.
             stream = await self._client.post(
-                "/chat/completions",
+                path,
                 body=body,
                 cast_to=object,
                 stream=True,
@@ -105,18 +103,16 @@ class Transport:
             )
         except openai.APIStatusError as error:
             failed = error.response
-            return read_reply(self._kind, failed.status_code, failed.headers, failed.content)
-        response, content, size = stream.response, bytearray(), 0
+            return read_reply(self._profile, failed.status_code, failed.headers, failed.content)
+        response, size = stream.response, 0
         try:
             async for chunk in response.aiter_bytes():
-                (reader.feed if reader else content.extend)(chunk)
+                reader.feed(chunk)
                 if (size := size + len(chunk)) > MAX_REPLY_BYTES:
                     return Reply(Fault.OVERSIZED, f"over {MAX_REPLY_BYTES:,} bytes")
         finally:
             await response.aclose()
-        if reader:
-            return reader.reply(self._kind, response.status_code, response.headers)
-        return read_reply(self._kind, response.status_code, response.headers, bytes(content))
+        return reader.reply(response.status_code, response.headers)
 
     async def close(self) -> None:
         await self._client.close()

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from scenecall.providers.profile import Profile
+
 _MAX_COUNT = 100_000_000
 
 
@@ -16,24 +18,21 @@ class Usage:
     reasoning_tokens: int = 0
 
 
-def read_usage(reported: Any) -> Usage | None:
-    """None if the report is missing or makes no sense: the bill is then unknown."""
+def read_usage(profile: Profile, reported: Any) -> Usage | None:
+    """Return a reply's token counts, or None if they are missing or make no sense."""
     prompt = _count(reported, "prompt_tokens")
     completion = _count(reported, "completion_tokens")
     if not prompt or completion is None:
         return None
-    cached = (
-        _count(reported, "prompt_cache_hit_tokens")
-        or _count(reported, "prompt_tokens_details", "cached_tokens")
-        or 0
-    )
+    counts = (_count(reported, *field.split(".")) for field in profile.cached_token_fields)
+    cached = next(filter(None, counts), 0)
     # Some servers leave reasoning out of `completion_tokens`; the total gives them away.
     output = max(completion, (_count(reported, "total_tokens") or 0) - prompt)
     reasoning = _count(reported, "completion_tokens_details", "reasoning_tokens") or 0
     return Usage(prompt, min(cached, prompt), output, min(reasoning, output))
 
 
-def dig(data: Any, *path: str | int) -> Any:
+def value_at(data: Any, *path: str | int) -> Any:
     """Follow a path through JSON of any shape; None where it leads nowhere."""
     for step in path:
         try:
@@ -44,5 +43,5 @@ def dig(data: Any, *path: str | int) -> Any:
 
 
 def _count(reported: Any, *path: str) -> int | None:
-    value = dig(reported, *path)
+    value = value_at(reported, *path)
     return int(value) if type(value) in (int, float) and 0 <= value <= _MAX_COUNT else None

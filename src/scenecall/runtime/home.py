@@ -7,8 +7,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from scenecall.errors import ConfigError
+from scenecall.helpers.text import digest
 from scenecall.runtime.locks import FileLock
-from scenecall.text import digest
 
 DATABASE_VARIABLE = "SCENECALL_DATABASE_URL"
 

@@ -9,8 +9,8 @@ from typing import Self
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
 
-from scenecall import tracing
 from scenecall.errors import ConfigError, Unavailable
+from scenecall.runtime import tracing
 from scenecall.runtime.converter import DATA_CONVERTER
 from scenecall.runtime.embedded import EmbeddedServer
 from scenecall.runtime.home import Home

@@ -11,19 +11,20 @@ from fastapi import APIRouter, Header
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from scenecall import errors, requests
-from scenecall.activities.standing import recorded_answer
-from scenecall.books import Books
+from scenecall import errors
+from scenecall.calls.outcomes import recorded_answer
+from scenecall.client.call_handle import CallHandle, Status
+from scenecall.contract import requests
+from scenecall.contract.options import CallOptions, build_request
+from scenecall.contract.results import CallResult, build_result
 from scenecall.errors import IdempotencyConflict, SceneError, Unavailable, UnknownCall
-from scenecall.handle import CallHandle, Status
+from scenecall.helpers.text import shorten, storable
 from scenecall.ledger import keys, reports
-from scenecall.options import CallOptions, build_request
-from scenecall.results import CallResult, build_result
+from scenecall.operations.ledger_view import LedgerView
 from scenecall.server import problems, sse
 from scenecall.server.access import Tenant
 from scenecall.server.chat import IdempotencyKey
 from scenecall.server.service import Current, Service
-from scenecall.text import clip, storable
 from scenecall.wire import CallRequest, workflow_id_of
 
 router = APIRouter(prefix="/v1/calls", tags=["Calls"])
@@ -100,7 +101,7 @@ async def start_call(
 async def get_call(call_id: str, service: Current, tenant: Tenant) -> CallState:
     """A call's state, with its result or error once it has ended."""
     if (handle := await _own_handle(service, call_id, tenant)) is None:
-        return await service.read(lambda books: _from_ledger(books, call_id, service))
+        return await service.read(lambda ledger: _from_ledger(ledger, call_id, service))
     state = CallState(call_id=call_id, status=await handle.status())
     try:
         state.result = None if state.status == "running" else await handle.result()
@@ -114,7 +115,7 @@ async def list_attempts(call_id: str, service: Current, tenant: Tenant) -> list[
     """A call's rows in the ledger."""
     await _own_handle(service, call_id, tenant)
     try:
-        call = await service.read(lambda books: books.call(call_id))
+        call = await service.read(lambda ledger: ledger.call(call_id))
     except UnknownCall:  # It has not begun, or was refused before any attempt.
         return []
     return [Attempt.model_validate(row) for row in call["attempts"]]
@@ -167,7 +168,7 @@ async def _key_holder(service: Service, request: CallRequest) -> str | None:
 
 async def _own_handle(service: Service, call_id: str, tenant: str | None) -> CallHandle[Any] | None:
     """None if only the ledger still has it. Another tenant's call looks like none at all."""
-    unknown = UnknownCall(f"There is no call '{clip(call_id, 200)}'.")
+    unknown = UnknownCall(f"There is no call '{shorten(call_id, 200)}'.")
     if call_id != storable(call_id):
         raise unknown
     row = await service.database.read(reports.find_call, call_id, workflow_id_of(call_id))
@@ -187,10 +188,10 @@ async def _own_handle(service: Service, call_id: str, tenant: str | None) -> Cal
     raise unknown
 
 
-def _from_ledger(books: Books, call_id: str, service: Service) -> CallState:
-    call = reports.find_call(books.tx, call_id, call_id)
+def _from_ledger(ledger: LedgerView, call_id: str, service: Service) -> CallState:
+    call = reports.find_call(ledger.tx, call_id, call_id)
     assert call is not None, "its owner was checked against this row"
-    if answer := recorded_answer(books.tx, call):
+    if answer := recorded_answer(ledger.tx, call):
         result = build_result(answer, None, service.scenes.simulated)
         return CallState(call_id=call_id, status="succeeded", result=result)
     kind = getattr(errors, call.error or "", errors.CallCancelled)

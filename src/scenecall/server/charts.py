@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from scenecall.books import Record
+from scenecall.operations.ledger_view import Record
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,15 @@ from urllib.parse import quote
 from fastapi import APIRouter, Header
 from fastapi.responses import JSONResponse, Response
 
+from scenecall.client.call_handle import CallHandle
+from scenecall.contract.results import CallResult, StreamEvent
 from scenecall.errors import ProviderError, SceneError
-from scenecall.handle import CallHandle
-from scenecall.results import CallResult, StreamEvent
-from scenecall.scenes import Scene
+from scenecall.helpers.text import json_text
+from scenecall.project.scenes import Scene
 from scenecall.server import problems, sse
 from scenecall.server.access import Tenant
 from scenecall.server.chat_request import ChatRequest
 from scenecall.server.service import Current
-from scenecall.text import json_text
 
 router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from scenecall.options import CallOptions
+from scenecall.contract.options import CallOptions
 from scenecall.server.problems import Refused
 
 # Frameworks send these unasked. At these values they ask for nothing.

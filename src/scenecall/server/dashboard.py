@@ -9,16 +9,16 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import HTMLResponse
 from pydantic import AwareDatetime, BeforeValidator, Field
 
-from scenecall import rollout
-from scenecall.books import Books, Record
+from scenecall.helpers.text import storable
 from scenecall.ledger import browsing
 from scenecall.ledger.reports import Dimension
+from scenecall.operations.ledger_view import LedgerView, Record
+from scenecall.project import rollout
 from scenecall.server import charts
 from scenecall.server.access import require_operator
 from scenecall.server.charts import Column
 from scenecall.server.pages import page
 from scenecall.server.service import Current
-from scenecall.text import storable
 
 router = APIRouter(dependencies=[Depends(require_operator)], include_in_schema=False)
 
@@ -41,23 +41,23 @@ Text = Annotated[str, Query(max_length=300)]
 
 @router.get("/")
 async def today(service: Current) -> HTMLResponse:
-    def gather(books: Books) -> dict[str, Any]:
-        midnight = _midnight(books, books.today)
-        hours = {row.hour: row for row in browsing.spend_by_hour(books.tx, books.today, midnight)}
-        days = [books.today - timedelta(days=n) for n in reversed(range(DAYS_CHARTED))]
-        spent = browsing.spend_by_day(books.tx, days[0])
-        estimated = browsing.estimates_by_day(books.tx, days[0])
-        outcomes = books.spend([Dimension.OUTCOME], books.today, books.today)
+    def gather(ledger: LedgerView) -> dict[str, Any]:
+        midnight = _midnight(ledger, ledger.today)
+        hours = {row.hour: row for row in browsing.spend_by_hour(ledger.tx, ledger.today, midnight)}
+        days = [ledger.today - timedelta(days=n) for n in reversed(range(DAYS_CHARTED))]
+        spent = browsing.spend_by_day(ledger.tx, days[0])
+        estimated = browsing.estimates_by_day(ledger.tx, days[0])
+        outcomes = ledger.spend([Dimension.OUTCOME], ledger.today, ledger.today)
         return {
-            "status": books.status(),
+            "status": ledger.status(),
             "hours": [
                 Column(f"{h:02}", *((hours[h].cost, hours[h].estimated) if h in hours else (0,)))
                 for h in range(24)
             ],
             "days": [Column(f"{d:%m-%d}", spent.get(d, 0), estimated.get(d, 0)) for d in days],
-            "scenes": books.spend([Dimension.SCENE], books.today, books.today),
+            "scenes": ledger.spend([Dimension.SCENE], ledger.today, ledger.today),
             "outcomes": {group["outcome"]: group["rows"] for group in outcomes},
-            "actions": books.actions(5),
+            "actions": ledger.actions(5),
         }
 
     return page("today", service, **await service.read(gather))
@@ -65,11 +65,11 @@ async def today(service: Current) -> HTMLResponse:
 
 @router.get("/spend")
 async def spend(service: Current, since: Day = None, until: Day = None) -> HTMLResponse:
-    def gather(books: Books) -> dict[str, Any]:
-        first, last = sorted([since or until or books.today, until or books.today])
-        breakdowns = {name: (by, books.spend(by, first, last)) for name, by in _BREAKDOWNS.items()}
-        total = books.spend([], first, last)[0]
-        ranges = {n: books.today - timedelta(days=n - 1) for n in (1, 7, 30)}
+    def gather(ledger: LedgerView) -> dict[str, Any]:
+        first, last = sorted([since or until or ledger.today, until or ledger.today])
+        breakdowns = {name: (by, ledger.spend(by, first, last)) for name, by in _BREAKDOWNS.items()}
+        total = ledger.spend([], first, last)[0]
+        ranges = {n: ledger.today - timedelta(days=n - 1) for n in (1, 7, 30)}
         return {
             "since": first,
             "until": last,
@@ -91,14 +91,14 @@ async def calls(
     since: Day = None,
     before: AwareDatetime | None = None,
 ) -> HTMLResponse:
-    def gather(books: Books) -> dict[str, Any]:
-        first = since or books.today - timedelta(days=DAYS_SEARCHED - 1)
-        end = min(before, books.tx.now) if before else books.tx.now
-        start = _midnight(books, first)
+    def gather(ledger: LedgerView) -> dict[str, Any]:
+        first = since or ledger.today - timedelta(days=DAYS_SEARCHED - 1)
+        end = min(before, ledger.tx.now) if before else ledger.tx.now
+        start = _midnight(ledger, first)
         search = browsing.Search(
             start, max(start, end), storable(q.strip()), storable(scene), failed
         )
-        found = browsing.find_calls(books.tx, search, CALLS_PER_PAGE)
+        found = browsing.find_calls(ledger.tx, search, CALLS_PER_PAGE)
         older = None
         if len(found) == CALLS_PER_PAGE:
             older = urlencode({**request.query_params, "before": found[-1].created_at.isoformat()})
@@ -109,7 +109,7 @@ async def calls(
 
 @router.get("/calls/{call_id}")
 async def call(call_id: str, service: Current) -> HTMLResponse:
-    found: Record = await service.read(lambda books: books.call(storable(call_id)))
+    found: Record = await service.read(lambda ledger: ledger.call(storable(call_id)))
     spans, seconds = charts.timeline(found["attempts"])
     workflow = None
     if service.temporal_ui:
@@ -130,12 +130,12 @@ async def call(call_id: str, service: Current) -> HTMLResponse:
 async def scene(name: str, service: Current, since: Day = None) -> HTMLResponse:
     bound = service.project.scene(name)
 
-    def gather(books: Books) -> dict[str, Any]:
-        refused = bound.canary and rollout.obstacle(books.tx, bound.canary)
-        return {"report": books.comparison(name, since), "refused": refused}
+    def gather(ledger: LedgerView) -> dict[str, Any]:
+        refused = bound.canary and rollout.obstacle(ledger.tx, bound.canary)
+        return {"report": ledger.comparison(name, since), "refused": refused}
 
     return page("scene", service, scene=bound, **await service.read(gather))
 
 
-def _midnight(books: Books, day: date) -> datetime:
-    return datetime.combine(day, time(), ZoneInfo(books.config.budget.timezone))
+def _midnight(ledger: LedgerView, day: date) -> datetime:
+    return datetime.combine(day, time(), ZoneInfo(ledger.config.budget.timezone))

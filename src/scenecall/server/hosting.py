@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Iterator
 
 import uvicorn
 
-from scenecall.client import Scenes
+from scenecall.client.scenes import Scenes
 from scenecall.errors import ConfigError
 from scenecall.ledger import schema
 from scenecall.ledger.database import Database

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
-from scenecall.books import Books
 from scenecall.ledger import browsing
 from scenecall.ledger.reports import Dimension
+from scenecall.operations.ledger_view import LedgerView
 
 _BY = [Dimension.SCENE, Dimension.PROVIDER, Dimension.OUTCOME]
 _COUNTERS = {
@@ -23,8 +23,8 @@ _COUNTERS = {
 }
 
 
-def measure(books: Books) -> Iterator[Metric]:
-    status = books.status()
+def measure(ledger: LedgerView) -> Iterator[Metric]:
+    status = ledger.status()
     for name in ("cap", "spent", "held", "left", "estimated"):
         value = float(status["budget"][name])
         yield GaugeMetricFamily(f"scenecall_budget_{name}", f"Today's budget: {name}.", value)
@@ -34,7 +34,7 @@ def measure(books: Books) -> Iterator[Metric]:
         breakers.add_metric([provider["provider"]], provider["breaker"] != "closed")
     yield breakers
 
-    groups = books.spend(_BY, books.today, books.today)
+    groups = ledger.spend(_BY, ledger.today, ledger.today)
     for column, (name, meaning) in _COUNTERS.items():
         counter = CounterMetricFamily(f"scenecall_{name}", meaning, labels=[d.value for d in _BY])
         for group in groups:
@@ -43,7 +43,7 @@ def measure(books: Books) -> Iterator[Metric]:
 
     latency = HistogramMetricFamily("scenecall_request_seconds", "Latency.", labels=["provider"])
     bounds = [str(bound / 1000) for bound in browsing.LATENCY_BOUNDS_MS]
-    for name, total_ms, count, *within in browsing.latencies(books.tx, books.today):
+    for name, total_ms, count, *within in browsing.latencies(ledger.tx, ledger.today):
         latency.add_metric(
             [name], [*zip(bounds, within, strict=True), ("+Inf", count)], total_ms / 1000
         )

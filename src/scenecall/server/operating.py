@@ -10,16 +10,16 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Metric, ge
 from prometheus_client.registry import Collector
 from pydantic import BaseModel, ConfigDict, Field
 
-from scenecall.books import Books
+from scenecall.client.waiting import rpc_errors
 from scenecall.errors import SceneError
+from scenecall.helpers.money import MAX_AMOUNT, to_nanos
+from scenecall.helpers.text import json_text
 from scenecall.ledger.controls import Operator
-from scenecall.money import MAX_AMOUNT, to_nanos
+from scenecall.operations.ledger_view import LedgerView
 from scenecall.runtime import namespace
 from scenecall.server.access import require_operator
 from scenecall.server.metrics import measure
 from scenecall.server.service import Current, Service
-from scenecall.text import json_text
-from scenecall.waiting import rpc_errors
 
 probes = APIRouter(tags=["Health"])
 router = APIRouter(tags=["Operators"], dependencies=[Depends(require_operator)])
@@ -55,7 +55,7 @@ async def alive() -> dict[str, str]:
 async def ready(service: Current) -> dict[str, str]:
     """Temporal and the database both answer."""
     try:
-        await service.read(lambda books: books.actions(1))
+        await service.read(lambda ledger: ledger.actions(1))
         with rpc_errors():
             await namespace.pollers(service.scenes.client, service.scenes.task_queue)
     except SceneError:  # Its message names hosts, and this route asks for no token.
@@ -68,7 +68,7 @@ async def ready(service: Current) -> dict[str, str]:
 @router.get("/metrics", response_class=Response, response_description="Prometheus text")
 async def metrics(service: Current) -> Response:
     """Prometheus metrics for the whole fleet, from the ledger."""
-    measured = await service.read(lambda books: list(measure(books)))
+    measured = await service.read(lambda ledger: list(measure(ledger)))
 
     class Measured(Collector):
         def collect(self) -> Iterator[Metric]:
@@ -81,7 +81,7 @@ async def metrics(service: Current) -> Response:
 @router.get("/v1/operator/status", response_description="What scenecall status --json prints")
 async def status(service: Current) -> Response:
     """Today's budget, the breakers, and the scenes that are paused."""
-    return Response(json_text(await service.read(Books.status)), media_type="application/json")
+    return Response(json_text(await service.read(LedgerView.status)), media_type="application/json")
 
 
 @router.put("/v1/operator/cap")

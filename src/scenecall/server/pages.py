@@ -9,11 +9,11 @@ from zoneinfo import ZoneInfo
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from scenecall.messages import text_of
-from scenecall.money import from_nanos, plain
+from scenecall.content.messages import text_of
+from scenecall.helpers.money import format_amount, from_nanos
+from scenecall.helpers.text import json_text, shorten
 from scenecall.server.charts import share
 from scenecall.server.service import Service
-from scenecall.text import clip, json_text
 
 
 def _money(amount: int | Decimal, beside: int | None = None) -> str:
@@ -27,7 +27,7 @@ def _money(amount: int | Decimal, beside: int | None = None) -> str:
     if value >= 1 or not value:
         return f"{value:,.2f}"
     rounded = round(value, 2 - value.adjusted())
-    return f"{rounded:.2f}" if rounded == round(rounded, 2) else plain(rounded)
+    return f"{rounded:.2f}" if rounded == round(rounded, 2) else format_amount(rounded)
 
 
 _templates = Environment(
@@ -41,7 +41,7 @@ _templates.globals["share"] = share
 _templates.filters |= {
     "money": _money,
     "count": "{:,}".format,
-    "clip": clip,
+    "clip": shorten,
     "json": json_text,
     "segment": lambda text: quote(text, safe=""),
     "text": lambda message: text_of(message, image="[image]"),

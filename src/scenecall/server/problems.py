@@ -16,8 +16,8 @@ from starlette.exceptions import HTTPException
 
 from scenecall import errors
 from scenecall.errors import RoutesExhausted, SceneError
+from scenecall.helpers.text import shorten, storable
 from scenecall.server.pages import page
-from scenecall.text import clip, storable
 
 _STATUSES: dict[type[SceneError], int] = {
     errors.InvalidInput: 400,
@@ -87,7 +87,7 @@ def install(app: FastAPI) -> None:
         first: dict[str, Any] = error.errors()[0]
         if first["type"] == "json_invalid" or len(first["loc"]) == 1:
             return respond(400, "The body should be a JSON object, sent as application/json.")
-        param = clip(".".join(map(str, first["loc"][1:])), 120)
+        param = shorten(".".join(map(str, first["loc"][1:])), 120)
         why = "scenecall cannot honour this" if first["type"] == "extra_forbidden" else first["msg"]
         return await refused(request, Refused(param, f"{why}."))
 

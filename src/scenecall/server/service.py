@@ -6,9 +6,9 @@ from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 
-from scenecall.books import Books
-from scenecall.client import Scenes
+from scenecall.client.scenes import Scenes
 from scenecall.ledger.database import Database
+from scenecall.operations.ledger_view import LedgerView
 from scenecall.project import Project
 
 T = TypeVar("T")
@@ -21,8 +21,8 @@ class Service:
     database: Database
     temporal_ui: str | None
 
-    async def read(self, question: Callable[[Books], T]) -> T:
-        return await self.database.read(lambda tx: question(Books(self.project.config, tx)))
+    async def read(self, question: Callable[[LedgerView], T]) -> T:
+        return await self.database.read(lambda tx: question(LedgerView(self.project.config, tx)))
 
 
 async def _service(request: Request) -> Service:

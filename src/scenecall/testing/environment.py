@@ -8,14 +8,14 @@ from typing import Any
 
 from temporalio.worker import Worker
 
-from scenecall.books import Record, open_books
-from scenecall.client import Scenes
+from scenecall.client.scenes import Scenes
 from scenecall.ledger.database import Database
-from scenecall.plugin import ScenecallPlugin
+from scenecall.operations.ledger_view import Record, open_ledger_view
 from scenecall.project import Project
 from scenecall.runtime.home import Home
 from scenecall.runtime.server import Server, connect_to
-from scenecall.testing.simulator import Simulator
+from scenecall.simulator.provider import Simulator
+from scenecall.worker.plugin import ScenecallPlugin
 
 
 class SceneEnvironment:
@@ -65,5 +65,7 @@ class SceneEnvironment:
     @property
     def attempts(self) -> list[Record]:
         """The ledger's rows, oldest first."""
-        with open_books(Project.load(self.config).config, self._home.database_url()) as books:
-            return books.attempts(limit=100_000)
+        with open_ledger_view(
+            Project.load(self.config).config, self._home.database_url()
+        ) as ledger:
+            return ledger.attempts(limit=100_000)

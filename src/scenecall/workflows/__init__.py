@@ -1,1 +1,1 @@
-"""Deterministic code only: no I/O, no config, and light imports."""
+"""Deterministic orchestration. All I/O is in the activities that these workflows run."""

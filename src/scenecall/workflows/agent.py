@@ -6,12 +6,12 @@ from typing import Any
 from temporalio import workflow
 
 from scenecall import wire
+from scenecall.contract.failures import to_failure
 from scenecall.errors import SceneError, StepLimitReached
-from scenecall.failures import to_failure
-from scenecall.money import from_nanos, plain, to_nanos
+from scenecall.helpers.money import format_amount, from_nanos, to_nanos
 from scenecall.wire import AgentProgress, AgentRequest, Answer, CallRequest, Decision
 from scenecall.workflows import children
-from scenecall.workflows.toolbox import Toolbox
+from scenecall.workflows.tool_runner import ToolRunner
 
 # Far below Temporal's own limits, since a worker that takes an agent over must replay all of it.
 MAX_HISTORY_BYTES = 1_500_000
@@ -23,14 +23,16 @@ class SceneAgent:
     @workflow.init
     def __init__(self, request: AgentRequest) -> None:
         self._state = request
-        self._toolbox = Toolbox(request.tools, request.approval_timeout_seconds)
+        self._tool_runner = ToolRunner(request.tools, request.approval_timeout_seconds)
 
     @workflow.run
     async def run(self, request: AgentRequest) -> Answer:
         try:
-            while (answer := await self._ask()).tool_calls:
-                results = await self._toolbox.run_all(self._state.steps, answer.tool_calls)
-                self._state = replace(self._state, call=_next(self._state.call, answer, results))
+            while (answer := await self._call_scene()).tool_calls:
+                results = await self._tool_runner.run_all(self._state.steps, answer.tool_calls)
+                self._state = replace(
+                    self._state, call=_next_request(self._state.call, answer, results)
+                )
                 if _history_is_long():
                     await workflow.wait_condition(workflow.all_handlers_finished)
                     workflow.continue_as_new(self._state)
@@ -39,7 +41,7 @@ class SceneAgent:
             raise to_failure(error) from None
         return replace(answer, steps=self._state.steps, cost_nanos=self._state.cost_nanos)
 
-    async def _ask(self) -> Answer:
+    async def _call_scene(self) -> Answer:
         state = self._state
         answer = await children.call_scene(state.call)
         cost = state.cost_nanos + answer.cost_nanos
@@ -55,26 +57,26 @@ class SceneAgent:
         return AgentProgress(
             steps=self._state.steps,
             max_steps=self._state.max_steps,
-            cost=plain(from_nanos(self._state.cost_nanos)),
-            running=list(self._toolbox.running.values()),
-            approvals=list(self._toolbox.approvals.values()),
+            cost=format_amount(from_nanos(self._state.cost_nanos)),
+            running=list(self._tool_runner.running.values()),
+            approvals=list(self._tool_runner.approvals.values()),
         )
 
     @workflow.update(name=wire.DECIDE)
     def decide(self, decision: Decision) -> None:
-        self._toolbox.decide(decision)
+        self._tool_runner.decide(decision)
 
     @decide.validator
     def _is_awaited(self, decision: Decision) -> None:
-        if decision.id not in self._toolbox.approvals:
+        if decision.id not in self._tool_runner.approvals:
             raise ValueError("The agent is not waiting for that approval.")
 
     @workflow.signal(name=wire.DECIDE)
     def decide_by_signal(self, decision: Decision) -> None:
-        self._toolbox.decide(decision)
+        self._tool_runner.decide(decision)
 
 
-def _next(call: CallRequest, answer: Answer, results: list[dict[str, Any]]) -> CallRequest:
+def _next_request(call: CallRequest, answer: Answer, results: list[dict[str, Any]]) -> CallRequest:
     """Only a reference and what is new. The ledger has the rest, the tools too."""
     done: dict[str, Any] = {"input": {}, "context": {}, "tools": None, "tool_choice": None}
     return replace(call, **done, conversation=answer.call_id, messages=results)

@@ -8,8 +8,9 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 
 from scenecall import wire
+from scenecall.activities.batches import BatchActivities
 from scenecall.errors import BudgetExceeded, PromptRefused, SceneError, ScenePaused, UnknownScene
-from scenecall.text import clip
+from scenecall.helpers.text import shorten
 from scenecall.wire import BatchLine, BatchOutcome, BatchPage, BatchRequest
 from scenecall.workflows import children
 
@@ -33,10 +34,9 @@ class SceneBatch:
 
     @workflow.run
     async def run(self, batch: BatchRequest) -> None:
-        page: BatchPage = await workflow.execute_activity(
-            wire.BATCH_PAGE,
+        page = await workflow.execute_activity_method(
+            BatchActivities.page,
             batch,
-            result_type=BatchPage,
             start_to_close_timeout=_ONE_TRY,
             schedule_to_close_timeout=_WHILE_THE_DATABASE_IS_AWAY,
             retry_policy=_RETRY,
@@ -65,8 +65,8 @@ class SceneBatch:
             full = workflow.info().get_current_history_size() > MAX_HISTORY_BYTES
             if self._stopping or closed or full:
                 return
-            await workflow.execute_local_activity(
-                wire.BATCH_RECORD,
+            await workflow.execute_local_activity_method(
+                BatchActivities.record,
                 await self._call(batch, line),
                 start_to_close_timeout=_ONE_TRY,
                 schedule_to_close_timeout=_WHILE_THE_DATABASE_IS_AWAY,
@@ -78,6 +78,6 @@ class SceneBatch:
             answer = await children.call_scene(line.request)
         except SceneError as error:
             self._stopping |= isinstance(error, _MET_BY_EVERY_LINE)
-            problem = (type(error).__name__, clip(str(error), 2000))
+            problem = (type(error).__name__, shorten(str(error), 2000))
             return BatchOutcome(batch.batch_id, line.number, error.call_id, *problem)
         return BatchOutcome(batch.batch_id, line.number, answer.call_id)

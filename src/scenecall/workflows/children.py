@@ -1,4 +1,8 @@
-"""Run one of scenecall's workflows as a child, and raise its error with its class intact."""
+"""Run one of scenecall's workflows as a child, and raise its error with its class intact.
+
+Users' flows import this in their sandbox. So it names the workflows, whose classes would bring
+the activities, the database and the provider's SDK with them.
+"""
 
 import asyncio
 import contextlib
@@ -7,8 +11,8 @@ from typing import Any
 from temporalio import exceptions, workflow
 
 from scenecall import wire
+from scenecall.contract.failures import why_it_failed
 from scenecall.errors import InvalidInput
-from scenecall.failures import why_it_failed
 from scenecall.wire import AgentRequest, Answer, CallRequest
 from scenecall.workflows import display
 

@@ -6,9 +6,9 @@ from temporalio import workflow
 from temporalio.common import SearchAttributeKey
 
 from scenecall.errors import SceneError
-from scenecall.money import show
-from scenecall.text import clip
-from scenecall.wire import AgentRequest, Answer, Plan, Step
+from scenecall.helpers.money import format_nanos
+from scenecall.helpers.text import shorten
+from scenecall.wire import AgentRequest, Answer, Plan, RouteRequest
 
 SCENE = SearchAttributeKey.for_keyword("SceneName")
 PROVIDER = SearchAttributeKey.for_keyword("SceneProvider")
@@ -29,18 +29,18 @@ def agent_label(request: AgentRequest) -> str:
     return _summary(f"Agent on scene {request.call.scene}, with {tools}")
 
 
-def gate_label(step: Step) -> str:
-    return _summary(f"Check filing, breaker and budget for {step.route}")
+def gate_label(route_request: RouteRequest) -> str:
+    return _summary(f"Check filing, breaker and budget for {route_request.route}")
 
 
-def attempt_label(step: Step) -> str:
+def attempt_label(route_request: RouteRequest) -> str:
     reason = {
         "first": "first try",
-        "re-ask": f"re-ask {step.reask} after an invalid answer",
+        "re-ask": f"re-ask {route_request.reask} after an invalid answer",
         "failover": "failover",
-    }[step.reason]
-    variant = f", variant {step.plan.variant}" if step.plan.variant else ""
-    return _summary(f"{step.route}: {reason}{variant}")
+    }[route_request.reason]
+    variant = f", variant {route_request.plan.variant}" if route_request.plan.variant else ""
+    return _summary(f"{route_request.route}: {reason}{variant}")
 
 
 def begun(plan: Plan) -> None:
@@ -50,7 +50,7 @@ def begun(plan: Plan) -> None:
 
 
 def answered(plan: Plan, answer: Answer) -> None:
-    cost = show(answer.cost_nanos, answer.currency)
+    cost = format_nanos(answer.cost_nanos, answer.currency)
     origin = f"Its key was answered in call {answer.call_id}" if plan.earlier_answer else "Answered"
     route = f"{answer.provider}/{answer.model}"
     _describe(plan, f"{origin} by {route}. Attempts: {answer.attempts}. Cost: {cost}.")
@@ -69,7 +69,7 @@ def _describe(plan: Plan, state: str) -> None:
     variant = f", variant {plan.variant}" if plan.variant else ""
     lines = [
         f"Scene {plan.scene}, prompt {plan.prompt_id} {plan.prompt_version}{variant}.",
-        clip(state, 2000),
+        shorten(state, 2000),
         f"Every attempt, with its messages: scenecall calls {plan.call_id}",
     ]
     workflow.set_current_details("\n\n".join(map(_as_code, lines)))
@@ -84,4 +84,4 @@ def _summary(text: str) -> str:
     """Names come from the config, but a model's may still hold markup."""
     text = re.sub(r"[^\w ./:,+-]", "?", text)
     # The default converter spends six bytes on a character outside ASCII.
-    return clip(text, _SUMMARY_BYTES if text.isascii() else _SUMMARY_BYTES // 6)
+    return shorten(text, _SUMMARY_BYTES if text.isascii() else _SUMMARY_BYTES // 6)

@@ -5,16 +5,17 @@ import asyncio
 from temporalio import workflow
 
 from scenecall import wire
+from scenecall.contract.failures import to_failure
 from scenecall.errors import (
+    Busy,
     CallCancelled,
     InvalidOutput,
     RouteFailed,
     RoutesExhausted,
     SceneError,
 )
-from scenecall.failures import Busy, to_failure
-from scenecall.wire import Answer, CallRequest, Plan, Step
-from scenecall.workflows import display, steps
+from scenecall.wire import Answer, CallRequest, Plan, RouteRequest
+from scenecall.workflows import call_activities, display
 
 
 @workflow.defn(
@@ -30,14 +31,14 @@ class SceneCall:
     async def run(self, request: CallRequest) -> Answer:
         plan = None
         try:
-            plan = await steps.plan(request)
+            plan = await call_activities.plan(request)
             display.begun(plan)
             answer = plan.earlier_answer or await _try_routes(plan)
         except asyncio.CancelledError:
-            await steps.close(plan, CallCancelled())
+            await call_activities.close(plan, CallCancelled())
             raise
         except SceneError as error:
-            await steps.close(plan, error)
+            await call_activities.close(plan, error)
             raise to_failure(error) from None
         display.answered(plan, answer)
         return answer
@@ -48,7 +49,7 @@ async def _try_routes(plan: Plan) -> Answer:
     for index, route in enumerate(plan.routes):
         for reask in range(plan.reasks + 1):
             try:
-                return await _ask(Step(plan, index, reask))
+                return await _send_when_admitted(RouteRequest(plan, index, reask))
             except RouteFailed as cause:
                 causes[route] = cause
                 if not isinstance(cause, InvalidOutput):
@@ -56,13 +57,13 @@ async def _try_routes(plan: Plan) -> Answer:
     raise RoutesExhausted.of(causes)
 
 
-async def _ask(step: Step) -> Answer:
+async def _send_when_admitted(route_request: RouteRequest) -> Answer:
     waits = 0
     while True:
         try:
-            if waits or not (step.reason == "first" and step.plan.cleared):
-                await steps.gate(step, has_waited=waits > 0)
-            return await steps.attempt(step)
+            if waits or not (route_request.reason == "first" and route_request.plan.cleared):
+                await call_activities.gate(route_request, has_waited=waits > 0)
+            return await call_activities.attempt(route_request)
         except Busy:
-            await steps.wait_for_room(step.plan, waits)
+            await call_activities.wait_for_room(route_request.plan, waits)
             waits += 1

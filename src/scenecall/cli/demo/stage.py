@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,16 +14,17 @@ from typing import Any
 
 from temporalio.client import Client
 
-from scenecall.books import Books, open_books
-from scenecall.cli.project import STARTER
 from scenecall.cli.serve import NEEDS_EXTRA, has_server_extra
-from scenecall.client import Scenes, connect
-from scenecall.config import load_config
+from scenecall.client.scenes import Scenes
+from scenecall.connecting import connect
 from scenecall.errors import Unavailable
+from scenecall.helpers.yamltext import Document
+from scenecall.operations.ledger_view import LedgerView, open_ledger_view
+from scenecall.operations.starter import write_starter
+from scenecall.project.config import load_config
 from scenecall.runtime.embedded import EmbeddedServer
 from scenecall.runtime.home import Home
 from scenecall.testing import Simulator
-from scenecall.yamltext import Document
 
 COOLDOWN_SECONDS = 6
 
@@ -86,8 +86,8 @@ class Stage:
         lines = self._log.read_text(encoding="utf-8").splitlines()
         return [line.split(" ", 2)[2] for line in lines if phrase in line]
 
-    def books(self) -> contextlib.AbstractContextManager[Books]:
-        return open_books(load_config(self.home.config_path)[0], self.home.database_url())
+    def ledger(self) -> contextlib.AbstractContextManager[LedgerView]:
+        return open_ledger_view(load_config(self.home.config_path)[0], self.home.database_url())
 
 
 @contextlib.asynccontextmanager
@@ -124,11 +124,11 @@ def _forget_real_settings() -> None:
 
 
 def _write_project(root: Path, simulator: Simulator) -> dict[str, Any]:
-    shutil.copytree(STARTER, root, dirs_exist_ok=True)
+    write_starter(root)
     (root / "prompts" / "greeting").mkdir()
     (root / "prompts" / "greeting" / "v1.txt").write_text(_VOLATILE_PROMPT, encoding="utf-8")
 
-    starter = (STARTER / "scenecall.yaml").read_text(encoding="utf-8")
+    starter = (root / "scenecall.yaml").read_text(encoding="utf-8")
     settings: dict[str, Any] = Document.parse(starter, "scenecall.yaml").data
     settings["budget"] = {"daily": 0.05}
     for kind, provider in settings["providers"].items():

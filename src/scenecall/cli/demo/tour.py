@@ -11,10 +11,10 @@ from typing import Any
 from scenecall.cli import views
 from scenecall.cli.demo.stage import Stage, set_up
 from scenecall.cli.output import say
+from scenecall.contract.results import CallResult
 from scenecall.errors import SceneError, UnknownCall
+from scenecall.helpers.money import format_amount, from_nanos
 from scenecall.ledger.reports import Dimension
-from scenecall.money import from_nanos, plain
-from scenecall.results import CallResult
 from scenecall.testing import Reply, failure
 from scenecall.wire import Approval
 
@@ -82,9 +82,9 @@ async def agent_flow(stage: Stage) -> None:
     say(f"Waiting for a person: {approvals[0].tool} {approvals[0].arguments}. Approving it.")
     await agent.approve(approvals[0].id)
     say(f"assistant -> {await flow.result()}")
-    with stage.books() as books:
-        total = books.costs([], books.first_day(flow.id), None, flow=flow.id)["total"]
-    say(f"The flow made {total['calls']} calls, for {plain(total['cost'])} CNY.")
+    with stage.ledger() as ledger:
+        total = ledger.costs([], ledger.first_day(flow.id), None, flow=flow.id)["total"]
+    say(f"The flow made {total['calls']} calls, for {format_amount(total['cost'])} CNY.")
 
 
 async def retry_storm(stage: Stage) -> None:
@@ -95,9 +95,10 @@ async def retry_storm(stage: Stage) -> None:
     tally = Counter("answered" if isinstance(r, CallResult) else type(r).__name__ for r in results)
     say(f"{len(results)} calls at once: " + ", ".join(f"{n} {how}" for how, n in tally.items()))
     _show_log(stage, "The budget for")
-    with stage.books() as books:
-        cap = books.status()["budget"]["cap"]
-    say(f"The provider's own bill is {plain(stage.simulator.bill)} CNY; the cap is {plain(cap)}.")
+    with stage.ledger() as ledger:
+        cap = ledger.status()["budget"]["cap"]
+    bill = format_amount(stage.simulator.bill)
+    say(f"The provider's own bill is {bill} CNY; the cap is {format_amount(cap)}.")
     stage.simulator.always(Reply())
     await _call(stage, "summarize", _ARTICLE)
     await _call(stage, "safety_notice", "某批次电热水壶的底座可能过热。")
@@ -120,19 +121,19 @@ async def crash(stage: Stage) -> None:
 
 async def ledger(stage: Stage) -> None:
     """The ledger, beside the provider's own record."""
-    with stage.books() as books:
-        first_day = books.attempts(limit=1000)[0]["budget_day"]
-        costs = books.costs([Dimension.SCENE, Dimension.OUTCOME], first_day, None)
+    with stage.ledger() as ledger:
+        first_day = ledger.attempts(limit=1000)[0]["budget_day"]
+        costs = ledger.costs([Dimension.SCENE, Dimension.OUTCOME], first_day, None)
         views.show_costs(costs)
         say()
-        views.show_status(books.status())
+        views.show_status(ledger.status())
     total, requests = costs["total"], stage.simulator.requests
     estimated = from_nanos(total["estimated_nanos"])
     delivered = from_nanos(0) + sum(r.cost for r in requests if not r.abandoned)
     say(f"\nRequests: {total['requests']} in the ledger, {len(requests)} seen by the provider.")
-    say(f"Replies that arrived: {plain(total['cost'] - estimated)} CNY in the ledger,")
-    say(f"                      {plain(delivered)} CNY on the provider's bill.")
-    say(f"The lost reply counts at its worst case: {plain(estimated)} CNY.")
+    say(f"Replies that arrived: {format_amount(total['cost'] - estimated)} CNY in the ledger,")
+    say(f"                      {format_amount(delivered)} CNY on the provider's bill.")
+    say(f"The lost reply counts at its worst case: {format_amount(estimated)} CNY.")
 
 
 _ACTS = (
@@ -175,8 +176,8 @@ async def _call(stage: Stage, scene: str, text: str) -> None:
         say(f"{scene} -> {(await handle.result()).text}")
     except SceneError as error:
         say(f"{scene} -> {type(error).__name__}: {error}")
-    with stage.books() as books:
-        rows = [row for row in books.attempts(limit=20) if row["call_id"] == handle.call_id]
+    with stage.ledger() as ledger:
+        rows = [row for row in ledger.attempts(limit=20) if row["call_id"] == handle.call_id]
     for row in rows:
         say(f"    {_describe(row)}")
 
@@ -185,15 +186,15 @@ def _describe(row: dict[str, Any]) -> str:
     what = f"{row['attempt']}. {row['provider']}/{row['model']}, {row['reason']}: {row['outcome']}"
     if not row["sent"]:
         return f"{what}, not sent"
-    cost = f"{plain(row['cost'])} CNY" + (" (estimated)" if row["cost_estimated"] else "")
+    cost = f"{format_amount(row['cost'])} CNY" + (" (estimated)" if row["cost_estimated"] else "")
     cached = f"{row['cached_input_tokens']} of {row['input_tokens']} input tokens cached"
     facts = [what, cached if row["input_tokens"] else None, cost, row["error_message"]]
     return ", ".join(filter(None, facts))
 
 
 def _breaker(stage: Stage) -> str:
-    with stage.books() as books:
-        return str(books.status()["providers"][0]["breaker"])
+    with stage.ledger() as ledger:
+        return str(ledger.status()["providers"][0]["breaker"])
 
 
 def _show_log(stage: Stage, phrase: str) -> None:

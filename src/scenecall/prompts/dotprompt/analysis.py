@@ -17,10 +17,9 @@ from dotpromptz_handlebars._types import (
     Text,
 )
 
-from scenecall.prompts.definitions import Helper
 from scenecall.prompts.dotprompt import syntax
-from scenecall.prompts.dotprompt.helpers import BLOCKS, BUILT_IN, STRUCTURAL
-from scenecall.prompts.dotprompt.syntax import Call, Place, Program
+from scenecall.prompts.dotprompt.helpers import BLOCKS, BUILT_IN, STRUCTURAL, Helper
+from scenecall.prompts.dotprompt.syntax import Call, Position, Program
 
 MAX_STEPS = 100_000
 ROLES = ("system", "user", "model", "assistant")
@@ -33,7 +32,7 @@ class Use:
     """An input's dotted path, an `@variable`, `this`, or a helper as `name()`."""
 
     name: str
-    place: Place
+    place: Position
 
 
 Uses = frozenset[Use]
@@ -43,12 +42,12 @@ Uses = frozenset[Use]
 class Analysis:
     partials: dict[str, Program] = field(default_factory=dict)
     inputs: dict[str, None] = field(default_factory=dict)
-    paths: dict[str, Place] = field(default_factory=dict)
+    paths: dict[str, Position] = field(default_factory=dict)
     """Each dotted path into the input, with its first use."""
     always_printed: dict[str, None] = field(default_factory=dict)
-    bare_helpers: dict[str, Place] = field(default_factory=dict)
-    system_start: Place | None = None
-    system_text: list[tuple[str, Place]] = field(default_factory=list)
+    bare_helpers: dict[str, Position] = field(default_factory=dict)
+    system_start: Position | None = None
+    system_text: list[tuple[str, Position]] = field(default_factory=list)
     system_uses: set[Use] = field(default_factory=set)
 
 
@@ -137,7 +136,7 @@ class _Walker:
                     at = self._partial(node, place, scope, at)
         return at
 
-    def _text(self, text: str, place: Place, scope: _Scope, at: _Position) -> _Position:
+    def _text(self, text: str, place: Position, scope: _Scope, at: _Position) -> _Position:
         if text.isspace():  # It matters only if more of the section follows.
             return replace(at, depends_on=at.depends_on | scope.conditions)
         if at.in_system:
@@ -150,7 +149,7 @@ class _Walker:
         self.found.system_uses |= uses | scope.conditions | at.depends_on
         return at
 
-    def _structure(self, call: Call, place: Place, scope: _Scope, at: _Position) -> _Position:
+    def _structure(self, call: Call, place: Position, scope: _Scope, at: _Position) -> _Position:
         name = call["name"]
         self._check_arguments(call, place)
         if name == "history":
@@ -178,7 +177,7 @@ class _Walker:
         self.found.system_start = self.found.system_start or place
         return _Position(in_system=True, depends_on=scope.conditions)
 
-    def _block(self, block: Block, place: Place, scope: _Scope, at: _Position) -> _Position:
+    def _block(self, block: Block, place: Position, scope: _Scope, at: _Position) -> _Position:
         call, name = block.call, block.call["name"]
         if name in BLOCKS:
             self._check_arguments(call, place)
@@ -203,7 +202,7 @@ class _Walker:
         )
 
     def _partial(
-        self, node: Partial | PartialBlock, place: Place, scope: _Scope, at: _Position
+        self, node: Partial | PartialBlock, place: Position, scope: _Scope, at: _Position
     ) -> _Position:
         if node.name in scope.inside:  # Recursion: its body is being walked already.
             return at
@@ -230,7 +229,7 @@ class _Walker:
             self._places |= program.places
         return self.found.partials.get(name)
 
-    def _call(self, call: Call, place: Place, scope: _Scope, nested: bool = False) -> _Value:
+    def _call(self, call: Call, place: Position, scope: _Scope, nested: bool = False) -> _Value:
         name = call["name"]
         if name in STRUCTURAL or name in BLOCKS:
             form = f"{{{{#{name} …}}}}" if name in BLOCKS else "a tag of its own"
@@ -243,7 +242,7 @@ class _Walker:
         impure = name in self._helpers and not self._helpers[name].pure
         return _Value(self._arguments(call, place, scope) | ({f"{name}()"} if impure else set()))
 
-    def _check_arguments(self, call: Call, place: Place) -> None:
+    def _check_arguments(self, call: Call, place: Position) -> None:
         name, given = call["name"], len(call["args"])
         if given != BUILT_IN.get(name, given):
             hint = "" if given else f" For an input of that name, write {{{{this.{name}}}}}."
@@ -251,11 +250,11 @@ class _Walker:
         if not given and not call["hash"]:
             self.found.bare_helpers.setdefault(name, place)
 
-    def _arguments(self, call: Call, place: Place, scope: _Scope) -> frozenset[str]:
+    def _arguments(self, call: Call, place: Position, scope: _Scope) -> frozenset[str]:
         tokens = [*call["args"], *call["hash"].values()]
         return frozenset().union(*(self._value(token, place, scope).whole() for token in tokens))
 
-    def _value(self, token: str, place: Place, scope: _Scope) -> _Value:
+    def _value(self, token: str, place: Position, scope: _Scope) -> _Value:
         if call := syntax.subexpression(token):
             return self._call(call, place, scope, nested=True)
         if syntax.is_literal(token):
@@ -284,5 +283,5 @@ def _start_of(path: str, scope: _Scope) -> tuple[_Value, list[str]]:
     return scope.contexts[-1 - levels_up] if levels_up < len(scope.contexts) else _Value(), steps
 
 
-def _uses(names: frozenset[str], place: Place) -> Uses:
+def _uses(names: frozenset[str], place: Position) -> Uses:
     return frozenset(Use(name, place) for name in names)

@@ -4,16 +4,16 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from scenecall import schemas
+from scenecall.content import schemas
 from scenecall.errors import ConfigError
-from scenecall.prompts import definitions, prefix
-from scenecall.prompts.dotprompt import frontmatter, syntax
+from scenecall.helpers.text import digest
+from scenecall.prompts import prefix
+from scenecall.prompts.dotprompt import frontmatter, helpers, syntax
 from scenecall.prompts.dotprompt.analysis import Analysis, Use, analyse
 from scenecall.prompts.dotprompt.frontmatter import Frontmatter
 from scenecall.prompts.dotprompt.picoschema import Lookup, Schema
 from scenecall.prompts.dotprompt.template import DotpromptTemplate, hidden_input
 from scenecall.prompts.model import Finding, Prompt, Source
-from scenecall.text import digest
 
 
 def _registered(name: str) -> Schema | None:
@@ -32,10 +32,10 @@ def compile_dotprompt(
     def find_partial(name: str) -> syntax.Program | None:
         return syntax.parse(partials[name].text, partials[name].file) if name in partials else None
 
-    analysis = analyse(program, find_partial, definitions.helpers)
+    analysis = analyse(program, find_partial, helpers.registered)
     inputs, required = _inputs(settings, analysis)
     try:
-        template = DotpromptTemplate(source.id, settings, program, analysis, definitions.helpers)
+        template = DotpromptTemplate(source.id, settings, program, analysis, helpers.registered)
     except ValueError as error:
         raise ConfigError(f"{source.file}: {error}") from None
     used = {name: partials[name].text for name in sorted(analysis.partials)}

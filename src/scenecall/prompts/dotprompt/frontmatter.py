@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from pydantic import Field, JsonValue
 
-from scenecall import schemas
+from scenecall.content import schemas
+from scenecall.content.sampling import DOTPROMPT_NAMES, Sampling
 from scenecall.errors import ConfigError
+from scenecall.helpers.yamltext import Document, KeyPath, Section
 from scenecall.prompts.dotprompt.picoschema import Lookup, PicoschemaError, Schema, to_json_schema
-from scenecall.sampling import DOTPROMPT_NAMES, Sampling
-from scenecall.yamltext import Document, KeyPath, Section
 
 # Blank lines and comments, such as a licence, may come first.
 _OPENING = re.compile(r"(?:[ \t]*+(?:#[^\n]*+)?\n)*+[ \t]*---[ \t]*\n")

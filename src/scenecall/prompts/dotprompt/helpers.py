@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from dotpromptz_handlebars import HelperOptions
@@ -15,6 +16,16 @@ BLOCKS = {"if": 1, "unless": 1, "each": 1, "with": 1, "ifEquals": 2, "unlessEqua
 FUNCTIONS = {"json": 1, "lookup": 2, LENGTH: 1}
 BUILT_IN = STRUCTURAL | BLOCKS | FUNCTIONS
 """By name, with the number of positional arguments that each takes."""
+
+
+@dataclass(frozen=True)
+class Helper:
+    function: Callable[..., Any]
+    pure: bool = False
+
+
+registered: dict[str, Helper] = {}
+"""Users' own helpers, from `register_helper`."""
 
 
 def _json(args: list[Any], options: HelperOptions) -> str:

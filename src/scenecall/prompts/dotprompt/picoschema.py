@@ -7,7 +7,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator
 
-from scenecall.yamltext import KeyPath
+from scenecall.helpers.yamltext import KeyPath
 
 Schema = dict[str, Any]
 Lookup = Callable[[str], Schema | None]

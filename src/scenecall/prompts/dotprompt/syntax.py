@@ -21,7 +21,7 @@ from dotpromptz_handlebars._types import (
 )
 
 from scenecall.errors import ConfigError
-from scenecall.text import clip
+from scenecall.helpers.text import shorten
 
 MAX_NESTING = 32
 LENGTH = "$length"
@@ -38,7 +38,7 @@ _LITERAL = re.compile(r"""(?s)".*"|'.*'|-?\d+(?:\.\d+)?|true|false|null|undefine
 
 
 @dataclass(frozen=True)
-class Place:
+class Position:
     file: str
     line: int
 
@@ -49,7 +49,7 @@ class Place:
 @dataclass
 class Program:
     nodes: list[Node]
-    places: dict[int, Place] = field(default_factory=dict)
+    places: dict[int, Position] = field(default_factory=dict)
     """By a node's `id`, since the engine's nodes have slots and no hash."""
 
 
@@ -60,7 +60,7 @@ def parse(source: str, file: str, first_line: int = 1) -> Program:
         tokens = engine._tokens(source)
     except ValueError as error:
         line = first_line + source.count("\n", 0, max(0, source.rfind("{{")))
-        raise Place(file, line).error(f"not valid Handlebars: {error}") from None
+        raise Position(file, line).error(f"not valid Handlebars: {error}") from None
     return _Parser(_with_places(tokens, source, file, first_line)).parse()
 
 
@@ -78,7 +78,7 @@ def path_parts(path: str) -> list[str]:
 
 def _with_places(
     tokens: list[TagToken | str], source: str, file: str, line: int
-) -> Iterator[tuple[TagToken | str, Place]]:
+) -> Iterator[tuple[TagToken | str, Position]]:
     """Tokens are pieces of the source, in order, so each is found after the one before."""
     start = end = 0
     for token in tokens:
@@ -88,13 +88,13 @@ def _with_places(
         if found >= 0 and not (isinstance(token, TagToken) and token.raw_block):
             line += source.count("\n", start, found)
             start, end = found, found + len(piece)
-        yield token, Place(file, line)
+        yield token, Position(file, line)
 
 
 class _Parser:
-    def __init__(self, tokens: Iterator[tuple[TagToken | str, Place]]) -> None:
+    def __init__(self, tokens: Iterator[tuple[TagToken | str, Position]]) -> None:
         self._tokens = tokens
-        self._places: dict[int, Place] = {}
+        self._places: dict[int, Position] = {}
 
     def parse(self) -> Program:
         nodes, stop = self._until_stop(0)
@@ -102,7 +102,7 @@ class _Parser:
             raise stop[1].error(f"{_shown(stop[0])} is outside any block")
         return Program(nodes, self._places)
 
-    def _until_stop(self, depth: int) -> tuple[list[Node], tuple[str, Place] | None]:
+    def _until_stop(self, depth: int) -> tuple[list[Node], tuple[str, Position] | None]:
         """Nodes up to the next `else` or closing tag, and that tag."""
         nodes: list[Node] = []
         for token, place in self._tokens:
@@ -116,7 +116,7 @@ class _Parser:
                 nodes.append(self._at(place, self._tag(token, place, depth)))
         return nodes, None
 
-    def _tag(self, token: TagToken, place: Place, depth: int) -> Node:
+    def _tag(self, token: TagToken, place: Position, depth: int) -> Node:
         tag = token.body
         if tag.startswith("#*inline"):
             name = tag.removeprefix("#*inline").strip().strip("\"'")
@@ -141,7 +141,7 @@ class _Parser:
             call = subexpression(_with_length(call["name"])) or call
         return Mustache(call)
 
-    def _block(self, call: Call, closing: str, tag: str, place: Place, depth: int) -> Block:
+    def _block(self, call: Call, closing: str, tag: str, place: Position, depth: int) -> Block:
         if depth >= MAX_NESTING:
             raise place.error(f"blocks are nested more than {MAX_NESTING} deep")
         body, stop = self._until_stop(depth + 1)
@@ -153,26 +153,26 @@ class _Parser:
         chained = self._block(_call(otherwise["chained"], stop[1]), closing, tag, place, depth + 1)
         return Block(call, body, [self._at(stop[1], chained)])
 
-    def _body(self, closing: str, tag: str, place: Place, depth: int) -> list[Node]:
+    def _body(self, closing: str, tag: str, place: Position, depth: int) -> list[Node]:
         if depth >= MAX_NESTING:
             raise place.error(f"blocks are nested more than {MAX_NESTING} deep")
         nodes, stop = self._until_stop(depth + 1)
         _require(closing, stop, tag, place)
         return nodes
 
-    def _at(self, place: Place, node: Node) -> Node:
+    def _at(self, place: Position, node: Node) -> Node:
         self._places[id(node)] = place
         return node
 
 
-def _require(closing: str, stop: tuple[str, Place] | None, tag: str, place: Place) -> None:
+def _require(closing: str, stop: tuple[str, Position] | None, tag: str, place: Position) -> None:
     if stop is None:
         raise place.error(f"{_shown(tag)} is never closed with {_shown(closing)}")
     if stop[0].replace(" ", "") != closing:
         raise stop[1].error(f"found {_shown(stop[0])}, but {_shown(tag)} needs {_shown(closing)}")
 
 
-def _call(text: str, place: Place) -> Call:
+def _call(text: str, place: Position) -> Call:
     try:
         # The engine knows only single spaces around `as |x|` and none around `=`.
         text = re.sub(r"""("[^"]*"|'[^']*')|\s*(=)\s*|\s+""", _tightened, text.strip())
@@ -207,4 +207,4 @@ def _with_length(token: str) -> str:
 
 
 def _shown(tag: str) -> str:
-    return "{{" + clip(" ".join(tag.split()), 60) + "}}"
+    return "{{" + shorten(" ".join(tag.split()), 60) + "}}"

@@ -8,18 +8,17 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from scenecall import schemas
+from scenecall.content import schemas
+from scenecall.content.messages import Message, Part, content_of, image_part, text_part
 from scenecall.errors import InvalidInput
-from scenecall.messages import Message, Part, content_of, image_part, text_part
+from scenecall.helpers.text import shorten, storable
 from scenecall.prompts import prefix
-from scenecall.prompts.definitions import Helper
 from scenecall.prompts.dotprompt.analysis import Analysis
 from scenecall.prompts.dotprompt.frontmatter import Frontmatter
-from scenecall.prompts.dotprompt.helpers import EngineHelper
+from scenecall.prompts.dotprompt.helpers import EngineHelper, Helper
 from scenecall.prompts.dotprompt.render import Media, SectionMark, Turn, Turns, render_turns
 from scenecall.prompts.dotprompt.syntax import Program
 from scenecall.prompts.model import Finding, Rendering, Values
-from scenecall.text import clip, storable
 
 _OUTPUT = SectionMark("output")
 
@@ -96,7 +95,7 @@ class DotpromptTemplate:
             return
         if system != expected:
             fix = "It differs from the one proved at load: is a helper marked pure that is not?"
-            yield Finding(start.file, start.line, "changed text", clip(system.strip(), 40), fix)
+            yield Finding(start.file, start.line, "changed text", shorten(system.strip(), 40), fix)
         for finding in prefix.scan(system, start.file):
             yield replace(finding, line=start.line, fix="It came from this call's input.")
 
@@ -170,5 +169,5 @@ def _part(part: str | Media) -> Part:
     if not isinstance(part.url, str) or not part.url:
         raise InvalidInput("The prompt's {{media}} has no url in this input.")
     if not str(part.content_type or "image/").lower().startswith("image/"):
-        raise InvalidInput(f"Only images can be sent, not {clip(str(part.content_type), 60)}.")
+        raise InvalidInput(f"Only images can be sent, not {shorten(str(part.content_type), 60)}.")
     return image_part(part.url)

@@ -1,0 +1,17 @@
+"""Close a call that has ended with no answer."""
+
+from scenecall.calls import outcomes
+from scenecall.ledger import attempts, call_requests, slots
+from scenecall.ledger.database import Transaction
+from scenecall.ledger.tables import Outcome
+
+
+def close_call(tx: Transaction, call_id: str, error: str) -> int:
+    """Close the call's open rows, free its key, and return its cost in nanos."""
+    call_requests.lock(tx, call_id)
+    call_requests.fail(tx, call_id, error)
+    slots.stop_waiting(tx, call_id)
+    for attempt in attempts.pending(tx, call_id):
+        message = f"the call ended with {error} while the request was out"
+        attempts.abandon(tx, call_id, attempt, Outcome.CANCELLED, message)
+    return outcomes.cost_of(attempts.of_call(tx, call_id))

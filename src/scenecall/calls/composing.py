@@ -1,0 +1,144 @@
+"""Make a call's messages from its request, its scene and its conversation. No I/O."""
+
+import json
+import logging
+import re
+from collections.abc import Sequence
+
+from scenecall.content import schemas, tools
+from scenecall.content.messages import (
+    Message,
+    estimate_tokens,
+    image_part,
+    image_urls,
+    text_of,
+    texts,
+)
+from scenecall.contract.requests import messages_of
+from scenecall.errors import InvalidInput, VolatilePrefix
+from scenecall.helpers.text import shorten
+from scenecall.ledger.call_requests import Content
+from scenecall.project.config import PrefixMode
+from scenecall.project.scenes import Scene
+from scenecall.wire import CallRequest
+
+MAX_IMAGES = 100
+
+# The provider fetches these, and a self-hosted one could be asked for its own files.
+_SENDABLE_IMAGE = re.compile(r"https://[^\s/]|data:image/", re.IGNORECASE)
+
+logger = logging.getLogger(__name__)
+
+
+def brings_tool_results(request: CallRequest) -> bool:
+    """Such a call carries on with its conversation's prompt, and renders none of its own."""
+    return bool(request.conversation and request.messages) and request.messages[0]["role"] == "tool"
+
+
+def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: PrefixMode) -> Content:
+    schema = _valid_schema(request.output_schema) or scene.output_schema
+    instructions = schemas.INSTRUCTIONS + schema if schema else ""
+    earlier, tool_turns = _split_off_tool_turns(messages_of(request))
+    values, images = request.input, []
+    if request.chat and scene.prompt.inputs:
+        *earlier, asked = earlier or [Message(role="assistant", content="")]
+        values, images = _chat_input(scene, asked), list(map(image_part, image_urls([asked])))
+    rendering = scene.prompt.template.render(values, request.context, instructions)
+    if rendering.findings and mode == "strict":
+        raise VolatilePrefix("\n".join(map(str, rendering.findings[:10])))
+    if rendering.findings and mode == "warn":
+        logger.warning("A call of scene '%s' moved its system prefix.", scene.name)
+    attached = [Message(role="user", content=images)] if images else []
+    turn = [*earlier, *rendering.closing, *attached, *tool_turns]
+    return Content(rendering.opening, past, turn, schema, _valid_tools(request.tools))
+
+
+def tool_turn(request: CallRequest, past: list[Message], previous: Content) -> Content:
+    if request.input:
+        raise InvalidInput("A call that brings tool results takes no input.")
+    schema = _valid_schema(request.output_schema) or previous.output_schema
+    offered = _valid_tools(request.tools) or previous.tools
+    return Content(previous.opening, past, messages_of(request), schema, offered)
+
+
+def output_model(scene: Scene, request: CallRequest, schema: str | None) -> str | None:
+    """The registered model behind a call's schema, if there is one."""
+    if schema and request.output_model:
+        return schemas.registered_name(request.output_model, schema)
+    return scene.output_model if schema == scene.output_schema else None
+
+
+def check(scene: Scene, request: CallRequest, content: Content) -> None:
+    messages = content.messages
+    if all(message["role"] == "system" for message in messages):
+        raise InvalidInput(f"Prompt {scene.prompt.name} makes no user message of this input.")
+    sent = "".join([*texts(messages), content.tools or ""])
+    tokens = estimate_tokens(sent) - estimate_tokens(scene.prompt.system)
+    if tokens > (limit := scene.settings.max_input_tokens):
+        what = "The conversation" if request.conversation else "The input"
+        raise InvalidInput(
+            f"{what} is about {tokens:,} tokens, "
+            f"and scene '{scene.name}' has max_input_tokens {limit:,}."
+        )
+    if len(urls := image_urls(messages)) > MAX_IMAGES:
+        raise InvalidInput(f"The input has {len(urls):,} images; the limit is {MAX_IMAGES}.")
+    for url in urls:
+        if not _SENDABLE_IMAGE.match(url):
+            raise InvalidInput(
+                f"An image is an https: or data:image/ URL, not '{shorten(url, 60)}'."
+            )
+    _check_tool_results([*content.past[-1:], *content.turn])
+    if request.tool_choice not in (None, "auto", "none"):
+        names = tools.parameters_by_name(content.tools or "[]")
+        if not names or request.tool_choice not in ("required", *names):
+            raise InvalidInput(f"tool_choice '{request.tool_choice}' names no tool of this call.")
+
+
+def _chat_input(scene: Scene, asked: Message) -> dict[str, str]:
+    if asked["role"] != "user":
+        raise InvalidInput("The messages should end with the user's, or with tool results.")
+    if scene.chat_variable is None:
+        raise InvalidInput(
+            f"Scene '{scene.name}' has several inputs ({', '.join(scene.prompt.inputs)}). "
+            "Send them as `input`, or give the scene a chat_variable."
+        )
+    return {scene.chat_variable: text_of(asked)}
+
+
+def _split_off_tool_turns(messages: list[Message]) -> tuple[list[Message], list[Message]]:
+    """Tool calls and results at the end answer the prompt's own message, and so follow it."""
+    start = len(messages)
+    while start and (messages[start - 1]["role"] == "tool" or "tool_calls" in messages[start - 1]):
+        start -= 1
+    return messages[:start], messages[start:]
+
+
+def _check_tool_results(messages: Sequence[Message]) -> None:
+    """Providers refuse these too, but only after every route has been tried."""
+    awaited: set[str] = set()
+    for message in [*messages, Message(role="user", content="")]:
+        if message["role"] != "tool":
+            if awaited:
+                raise InvalidInput(f"The tool call '{min(awaited)}' has no result.")
+            awaited = {call["id"] for call in message.get("tool_calls", ())}
+        elif (answered := message.get("tool_call_id", "")) in awaited:
+            awaited.remove(answered)
+        else:
+            raise InvalidInput(f"The tool result '{answered}' follows no tool call of that id.")
+
+
+def _valid_schema(text: str | None) -> str | None:
+    try:
+        if text is not None:
+            schemas.compile_schema(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"The output schema is not a valid JSON Schema: {error}.") from None
+    return text
+
+
+def _valid_tools(text: str | None) -> str | None:
+    """Written out again, since a client in another language may have ordered them otherwise."""
+    try:
+        return tools.tools_text(list(json.loads(text))) if text else None
+    except (ValueError, TypeError, RecursionError):
+        raise InvalidInput("The tools are not a JSON list.") from None

@@ -1,0 +1,189 @@
+"""Begin a call: resolve its scene, render its messages, claim its key, and freeze its plan."""
+
+from dataclasses import replace
+from datetime import timedelta
+from decimal import Decimal
+
+from scenecall import wire
+from scenecall.calls import admission, composing, routing
+from scenecall.calls.context import WorkerContext
+from scenecall.calls.outcomes import recorded_answer
+from scenecall.calls.request_kinds import paid_request_for
+from scenecall.content.messages import image_urls
+from scenecall.contract import requests
+from scenecall.errors import (
+    CallCancelled,
+    IdempotencyConflict,
+    InvalidInput,
+    PromptRefused,
+    ScenePaused,
+    Unavailable,
+)
+from scenecall.helpers.money import to_nanos
+from scenecall.ledger import budget, call_requests, controls, conversations, erasure, keys
+from scenecall.ledger.call_requests import Content, Labels
+from scenecall.ledger.database import Row, Transaction
+from scenecall.project import rollout
+from scenecall.project.scenes import Scene
+from scenecall.wire import Answer, CallRequest, Plan, RouteRequest, StartedCall
+
+_PROMPT_LABELS = ("prompt_id", "prompt_version", "prompt_hash", "variant", "track")
+
+
+class Planner:
+    def __init__(
+        self, context: WorkerContext, call: StartedCall, workflow_id: str, run_id: str
+    ) -> None:
+        self._context, self._project = context, context.project
+        self._call, self._request = call, call.request
+        self._workflow_id, self._run_id = workflow_id, run_id
+        self._flow = call.request.flow or call.root_flow
+
+    def plan(self, tx: Transaction, scene: Scene) -> Plan:
+        request, mode = self._request, self._project.prefix_mode
+        if request.prompt_hash not in (None, scene.prompt.content_hash):
+            raise PromptRefused(f"The worker has another prompt for '{scene.name}'. Restart it.")
+        self._refuse_if_erased(tx)
+        previous, past = None, []
+        if request.conversation:
+            previous = conversations.last_call(tx, request.conversation, request.tenant)
+            has_tools = request.tools is not None or composing.brings_tool_results(request)
+            past = conversations.turns(tx, request.conversation, with_reasoning=has_tools)
+
+        if previous is not None and composing.brings_tool_results(request):
+            if previous.scene != scene.name:
+                raise InvalidInput(
+                    f"Tool results go back to the scene that asked: {previous.scene}."
+                )
+            scene = _version_used_by(scene, previous) or scene
+            content = composing.tool_turn(
+                request, past, call_requests.own_content(tx, previous.call_id)
+            )
+            inherited = {name: getattr(previous, name) for name in _PROMPT_LABELS}
+            labels = replace(self._labels(scene), **inherited)
+        else:
+            scene = rollout.choose(
+                tx, scene, request.variant, self._in_canary(scene, previous), mode
+            )
+            content, labels = composing.new_turn(scene, request, past, mode), self._labels(scene)
+
+        composing.check(scene, request, content)
+        plan = self._freeze(scene, labels, content)
+        answer = self._earlier_answer(tx, labels)
+        self._lower_flow_budget(tx)
+        if answer:
+            return replace(plan, earlier_answer=answer)
+        if scene.track != "evaluation" and scene.name in controls.paused(tx):
+            raise ScenePaused(f"An operator has paused scene '{scene.name}'.")
+        store = self._project.config.privacy.store_messages
+        call_requests.begin(tx, labels, content, request.conversation, plan.deadline_seconds, store)
+        plan = plan if store else _with_messages(plan, content)
+        # The gate's own question, asked here to save most calls a round through the workflow.
+        first = RouteRequest(plan, route_index=0, reask=0)
+        worst_case = paid_request_for(first).worst_case
+        decision = admission.decide(tx, self._context, first, worst_case, reserve=False)
+        return replace(plan, cleared=isinstance(decision, admission.AdmittedAttempt))
+
+    def _refuse_if_erased(self, tx: Transaction) -> None:
+        request = self._request
+        erased = request.user and erasure.last_erased(tx, request.user, request.tenant)
+        if erased and erased.timestamp() >= (request.asked_at or self._call.started_at):
+            raise CallCancelled("The call's user was erased while it was queued.")
+
+    def _lower_flow_budget(self, tx: Transaction) -> None:
+        if (amount := self._request.flow_budget) is not None:
+            if self._flow is None:
+                raise InvalidInput("flow_budget needs a flow: call from a workflow, or name one.")
+            budget.lower_cap(tx, budget.flow(self._flow), to_nanos(Decimal(amount)))
+
+    def _in_canary(self, scene: Scene, previous: Row | None) -> bool:
+        """A conversation, a user, a key or a flow keeps to one version."""
+        if previous is not None and (version := _version_used_by(scene, previous)):
+            return version.track == "canary"
+        return scene.in_canary(
+            self._request.user or self._request.key or self._flow or self._call.call_id
+        )
+
+    def _labels(self, scene: Scene) -> Labels:
+        return Labels(
+            call_id=self._call.call_id,
+            scene=scene.name,
+            critical=scene.settings.critical,
+            prompt_id=scene.prompt.id,
+            prompt_version=scene.prompt.version,
+            prompt_hash=scene.prompt.content_hash,
+            variant=scene.prompt.variant,
+            track=scene.track,
+            workflow_id=self._workflow_id,
+            run_id=self._run_id,
+            currency=self._project.config.currency,
+            tags=self._request.tags,
+            parent_flow=self._call.parent_flow,
+            root_flow=self._flow,
+            tenant=self._request.tenant,
+            user_id=self._request.user,
+        )
+
+    def _freeze(self, scene: Scene, labels: Labels, content: Content) -> Plan:
+        request, settings = self._request, scene.settings
+        sampling, images = routing.sampling_for(scene, request), len(image_urls(content.messages))
+        return Plan(
+            call_id=labels.call_id,
+            ledger_id=self._context.ledger_id,
+            scene=scene.name,
+            prompt_id=labels.prompt_id,
+            prompt_version=labels.prompt_version,
+            prompt_hash=labels.prompt_hash,
+            variant=labels.variant,
+            routes=routing.routes_for(self._context, scene, request, images),
+            critical=settings.critical,
+            thinking=settings.thinking,
+            temperature=sampling.temperature,
+            top_p=sampling.top_p,
+            stop=sampling.stop,
+            input_token_bound=content.token_bound,
+            images=images,
+            max_output_tokens=sampling.max_output_tokens or settings.max_output_tokens,
+            attempts_per_route=settings.attempts_per_route,
+            reasks=settings.reasks,
+            max_attempts=settings.max_attempts,
+            attempt_timeout_seconds=settings.attempt_timeout_seconds,
+            deadline_seconds=deadline_seconds(request, scene),
+            output_model=composing.output_model(scene, request, content.output_schema),
+            searchable=self._context.searchable,
+            **request.attempt_options(),
+        )
+
+    def _earlier_answer(self, tx: Transaction, labels: Labels) -> Answer | None:
+        """Claim the call's key, or return the answer that it already has."""
+        if self._request.key is None:
+            return None
+        key, fingerprint = requests.key_hash(self._request), requests.fingerprint(self._request)
+        lifetime = timedelta(days=self._project.config.key_lifetime_days)
+        if (taken := keys.claim(tx, key, fingerprint, labels, lifetime)) is None:
+            return None
+        if taken.fingerprint != fingerprint:
+            raise IdempotencyConflict(
+                f"The key was used for a different request, in call {taken.call_id}."
+            )
+        if answer := recorded_answer(tx, call_requests.lock(tx, taken.call_id)):
+            return answer
+        # A duplicate under a workflow id of its own: wait by retrying.
+        raise Unavailable(f"Call {taken.call_id}, which has this key, is still running.")
+
+
+def _with_messages(plan: Plan, content: Content) -> Plan:
+    """Messages that the ledger may not store reach the attempts through Temporal instead."""
+    if requests.payload_size(content.messages) > wire.MAX_PAYLOAD_BYTES:
+        raise InvalidInput(f"The messages are over the limit of {wire.MAX_PAYLOAD_BYTES:,} bytes.")
+    return replace(plan, messages=[dict(message) for message in content.messages], stream=False)
+
+
+def _version_used_by(scene: Scene, call: Row) -> Scene | None:
+    return next((e for e in scene.versions if e.prompt.content_hash == call.prompt_hash), None)
+
+
+def deadline_seconds(request: CallRequest, scene: Scene) -> float:
+    return min(
+        scene.settings.deadline_seconds, request.deadline_seconds or wire.MAX_DEADLINE_SECONDS
+    )

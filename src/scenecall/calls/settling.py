@@ -1,0 +1,90 @@
+"""What a reply means for its row, the budget and the breaker. No I/O."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from scenecall.calls.admission import AdmittedAttempt
+from scenecall.calls.paid_request import Judgement
+from scenecall.helpers.money import format_amount
+from scenecall.ledger.attempts import Settlement
+from scenecall.ledger.breaker import Health, HealthReport
+from scenecall.ledger.tables import Outcome
+from scenecall.providers.faults import ACCOUNT, TRANSIENT, Fault
+from scenecall.providers.replies import Reply
+
+_OUTCOMES = {
+    Fault.UNREACHABLE: Outcome.UNREACHABLE,
+    Fault.TIMEOUT: Outcome.TIMEOUT,
+    Fault.MODERATION: Outcome.CONTENT_REFUSED,
+    Fault.OVERSIZED: Outcome.INVALID_OUTPUT,
+}
+
+
+@dataclass(frozen=True)
+class Interruption:
+    """We stopped waiting for reasons of our own, which say nothing about the provider."""
+
+    outcome: Outcome
+    error_class: str
+    message: str
+
+    def settlement(self, sent: bool) -> Settlement:
+        columns = {"error_class": self.error_class, "error_message": self.message}
+        if sent:
+            return Settlement(self.outcome, cost_nanos=None, columns=columns)
+        return Settlement(Outcome.UNREACHABLE, cost_nanos=0, sent=False, columns=columns)
+
+
+DEADLINE = Interruption(Outcome.CANCELLED, "deadline", "the call's deadline passed")
+CANCELLED = Interruption(Outcome.CANCELLED, "cancelled", "the call was cancelled or terminated")
+STALLED = Interruption(Outcome.LOST, "worker_stalled", "its worker stalled before sending it")
+SHUTDOWN = Interruption(Outcome.LOST, "worker_shutdown", "its worker was shut down")
+
+
+def settlement_of(admitted: AdmittedAttempt, judgement: Judgement) -> Settlement:
+    """Return what to write in the attempt's row, and what to tell the breaker."""
+    reply, exchange = judgement.reply, judgement.exchange
+    billed = _billed(admitted, reply)
+    if reply.fault is not None:
+        outcome = _OUTCOMES.get(reply.fault, Outcome.PROVIDER_ERROR)
+        error = {"error_class": reply.fault.value, "error_message": reply.problem}
+    elif judgement.problem is not None:
+        outcome = judgement.outcome
+        error = {"error_class": outcome.value, "error_message": judgement.problem}
+    else:
+        return replace(billed, outcome=judgement.outcome, answers_call=True, exchange=exchange)
+    kept = exchange if exchange.answer or exchange.reasoning or exchange.tool_calls else None
+    return replace(billed, outcome=outcome, exchange=kept, columns=billed.columns | error)
+
+
+def _billed(admitted: AdmittedAttempt, reply: Reply) -> Settlement:
+    sent = reply.fault is not Fault.UNREACHABLE
+    cost = 0 if reply.rejected or not sent else None
+    columns: dict[str, Any] = {
+        "http_status": reply.status,
+        "finish_reason": reply.finish_reason,
+        "served_model": reply.served_model,
+        "provider_request_id": reply.request_id,
+    }
+    if reply.usage is not None:
+        rates = admitted.route.price.rates(admitted.started_at, reply.usage.input_tokens)
+        cost = rates.nanos(reply.usage)
+        columns |= vars(reply.usage) | {
+            "miss_nanos": rates.miss_nanos(reply.usage),
+            "rate_input": format_amount(rates.input),
+            "rate_cached_input": format_amount(rates.cached_input),
+            "rate_output": format_amount(rates.output),
+            "rate_band": rates.band,
+        }
+    settings = admitted.route.settings.breaker
+    reason = reply.public_problem
+    report = HealthReport(_health(reply), reason, settings.failures, settings.cooldown_seconds)
+    return Settlement(Outcome.OK, cost, sent, health_report=report, columns=columns)
+
+
+def _health(reply: Reply) -> Health:
+    if reply.fault is None:
+        return Health.GOOD
+    if reply.fault in ACCOUNT:
+        return Health.ACCOUNT_FAULT
+    return Health.FAULT if reply.fault in TRANSIENT else Health.UNKNOWN

@@ -1,0 +1,1 @@
+"""Calling scenes from a service."""

@@ -1,0 +1,54 @@
+"""An agent that is running: wait for it, see how far it is, and decide on what it asks to do."""
+
+from typing import Generic
+
+from pydantic import BaseModel
+from temporalio.client import Client, WorkflowQueryFailedError, WorkflowUpdateFailedError
+
+from scenecall import wire
+from scenecall.client.waiting import rpc_errors, wait_for_answer
+from scenecall.contract.results import CallResult, Output, build_result
+from scenecall.errors import InvalidInput, UnknownCall
+from scenecall.runtime.namespace import RPC_TIMEOUT
+from scenecall.wire import AgentProgress, Answer, Decision
+
+
+class AgentHandle(Generic[Output]):
+    def __init__(
+        self, client: Client, agent_id: str, output_type: type[BaseModel] | None, simulated: bool
+    ) -> None:
+        self.id = agent_id
+        self._client, self._output_type, self._simulated = client, output_type, simulated
+        self._workflow = client.get_workflow_handle(agent_id, result_type=Answer)
+
+    async def result(self) -> CallResult[Output]:
+        answer = await wait_for_answer(self._client, self._workflow, withdraw=False)
+        return build_result(answer, self._output_type, self._simulated)
+
+    async def progress(self) -> AgentProgress:
+        try:
+            with rpc_errors():
+                progress: AgentProgress = await self._workflow.query(
+                    wire.PROGRESS, result_type=AgentProgress, rpc_timeout=RPC_TIMEOUT
+                )
+        except WorkflowQueryFailedError:
+            raise UnknownCall(f"The workflow '{self.id}' is not an agent.") from None
+        return progress
+
+    async def approve(self, approval_id: str) -> None:
+        await self._decide(Decision(approval_id, approved=True))
+
+    async def reject(self, approval_id: str, reason: str = "") -> None:
+        """The model is told the reason."""
+        await self._decide(Decision(approval_id, approved=False, reason=reason))
+
+    async def cancel(self) -> None:
+        with rpc_errors():
+            await self._workflow.cancel(rpc_timeout=RPC_TIMEOUT)
+
+    async def _decide(self, decision: Decision) -> None:
+        try:
+            with rpc_errors():
+                await self._workflow.execute_update(wire.DECIDE, decision)
+        except WorkflowUpdateFailedError:
+            raise InvalidInput(f"The agent is not waiting for approval '{decision.id}'.") from None

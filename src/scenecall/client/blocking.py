@@ -1,0 +1,108 @@
+"""The client for services with no event loop. Any number of threads may share one."""
+
+from collections.abc import AsyncGenerator, Iterator
+from typing import Any, Generic, Self, Unpack, overload
+
+from pydantic import BaseModel
+
+from scenecall.client.call_handle import CallHandle, Status
+from scenecall.client.scenes import Scenes
+from scenecall.contract.options import CallOptions, Input
+from scenecall.contract.results import CallResult, Model, Output, StreamEvent
+from scenecall.runtime.loop import BackgroundLoop
+
+
+class BlockingHandle(Generic[Output]):
+    def __init__(self, loop: BackgroundLoop, handle: CallHandle[Output]) -> None:
+        self.call_id = handle.call_id
+        self.workflow_id = handle.workflow_id
+        self._loop, self._handle = loop, handle
+
+    def result(self) -> CallResult[Output]:
+        return self._loop.run(self._handle.result())
+
+    def events(self, after: int = 0) -> Iterator[StreamEvent]:
+        return _iterate(self._loop, self._handle.events(after))
+
+    def status(self) -> Status:
+        return self._loop.run(self._handle.status())
+
+    def cancel(self) -> None:
+        self._loop.run(self._handle.cancel())
+
+
+class BlockingScenes:
+    """`Scenes`, with every method blocking. Made by `connect_blocking`."""
+
+    def __init__(self, loop: BackgroundLoop, scenes: Scenes) -> None:
+        self._loop, self._scenes = loop, scenes
+
+    @overload
+    def call(
+        self, scene: str, input: Input = None, *, output_type: type[Model], **o: Unpack[CallOptions]
+    ) -> CallResult[Model]: ...
+    @overload
+    def call(
+        self, scene: str, input: Input = None, *, output_type: None = None, **o: Unpack[CallOptions]
+    ) -> CallResult[Any]: ...
+    def call(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[CallOptions],
+    ) -> CallResult[Any]:
+        return self._loop.run(self._scenes.call(scene, input, output_type=output_type, **options))
+
+    def start(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[CallOptions],
+    ) -> BlockingHandle[Any]:
+        starting = self._scenes.start(scene, input, output_type=output_type, **options)
+        return BlockingHandle(self._loop, self._loop.run(starting))
+
+    def stream(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[CallOptions],
+    ) -> Iterator[StreamEvent]:
+        events = self._scenes.stream(scene, input, output_type=output_type, **options)
+        return _iterate(self._loop, events)
+
+    def handle(
+        self, call_id: str, output_type: type[BaseModel] | None = None
+    ) -> BlockingHandle[Any]:
+        return BlockingHandle(self._loop, self._scenes.handle(call_id, output_type))
+
+    def close(self) -> None:
+        if not self._loop.closed:
+            self._loop.run(self._scenes.close())
+            self._loop.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _iterate(
+    loop: BackgroundLoop, events: AsyncGenerator[StreamEvent, None]
+) -> Iterator[StreamEvent]:
+    async def following() -> StreamEvent | None:
+        return await anext(events, None)
+
+    try:
+        while event := loop.run(following()):
+            yield event
+    finally:
+        if not loop.closed:
+            loop.run(events.aclose())

@@ -1,0 +1,152 @@
+"""A call that has been started: wait for it, look at it, or cancel it."""
+
+import asyncio
+import re
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Literal
+
+from pydantic import BaseModel
+from temporalio.client import (
+    Client,
+    WorkflowExecutionStatus,
+    WorkflowHandle,
+)
+from temporalio.service import RPCError, RPCStatusCode
+
+from scenecall.client.waiting import rpc_errors, wait_for_answer
+from scenecall.contract.results import CallResult, Output, StreamEvent, build_result
+from scenecall.errors import (
+    DeadlineExceeded,
+    SceneError,
+    UnknownCall,
+)
+from scenecall.helpers.text import shorten
+from scenecall.runtime.namespace import RPC_TIMEOUT
+from scenecall.wire import SCENE_CALL, TENANT_MEMO, Answer, call_id_of, workflow_id_of
+
+if TYPE_CHECKING:
+    from scenecall.client.streaming import EventFeed
+
+Status = Literal["running", "succeeded", "failed", "cancelled"]
+
+_STATUSES: dict[WorkflowExecutionStatus | None, Status] = {
+    WorkflowExecutionStatus.RUNNING: "running",
+    WorkflowExecutionStatus.COMPLETED: "succeeded",
+    WorkflowExecutionStatus.CANCELED: "cancelled",
+    WorkflowExecutionStatus.TERMINATED: "cancelled",
+}
+_QUOTABLE = re.compile(r'[^"\\\x00]{1,255}')
+
+
+@dataclass(frozen=True)
+class Joined:
+    """Another caller started the call, with the same key."""
+
+    give_up_at: float | None
+    """This caller's own deadline, on the monotonic clock."""
+
+
+class CallHandle(Generic[Output]):
+    def __init__(
+        self,
+        client: Client,
+        call_id: str,
+        run_id: str | None,
+        output_type: type[BaseModel] | None,
+        simulated: bool,
+        feed: Callable[[], "EventFeed | None"],
+        joined: Joined | None = None,
+    ) -> None:
+        self.call_id = call_id
+        self.workflow_id = workflow_id_of(call_id)
+        self._client, self._run_id, self._joined = client, run_id, joined
+        self._output_type, self._simulated = output_type, simulated
+        self._feed = feed
+
+    @property
+    def _workflow(self) -> WorkflowHandle[Any, Answer]:
+        return self._client.get_workflow_handle(
+            self.workflow_id, run_id=self._run_id, result_type=Answer
+        )
+
+    async def _find_run(self) -> None:
+        """A key that is used again gives its workflow id more runs, each a call of its own."""
+        if self._run_id is None:
+            with rpc_errors(self.call_id):
+                async for run_id in _runs(self._workflow, self._client):
+                    if call_id_of(self.workflow_id, run_id) == self.call_id:
+                        self._run_id = run_id
+                        return
+            raise UnknownCall(f"Temporal has no call '{shorten(self.call_id, 200)}', or no longer.")
+
+    async def status(self) -> Status:
+        await self._find_run()
+        with rpc_errors(self.call_id):
+            description = await self._workflow.describe(rpc_timeout=RPC_TIMEOUT)
+        return _STATUSES.get(description.status, "failed")
+
+    async def tenant(self) -> str | None:
+        await self._find_run()
+        with rpc_errors(self.call_id):
+            description = await self._workflow.describe(rpc_timeout=RPC_TIMEOUT)
+        if description.workflow_type != SCENE_CALL:
+            raise UnknownCall(f"'{self.workflow_id}' is not a call.")
+        tenant: str | None = await description.memo_value(TENANT_MEMO, None)
+        return tenant
+
+    async def cancel(self) -> None:
+        """A call that has already ended stays as it is."""
+        await self._find_run()
+        with rpc_errors(self.call_id):
+            try:
+                await self._workflow.cancel(rpc_timeout=RPC_TIMEOUT)
+            except RPCError as error:
+                if error.status != RPCStatusCode.NOT_FOUND:
+                    raise
+
+    async def result(self, *, withdraw: bool = False) -> CallResult[Output]:
+        """Wait for the answer. The call goes on even if this wait is cancelled.
+
+        If no worker takes the call in 15 s, this raises Unavailable. The call then stays queued
+        for the next worker, unless `withdraw` is set.
+        """
+        await self._find_run()
+        give_up_at, withdraw = (
+            self._joined and self._joined.give_up_at,
+            withdraw and not self._joined,
+        )
+        try:
+            try:
+                async with asyncio.timeout(give_up_at - time.monotonic() if give_up_at else None):
+                    answer = await wait_for_answer(self._client, self._workflow, withdraw)
+            except TimeoutError:
+                raise DeadlineExceeded(
+                    "The deadline passed. The call with this key goes on."
+                ) from None
+            return build_result(answer, self._output_type, self._simulated)
+        except SceneError as error:
+            error.call_id = error.call_id or self.call_id
+            raise
+
+    def events(
+        self, after: int = 0, *, withdraw: bool = False
+    ) -> AsyncGenerator[StreamEvent, None]:
+        """The answer's text as it arrives, from an offset, and last the result."""
+        from scenecall.client.streaming import follow  # It brings in SQLAlchemy.
+
+        return follow(self._feed(), self.call_id, self.result(withdraw=withdraw), after)
+
+
+async def _runs(latest: WorkflowHandle[Any, Any], client: Client) -> AsyncIterator[str]:
+    if not _QUOTABLE.fullmatch(latest.id):
+        return
+    try:
+        yield (await latest.describe(rpc_timeout=RPC_TIMEOUT)).run_id
+    except RPCError as error:
+        if error.status == RPCStatusCode.NOT_FOUND:
+            return
+        raise
+    async for run in client.list_workflows(f'WorkflowId = "{latest.id}"', rpc_timeout=RPC_TIMEOUT):
+        yield run.run_id

@@ -1,0 +1,226 @@
+"""Call scenes from a service."""
+
+import contextlib
+import functools
+import logging
+import secrets
+import time
+from collections.abc import AsyncGenerator
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
+
+from pydantic import BaseModel
+from temporalio.common import Priority, SearchAttributePair, TypedSearchAttributes
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
+
+from scenecall import wire
+from scenecall.client.agent_handle import AgentHandle
+from scenecall.client.call_handle import CallHandle, Joined
+from scenecall.client.start_limiter import StartLimiter
+from scenecall.client.waiting import rpc_errors
+from scenecall.contract import requests
+from scenecall.contract.options import (
+    AgentOptions,
+    CallOptions,
+    Input,
+    build_agent_request,
+    build_request,
+)
+from scenecall.contract.priority import URGENT
+from scenecall.contract.results import CallResult, Model, StreamEvent
+from scenecall.helpers.text import digest
+from scenecall.project.config import Config
+from scenecall.runtime.home import DATABASE_VARIABLE, Home
+from scenecall.runtime.namespace import RPC_TIMEOUT
+from scenecall.runtime.server import Server
+from scenecall.wire import CallRequest
+from scenecall.workflows.display import SCENE, agent_label, call_label
+
+if TYPE_CHECKING:
+    from scenecall.client.streaming import EventFeed
+
+logger = logging.getLogger(__name__)
+
+
+class Scenes:
+    """Made by `connect`. One serves a whole process."""
+
+    def __init__(
+        self,
+        server: Server,
+        task_queue: str,
+        config: Config | None,
+        home: Home,
+    ) -> None:
+        self.client = server.client
+        self.task_queue = task_queue
+        self.simulated = home.simulated
+        self.server, self._config, self.home = server, config, home
+        self._feed = functools.cache(self._open_feed)
+        self._start_limiter = StartLimiter()
+        self._searchable = True  # Until the namespace says otherwise.
+
+    @overload
+    async def call(
+        self, scene: str, input: Input = None, *, output_type: type[Model], **o: Unpack[CallOptions]
+    ) -> CallResult[Model]: ...
+    @overload
+    async def call(
+        self, scene: str, input: Input = None, *, output_type: None = None, **o: Unpack[CallOptions]
+    ) -> CallResult[Any]: ...
+    async def call(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[CallOptions],
+    ) -> CallResult[Any]:
+        """Call a scene and wait for its answer, or raise a SceneError."""
+        handle = await self.start(scene, input, output_type=output_type, **options)
+        return await handle.result(withdraw=True)
+
+    @overload
+    async def start(
+        self, scene: str, input: Input = None, *, output_type: type[Model], **o: Unpack[CallOptions]
+    ) -> CallHandle[Model]: ...
+    @overload
+    async def start(
+        self, scene: str, input: Input = None, *, output_type: None = None, **o: Unpack[CallOptions]
+    ) -> CallHandle[Any]: ...
+    async def start(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[CallOptions],
+    ) -> CallHandle[Any]:
+        """Hand a call to Temporal and return. It runs on if this process dies."""
+        request = build_request(scene, input, output_type, options)
+        workflow_id, seconds = _workflow_id(request), request.deadline_seconds
+        joined = None
+        async with self._start_limiter.slot(seconds):
+            with rpc_errors():
+                try:
+                    run_id = await self._start_workflow(workflow_id, request)
+                except WorkflowAlreadyStartedError as running:
+                    run_id = str(running.run_id)
+                    joined = Joined(time.monotonic() + seconds if seconds else None)
+        call_id = wire.call_id_of(workflow_id, run_id)
+        return CallHandle(
+            self.client, call_id, run_id, output_type, self.simulated, self._feed, joined
+        )
+
+    async def _start_workflow(self, workflow_id: str, request: CallRequest) -> str:
+        start = functools.partial(
+            self.client.start_workflow,
+            wire.SCENE_CALL,
+            request,
+            id=workflow_id,
+            task_queue=self.task_queue,
+            execution_timeout=wire.timeout_of(request),
+            static_summary=self._summary(request),
+            priority=URGENT if self._is_critical(request.scene) else Priority.default,
+            # With a worker on this client, that saves a trip through the task queue.
+            request_eager_start=True,
+            memo=wire.memo_of(request),
+            rpc_timeout=RPC_TIMEOUT,
+        )
+        if self._searchable:
+            # The workflow could set this, but the server would then index it a second time.
+            named = TypedSearchAttributes([SearchAttributePair(SCENE, request.scene)])
+            try:
+                return str((await start(search_attributes=named)).result_run_id)
+            except RPCError as error:
+                if error.status != RPCStatusCode.INVALID_ARGUMENT:
+                    raise
+                self._searchable = False
+        return str((await start()).result_run_id)
+
+    def handle(self, call_id: str, output_type: type[BaseModel] | None = None) -> CallHandle[Any]:
+        """The handle of a call that any process started, for as long as Temporal retains it."""
+        return CallHandle(self.client, call_id, None, output_type, self.simulated, self._feed)
+
+    async def stream(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[CallOptions],
+    ) -> AsyncGenerator[StreamEvent, None]:
+        """Call a scene, and yield its text as it arrives. The last event holds the result."""
+        self._feed()
+        options["stream"] = True
+        handle = await self.start(scene, input, output_type=output_type, **options)
+        async with contextlib.aclosing(handle.events(withdraw=True)) as events:
+            async for event in events:
+                yield event
+
+    async def start_agent(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[AgentOptions],
+    ) -> AgentHandle[Any]:
+        """Start an agent, or join the one that is running under this `id`."""
+        request = build_agent_request(scene, input, output_type, options)
+        agent_id = options.get("id") or f"{scene}-agent-{secrets.token_hex(8)}"
+        with rpc_errors(), contextlib.suppress(WorkflowAlreadyStartedError):
+            await self.client.start_workflow(
+                wire.SCENE_AGENT,
+                request,
+                id=agent_id,
+                task_queue=self.task_queue,
+                static_summary=agent_label(request),
+                rpc_timeout=RPC_TIMEOUT,
+            )
+        return self.agent(agent_id, output_type)
+
+    def agent(self, agent_id: str, output_type: type[BaseModel] | None = None) -> AgentHandle[Any]:
+        """The handle of an agent that any client or workflow started."""
+        return AgentHandle(self.client, agent_id, output_type, self.simulated)
+
+    def _open_feed(self) -> "EventFeed | None":
+        from scenecall.client.streaming import EventFeed
+        from scenecall.ledger.database import Database
+
+        if not self.home.has_ledger:
+            logger.warning("Set %s to stream. Until then, text comes whole.", DATABASE_VARIABLE)
+            return None
+        database = Database(self.home.database_url())
+        self.server.cleanup.callback(database.close)
+        return EventFeed(database)
+
+    def _is_critical(self, name: str) -> bool:
+        scene = self._config.scenes.get(name) if self._config else None
+        return scene is not None and scene.critical
+
+    def _summary(self, request: CallRequest) -> str:
+        scene = self._config.scenes.get(request.scene) if self._config else None
+        if scene is None:
+            return call_label(request.scene, request.variant)
+        # With a canary, only the worker knows the version. It is in the workflow's details.
+        version = None if scene.canary else scene.version
+        return call_label(request.scene, scene.prompt, version, request.variant or scene.variant)
+
+    async def close(self) -> None:
+        """Stop what `connect` started, if anything."""
+        await self.server.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+def _workflow_id(request: CallRequest) -> str:
+    """Exact duplicates get one id, and so join a running call. The ledger settles the rest."""
+    if request.key is None:
+        return f"{request.scene}-{secrets.token_hex(8)}"
+    identity = digest(requests.key_hash(request) + requests.fingerprint(request))
+    return f"{request.scene}-{identity[:24]}"

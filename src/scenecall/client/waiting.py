@@ -1,0 +1,105 @@
+"""Wait for a workflow's answer: through a restart of the server, but not for want of a worker."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
+from temporalio.service import RPCError, RPCStatusCode
+
+from scenecall.contract.failures import WITHDRAWN, why_it_failed
+from scenecall.errors import Unavailable, UnknownCall
+from scenecall.runtime.namespace import RPC_TIMEOUT, pollers
+from scenecall.wire import Answer
+
+WORKER_WAIT_SECONDS = 15.0
+SERVER_WAIT_SECONDS = 60.0
+
+Handle = WorkflowHandle[Any, Answer]
+
+_PASSING = {
+    RPCStatusCode.UNAVAILABLE,
+    RPCStatusCode.DEADLINE_EXCEEDED,
+    RPCStatusCode.CANCELLED,
+    RPCStatusCode.UNKNOWN,
+}
+
+
+@contextlib.contextmanager
+def rpc_errors(call_id: str | None = None) -> Iterator[None]:
+    try:
+        yield
+    except RPCError as failure:
+        if failure.status == RPCStatusCode.NOT_FOUND and "workflow" in failure.message.lower():
+            raise UnknownCall(f"Temporal says: {failure.message}") from failure
+        error = Unavailable(f"Temporal could not be reached, or refused: {failure.message}")
+        error.call_id = call_id
+        raise error from failure
+
+
+async def wait_for_answer(client: Client, workflow: Handle, withdraw: bool) -> Answer:
+    answer = asyncio.create_task(_answer(workflow))
+    watch = asyncio.create_task(_watch_for_workers(client, workflow, withdraw))
+    try:
+        await asyncio.wait([answer, watch], return_when=asyncio.FIRST_COMPLETED)
+        if not answer.done():
+            watch.result()
+        return await answer
+    finally:
+        answer.cancel()
+        watch.cancel()
+
+
+async def _answer(workflow: Handle) -> Answer:
+    outage_began = last_failure = float("-inf")
+    with rpc_errors():
+        while True:
+            try:
+                return await workflow.result()
+            except WorkflowFailureError as failure:
+                raise why_it_failed(failure.cause) from None
+            except RPCError as error:
+                if error.status == RPCStatusCode.RESOURCE_EXHAUSTED:
+                    await asyncio.sleep(1)  # Only so many may wait at once. The call goes on.
+                    continue
+                now = time.monotonic()
+                if now - last_failure > SERVER_WAIT_SECONDS:
+                    outage_began = now
+                last_failure = now
+                if error.status not in _PASSING or now - outage_began > SERVER_WAIT_SECONDS:
+                    raise
+                await asyncio.sleep(1)  # A restart of the server does not end the call.
+
+
+async def _watch_for_workers(client: Client, workflow: Handle, withdraw: bool) -> None:
+    """Raise if the call has not begun and nothing polls for it. Return once it has begun."""
+    last_seen = None
+    while True:
+        await asyncio.sleep(WORKER_WAIT_SECONDS)
+        with contextlib.suppress(RPCError):  # `_answer` reports a server that is away.
+            call = await workflow.describe(rpc_timeout=RPC_TIMEOUT)
+            if await _has_begun(workflow):
+                return
+            # A dead worker stays listed for minutes; one that is only busy keeps polling.
+            seen = await pollers(client, call.task_queue)
+            last_seen = last_seen or call.start_time.timestamp()
+            latest = max((p.last_access_time.ToNanoseconds() / 1e9 for p in seen), default=0)
+            if latest > last_seen:
+                last_seen = latest
+                continue
+            if withdraw:  # Or it would spend money later, with no one waiting.
+                await workflow.terminate(reason=WITHDRAWN, rpc_timeout=RPC_TIMEOUT)
+            raise Unavailable(
+                f"No worker took the call from task queue '{call.task_queue}' in "
+                f"{WORKER_WAIT_SECONDS:g} s. Start one with `scenecall worker`."
+            )
+
+
+async def _has_begun(workflow: Handle) -> bool:
+    async for event in workflow.fetch_history_events(page_size=10, rpc_timeout=RPC_TIMEOUT):
+        earlier_run = event.workflow_execution_started_event_attributes.continued_execution_run_id
+        if earlier_run or event.HasField("workflow_task_started_event_attributes"):
+            return True
+    return False

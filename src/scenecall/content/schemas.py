@@ -1,0 +1,156 @@
+"""Output schemas: what the model is told, and how its answer is judged."""
+
+import functools
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import best_match
+from jsonschema.validators import validator_for
+from pydantic import BaseModel, ValidationError
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012, specification_with
+
+from scenecall.content.answers import Span, find_json, parse_json
+from scenecall.errors import ConfigError, InvalidOutput
+from scenecall.helpers.text import shorten, storable, storable_json
+
+MAX_PROBLEM_CHARACTERS = 1000
+INSTRUCTIONS = "Reply with one json value and nothing else. It must match this JSON Schema:\n"
+
+_PROBLEMS_SHOWN = 5
+
+ModelClass = TypeVar("ModelClass", bound=type[BaseModel])
+
+_registered: dict[str, type[BaseModel]] = {}
+
+
+def register_schema(model: ModelClass, name: str | None = None) -> ModelClass:
+    """Make a pydantic model known to this process by name. Also a class decorator.
+
+    A worker runs the validators of the models that it knows, and re-asks when one fails.
+    """
+    name = name or model.__name__
+    known = _registered.get(name, model)
+    if (known.__module__, known.__qualname__) != (model.__module__, model.__qualname__):
+        raise ConfigError(f"The schema name '{name}' is taken by a model in {known.__module__}.")
+    _registered[name] = model
+    return model
+
+
+def registered_model(name: str) -> type[BaseModel] | None:
+    return _registered.get(name)
+
+
+def registered_name(class_name: str, schema: str) -> str | None:
+    """The name here of a caller's model: one with the same class name and the same schema."""
+    for name, model in _registered.items():
+        if model.__name__ == class_name and schema_text(model) == schema:
+            return name
+    return None
+
+
+def schema_text(schema: dict[str, Any] | type[BaseModel]) -> str:
+    """The same text in every process, since it becomes part of the cached prefix."""
+    if not isinstance(schema, dict):
+        return _model_schema_text(schema)
+    ordered = _ordered(storable_json(schema))
+    return json.dumps(ordered, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+
+
+@functools.lru_cache(maxsize=256)
+def _model_schema_text(model: type[BaseModel]) -> str:
+    return schema_text(model.model_json_schema())
+
+
+def _ordered(value: Any, keep_order: bool = False) -> Any:
+    if isinstance(value, list):
+        return [_ordered(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    # Fields keep their order: a model that gives its reasons before its verdict does better.
+    keys = value if keep_order else sorted(value, key=str)
+    return {key: _ordered(value[key], key == "properties" and not keep_order) for key in keys}
+
+
+@functools.lru_cache(maxsize=256)
+def compile_schema(text: str) -> Callable[[Any], list[str]]:
+    """A function that lists what is wrong with a value. Raises ValueError for a bad schema."""
+    schema = json.loads(text)
+    if not isinstance(schema, dict):
+        raise ValueError("a schema is a JSON object")
+    if not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("$schema is the URL of a JSON Schema draft")
+    cls = validator_for(schema, default=Draft202012Validator)
+    try:
+        cls.check_schema(schema)
+        resource = specification_with(schema.get("$schema", ""), DRAFT202012).create_resource(
+            schema
+        )
+        _resolve_references(resource, Registry().resolver_with_root(resource))
+    except SchemaError as error:
+        raise ValueError(f"at {error.json_path}: {shorten(error.message, 200)}") from None
+    except Unresolvable as error:
+        raise ValueError(f"$ref '{error.ref}' does not lead to a part of this schema") from None
+    # With an empty registry, no $ref is ever fetched.
+    validator = cls(schema, registry=Registry(), format_checker=cls.FORMAT_CHECKER)
+
+    def problems(value: Any) -> list[str]:
+        errors = zip(validator.iter_errors(value), range(_PROBLEMS_SHOWN), strict=False)
+        best = (best_match([error]) for error, _ in errors)
+        return [f"{error.json_path}: {_shorten_middle(error.message)}" for error in best]
+
+    return problems
+
+
+def _resolve_references(resource: Any, resolver: Any) -> None:
+    if isinstance(resource.contents, dict) and "$ref" in resource.contents:
+        resolver.lookup(resource.contents["$ref"])
+    for part in resource.subresources():
+        _resolve_references(part, resolver.in_subresource(part))
+
+
+def _shorten_middle(message: str) -> str:
+    """These messages quote the value first and say what is wrong with it last."""
+    return message if len(message) <= 180 else f"{message[:60]}…{message[-119:]}"
+
+
+def model_problems(error: ValidationError) -> list[str]:
+    return [
+        f"{'.'.join(map(str, ['$', *problem['loc']]))}: {shorten(problem['msg'], 180)}"
+        for problem in error.errors()[:_PROBLEMS_SHOWN]
+    ]
+
+
+def find_valid_json(answer: str, schema: str, model: type[BaseModel] | None = None) -> Span:
+    """Where the answer holds its one valid JSON value. Raises InvalidOutput with what is wrong."""
+    judged: dict[str, list[str]] = {}
+    for spans in find_json(answer):
+        candidates = {answer[start:end]: (start, end) for start, end in spans}
+        judged |= {text: _problems(text, schema, model) for text in candidates.keys() - judged}
+        valid = [span for text, span in candidates.items() if not judged[text]]
+        if len(valid) == 1:
+            return valid[0]
+        if valid:
+            raise InvalidOutput("it holds more than one JSON value")
+    # Of the parts that look like JSON, the longest is the one that the model meant.
+    meant = max(judged, key=lambda text: (text.startswith(("{", "[")), len(text), text))
+    raise InvalidOutput(shorten(storable("; ".join(judged[meant])), MAX_PROBLEM_CHARACTERS))
+
+
+def _problems(text: str, schema: str, model: type[BaseModel] | None) -> list[str]:
+    try:
+        value = parse_json(text)
+    except ValueError as error:
+        return [f"it is not valid JSON ({error})"]
+    try:
+        if model is None:
+            return compile_schema(schema)(value)
+        model.model_validate_json(text)
+    except ValidationError as error:
+        return model_problems(error)
+    except Exception as error:  # The answer is paid for: a validator's bug must not lose its row.
+        return [f"validating it raised {type(error).__name__}: {error}"]
+    return []

@@ -1,0 +1,137 @@
+"""Tools as a model sees them, and as an agent runs them."""
+
+import inspect
+import json
+import re
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import pydantic
+from pydantic_core import to_jsonable_python
+
+from scenecall.content import schemas
+from scenecall.content.answers import parse_json
+from scenecall.errors import InvalidInput
+from scenecall.helpers.text import shorten, storable
+from scenecall.wire import AgentTool
+
+MAX_TOOLS = 128
+MAX_RESULT_CHARACTERS = 120_000
+"""For a step's results together, which must fit one payload at twelve bytes a character."""
+
+_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_NO_PARAMETERS = {"type": "object", "properties": {}}
+
+
+@dataclass(frozen=True)
+class Tool:
+    """An activity with options. Where the defaults suit, the bare activity will do."""
+
+    activity: Callable[..., Any]
+    approval: bool = False
+    """A person must approve each use."""
+    timeout: timedelta = timedelta(minutes=1)
+    attempts: int = 3
+    task_queue: str | None = None
+
+
+AnyTool = Tool | Callable[..., Any] | Mapping[str, Any]
+
+
+def agent_tool(tool: Tool | Callable[..., Any]) -> AgentTool:
+    tool = tool if isinstance(tool, Tool) else Tool(tool)
+    if not hasattr(tool.activity, "__temporal_activity_definition"):
+        raise InvalidInput(f"A tool is an activity, and {tool.activity!r} lacks @activity.defn.")
+    if tool.attempts < 1:
+        raise InvalidInput("A tool's attempts are 1 or more.")
+    parameters = _parameters(tool.activity)
+    return AgentTool(
+        name=_name(tool.activity),
+        arguments=[p.name for p in parameters],
+        defaults={p.name: _default(p) for p in parameters if p.default is not p.empty},
+        approval=tool.approval,
+        timeout_seconds=tool.timeout.total_seconds(),
+        attempts=tool.attempts,
+        task_queue=tool.task_queue,
+    )
+
+
+def tools_text(tools: Sequence[AnyTool]) -> str:
+    """The same bytes in every process and for any order, since providers cache them."""
+    if len(tools) > MAX_TOOLS:
+        raise InvalidInput(f"There are {len(tools):,} tools; the limit is {MAX_TOOLS}.")
+    functions: dict[str, str] = {}
+    try:
+        for function in map(_definition, tools):
+            name = function.get("name")
+            if not isinstance(name, str) or not _NAME.fullmatch(name) or name in functions:
+                raise ValueError(
+                    f"{shorten(repr(name), 80)} is not a name of its own in A-Z a-z 0-9 _ -"
+                )
+            schemas.compile_schema(schemas.schema_text(function.get("parameters", _NO_PARAMETERS)))
+            functions[name] = schemas.schema_text({"type": "function", "function": dict(function)})
+    except (ValueError, TypeError, NameError, AttributeError, pydantic.PydanticUserError) as error:
+        raise InvalidInput(f"A tool cannot be described: {error}") from None
+    return f"[{','.join(functions[name] for name in sorted(functions))}]"
+
+
+def parameters_by_name(text: str) -> dict[str, Any]:
+    functions = (tool["function"] for tool in json.loads(text))
+    return {function["name"]: function.get("parameters", _NO_PARAMETERS) for function in functions}
+
+
+def problem_with(name: str, arguments: str, parameters: Mapping[str, Any]) -> str | None:
+    """What to tell the model about a tool call that cannot be run."""
+    if name not in parameters:
+        return f"There is no tool '{shorten(name, 80)}'. The tools are: {', '.join(parameters)}."
+    try:
+        value = parse_json(arguments)
+        found = schemas.compile_schema(schemas.schema_text(parameters[name]))(value)
+    except (ValueError, RecursionError) as error:
+        return f"The arguments are not valid JSON: {error}"
+    return f"The arguments are wrong: {storable('; '.join(found))}" if found else None
+
+
+def _definition(tool: AnyTool) -> Mapping[str, Any]:
+    if isinstance(tool, Mapping):  # OpenAI's form, with or without its wrapper.
+        if tool.get("type", "function") != "function":
+            raise ValueError("only tools of the type function are supported")
+        return {key: value for key, value in tool.get("function", tool).items() if key != "type"}
+    function = tool.activity if isinstance(tool, Tool) else tool
+    hints = typing.get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {
+        p.name: (hints.get(p.name, Any), ... if p.default is p.empty else p.default)
+        for p in _parameters(function)
+    }
+    config = pydantic.ConfigDict(extra="forbid")
+    model = pydantic.create_model(function.__name__, __config__=config, **fields)
+    return {
+        "name": _name(function),
+        "description": inspect.getdoc(function) or "",
+        "parameters": model.model_json_schema(),
+    }
+
+
+def _name(function: Callable[..., Any]) -> str:
+    definition = getattr(function, "__temporal_activity_definition", None)
+    return str(definition.name) if definition else function.__name__
+
+
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    return [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+
+
+def _default(parameter: inspect.Parameter) -> Any:
+    default = parameter.default
+    if isinstance(default, pydantic.fields.FieldInfo):
+        default = None if default.is_required() else default.get_default(call_default_factory=True)
+    return to_jsonable_python(default)
+
+
+def shorten_result(result: str, room: int) -> str:
+    """A tool's result, cut to the room that it has."""
+    note = f" [cut from {len(result)} characters]" if len(result) > room else ""
+    return storable(shorten(result, max(1, room - len(note)))) + note

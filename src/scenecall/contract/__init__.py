@@ -1,0 +1,1 @@
+"""What passes between a caller and a worker."""

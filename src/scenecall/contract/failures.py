@@ -1,0 +1,104 @@
+"""Carry scenecall's errors across Temporal with their class intact."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any
+
+from temporalio import exceptions
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+
+from scenecall import errors
+from scenecall.errors import RoutesExhausted, SceneError
+
+WITHDRAWN = "No worker took this call, so its caller withdrew it."
+
+
+_CLASSES = {
+    name: cls
+    for name, cls in vars(errors).items()
+    if isinstance(cls, type) and issubclass(cls, SceneError)
+}
+
+
+def to_failure(
+    error: SceneError, *, retry: bool = False, delay: timedelta | None = None
+) -> ApplicationError:
+    """Not retryable unless asked, so that a parent's retry policy cannot multiply requests."""
+    details: dict[str, Any] = {}
+    if error.call_id is not None:
+        details["call_id"] = error.call_id
+    if error.cost is not None:
+        details["cost"] = f"{error.cost:f}"
+    if isinstance(error, RoutesExhausted):
+        details["causes"] = [[r, type(why).__name__, str(why)] for r, why in error.causes.items()]
+    return ApplicationError(
+        str(error),
+        *([details] if details else []),
+        type=type(error).__name__,
+        non_retryable=not retry,
+        next_retry_delay=delay,
+        # These are outcomes, which we log ourselves; the SDK would add a traceback to each.
+        category=ApplicationErrorCategory.BENIGN,
+    )
+
+
+def from_failure(failure: BaseException | None) -> SceneError | None:
+    """The scenecall error that a Temporal failure carries, if it carries one."""
+    if not isinstance(failure, ApplicationError) or failure.type not in _CLASSES:
+        return None
+    error = _CLASSES[failure.type](failure.message)
+    details = failure.details[0] if failure.details else {}
+    error.call_id = details.get("call_id")
+    error.cost = Decimal(details["cost"]) if "cost" in details else None
+    if isinstance(error, RoutesExhausted):
+        error.causes = {
+            route: _CLASSES.get(name, errors.RouteFailed)(message)
+            for route, name, message in details.get("causes", [])
+        }
+    return error
+
+
+def why_it_failed(cause: BaseException | None) -> SceneError:
+    """The error for one of our workflows that ended with this cause."""
+    if error := from_failure(cause):
+        return error
+    if isinstance(cause, exceptions.TerminatedError):
+        if cause.message == WITHDRAWN:
+            return errors.Unavailable(f"{WITHDRAWN} Start one with `scenecall worker`.")
+        return errors.CallCancelled("The call was terminated.")
+    if isinstance(cause, exceptions.CancelledError):
+        return errors.CallCancelled("The call was cancelled.")
+    if isinstance(cause, exceptions.TimeoutError):
+        return errors.DeadlineExceeded("The call's deadline passed with no worker to serve it.")
+    return errors.InvalidInput(f"The worker could not read the request: {cause}")
+
+
+@contextlib.contextmanager
+def as_failures() -> Iterator[None]:
+    """For an activity. Only a missing database or worker is worth another try."""
+    try:
+        yield
+    except SceneError as error:
+        raise to_failure(error, retry=isinstance(error, errors.Unavailable)) from None
+
+
+@contextlib.contextmanager
+def as_scene_errors(when_out_of_time: SceneError | None = None) -> Iterator[None]:
+    """In a workflow, raise the failure of one of our activities as the error that it carries."""
+    try:
+        yield
+    except exceptions.FailureError as failure:
+        # A local activity's failure may come bare.
+        cause = failure.cause if isinstance(failure, exceptions.ActivityError) else failure
+        if isinstance(cause, exceptions.CancelledError):
+            raise asyncio.CancelledError from None
+        timed_out = isinstance(cause, exceptions.TimeoutError)
+        error = from_failure(cause.__cause__ if cause and timed_out else cause)
+        out_of_time = timed_out or isinstance(error, errors.DeadlineExceeded)
+        # If the database was what used up the time, that is the more useful thing to report.
+        if when_out_of_time and out_of_time and not isinstance(error, errors.Unavailable):
+            raise when_out_of_time from None
+        raise error or errors.Unavailable(f"The worker failed: {cause}") from None

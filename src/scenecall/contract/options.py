@@ -1,0 +1,114 @@
+"""What a caller asks with, and the request that it becomes."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any, TypedDict, cast
+
+from pydantic import BaseModel, PydanticUserError
+
+from scenecall.content import schemas
+from scenecall.content.tools import AnyTool, agent_tool, tools_text
+from scenecall.contract import requests
+from scenecall.errors import InvalidInput
+from scenecall.wire import AgentRequest, CallRequest
+
+Input = Mapping[str, Any] | BaseModel | None
+
+
+class _Options(TypedDict, total=False):
+    deadline: float | timedelta | None
+    """Seconds for one call. It can shorten the scene's deadline, never extend it."""
+    conversation: str | None
+    """An earlier result's `conversation`, to continue from."""
+    messages: Sequence[Mapping[str, Any]] | None
+    """Earlier turns, which go after the system prefix; or the results of tool calls."""
+    chat: bool
+    """In place of an input, the last user message fills the scene's `chat_variable`."""
+    tools: Sequence[AnyTool] | None
+    tool_choice: str | None
+    """`auto`, `none`, `required`, or a tool's name."""
+    output_schema: dict[str, Any] | None
+    tenant: str | None
+    user: str | None
+    tags: Mapping[str, str] | None
+    flow: str | None
+    """The flow that pays. In a workflow, the default is the id of its root workflow."""
+    flow_budget: Decimal | float | str | None
+    """A cap for this and every later call of the flow. It can be lowered, but not raised."""
+    variant: str | None
+    model: str | None
+    """A route, or a name in `model_aliases`, in place of the scene's routes."""
+    config: Mapping[str, Any] | None
+    """`temperature`, `top_p`, `stop`, or a lower `max_output_tokens`."""
+    context: Mapping[str, Any] | None
+    """What a .prompt file reads as `{{@name}}`."""
+
+
+class CallOptions(_Options, total=False):
+    key: str | None
+    """Calls with one key, within a tenant, share one answer."""
+    stream: bool
+    """Make the answer's text readable as it arrives, from the handle's `events`."""
+
+
+class AgentOptions(_Options, total=False):
+    id: str | None
+    """The agent's workflow id, by which people find it to approve its tools."""
+    max_steps: int
+    approval_timeout: float | timedelta
+
+
+def build_request(
+    scene: str, input: Input, output_type: type[BaseModel] | None, options: CallOptions
+) -> CallRequest:
+    _refuse_unknown(options, CallOptions)
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    given |= {
+        "input": {} if input is None else input,
+        "output_schema": _schema_text(output_type, options.get("output_schema")),
+        "output_model": output_type.__name__ if output_type else None,
+        "deadline_seconds": _seconds(given.pop("deadline", None)),
+        "tools": tools_text(given["tools"]) if given.get("tools") else None,
+        "flow_budget": str(given["flow_budget"]) if "flow_budget" in given else None,
+    }
+    return requests.validate_request(CallRequest(scene, **given))
+
+
+def build_agent_request(
+    scene: str, input: Input, output_type: type[BaseModel] | None, options: AgentOptions
+) -> AgentRequest:
+    _refuse_unknown(options, AgentOptions)
+    shared = {name: value for name, value in options.items() if name in _Options.__annotations__}
+    max_steps = options.get("max_steps", AgentRequest.max_steps)
+    timeout = _seconds(options.get("approval_timeout", AgentRequest.approval_timeout_seconds))
+    if max_steps < 1 or not timeout or timeout < 0:
+        raise InvalidInput("max_steps and approval_timeout must be above 0.")
+    return AgentRequest(
+        call=build_request(scene, input, output_type, cast(CallOptions, shared)),
+        tools=[agent_tool(cast(Any, tool)) for tool in options.get("tools") or ()],
+        max_steps=max_steps,
+        approval_timeout_seconds=timeout,
+    )
+
+
+def _refuse_unknown(options: Mapping[str, Any], known: type) -> None:
+    if unknown := options.keys() - known.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
+
+
+def _seconds(duration: float | timedelta | None) -> float | None:
+    return duration.total_seconds() if isinstance(duration, timedelta) else duration
+
+
+def _schema_text(model: type[BaseModel] | None, schema: dict[str, Any] | None) -> str | None:
+    if model is not None and schema is not None:
+        raise InvalidInput("Give output_type or output_schema, not both.")
+    is_model = isinstance(model, type) and issubclass(model, BaseModel)
+    if not (model is None or is_model) or not isinstance(schema, dict | None):
+        raise InvalidInput("output_type is a pydantic model class, and output_schema a dict.")
+    try:
+        source = model or schema
+        return None if source is None else schemas.schema_text(source)
+    except (ValueError, TypeError, PydanticUserError) as error:
+        raise InvalidInput(f"The output schema cannot be written as JSON: {error}") from None

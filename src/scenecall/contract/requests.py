@@ -1,0 +1,177 @@
+"""What makes a request acceptable, and what makes two requests the same."""
+
+import json
+from collections.abc import Callable
+from dataclasses import fields
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self, cast, get_type_hints
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    PlainSerializer,
+    ValidationError,
+    create_model,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
+from pydantic_core import to_jsonable_python
+
+from scenecall.content.messages import Message, content_of
+from scenecall.errors import InvalidInput, UnknownScene
+from scenecall.helpers.money import MAX_AMOUNT, format_amount
+from scenecall.helpers.text import NAME, NAME_RULE, canonical_json, digest, shorten, storable_json
+from scenecall.wire import MAX_DEADLINE_SECONDS, MAX_PAYLOAD_BYTES, CallRequest, Rules
+
+_Label = Annotated[str, Field(min_length=1, max_length=255)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class _Text(_Strict):
+    type: Literal["text"]
+    text: str
+
+
+class _Url(_Strict):
+    url: str
+    detail: Literal["auto", "low", "high"] | None = None
+
+
+class _Image(_Strict):
+    type: Literal["image_url"]
+    image_url: _Url
+
+
+class _Function(_Strict):
+    name: _Label
+    arguments: str
+
+
+class _ToolCall(_Strict):
+    id: _Label
+    type: Literal["function"] = "function"
+    function: _Function
+
+
+class _Message(_Strict):
+    role: Literal["user", "assistant", "tool"]
+    content: str | list[Annotated[_Text | _Image, Field(discriminator="type")]] | None = None
+    tool_calls: list[_ToolCall] | None = None
+    tool_call_id: _Label | None = None
+    reasoning_content: str | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_role(self) -> Self:
+        if self.content is None and not self.tool_calls:
+            raise ValueError("a message needs content")
+        if (self.role == "tool") != (self.tool_call_id is not None):
+            raise ValueError("a tool's message needs a tool_call_id, and no other has one")
+        if self.role != "assistant" and (self.tool_calls or self.reasoning_content):
+            raise ValueError("only an assistant's message has tool calls or reasoning")
+        return self
+
+    @field_validator("role", mode="before")
+    @classmethod
+    def _dotprompt_name(cls, role: Any) -> Any:
+        return "assistant" if role == "model" else role
+
+    @model_serializer(mode="wrap")
+    def _as_sent(self, serialize: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        given = {key: value for key, value in serialize(self).items() if value}
+        message = {"role": self.role, "content": ""} | given
+        if isinstance(self.content, list):
+            parts = [part.model_dump(exclude_none=True) for part in self.content]
+            message["content"] = content_of(parts, between="\n")
+        return message
+
+
+_Amount = Annotated[Decimal, Field(ge=0, le=MAX_AMOUNT), PlainSerializer(format_amount)]
+_Tags = dict[_Label, Annotated[str, Field(max_length=1000)]]
+_STRICTER_TYPES: dict[str, Any] = {
+    "messages": list[_Message],
+    "tags": Annotated[_Tags, Field(max_length=50)],
+    "deadline_seconds": Annotated[float | None, Field(gt=0, le=MAX_DEADLINE_SECONDS)],
+    "flow_budget": _Amount | None,
+}
+"""For the fields whose type on the wire says too little."""
+
+_RULES = {
+    name: getattr(hint, "__metadata__", [Rules()])[0]
+    for name, hint in get_type_hints(CallRequest, include_extras=True).items()
+}
+
+
+def _validated_type(name: str, on_the_wire: Any) -> Any:
+    if name in _STRICTER_TYPES:
+        return _STRICTER_TYPES[name]
+    if max_length := _RULES[name].max_length:
+        return Annotated[on_the_wire, Field(min_length=1, max_length=max_length)]
+    return dict[str, JsonValue] if on_the_wire == dict[str, Any] else on_the_wire
+
+
+_ValidRequest = create_model(
+    "Request",
+    __base__=_Strict,
+    **{name: _validated_type(name, hint) for name, hint in get_type_hints(CallRequest).items()},
+)
+
+
+def validate_request(request: CallRequest) -> CallRequest:
+    """The request as plain, storable JSON. Clients check early; workers trust no client."""
+    if not isinstance(request.scene, str) or not NAME.fullmatch(request.scene):
+        name = shorten(repr(request.scene), 120)
+        raise UnknownScene(f"There is no scene {name}: a scene's name is {NAME_RULE}.")
+    try:
+        given = storable_json({f.name: getattr(request, f.name) for f in fields(request)})
+        # Dates, decimals, dataclasses and models become what they would be in JSON.
+        data = _ValidRequest.model_validate(storable_json(to_jsonable_python(given))).model_dump()
+        size = payload_size(data)
+    except ValidationError as error:
+        raise InvalidInput(_first_problem(error)) from None
+    except ValueError as error:
+        raise InvalidInput(f"The request cannot be sent as JSON: {error}.") from None
+    if size > MAX_PAYLOAD_BYTES:
+        raise InvalidInput(
+            f"The request is {size:,} bytes as JSON; the limit is {MAX_PAYLOAD_BYTES:,}."
+        )
+    return CallRequest(**data)
+
+
+def messages_of(request: CallRequest) -> list[Message]:
+    """For a request that has been checked."""
+    return cast(list[Message], request.messages)
+
+
+def payload_size(value: Any) -> int:
+    """As Temporal's default converter writes it: six bytes for a Chinese character."""
+    return len(json.dumps(value, separators=(",", ":"), allow_nan=False))
+
+
+def fingerprint(request: CallRequest) -> str:
+    """Equal for requests that may share an answer. Tags and the deadline do not change one."""
+    # Only what is set counts, so that a field added later leaves stored fingerprints valid.
+    asked = {
+        name: value
+        for name, value in vars(request).items()
+        if value and _RULES[name].changes_answer
+    }
+    return digest(canonical_json(asked))
+
+
+def key_hash(request: CallRequest) -> str:
+    """Keys are scoped by tenant."""
+    return digest(canonical_json([request.tenant, request.key]))
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    place = shorten(".".join(map(str, problem["loc"])), 120)
+    if problem["loc"][-1] == "role" and problem["input"] == "system":
+        return f"{place}: the system message comes from the scene's prompt, not from the caller."
+    return f"{place}: {problem['msg'].removeprefix('Value error, ')}."

@@ -1,0 +1,145 @@
+"""A call's request: what was asked, by whom, and how it ended."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from scenecall.content.messages import Message, bound_tokens, text_of
+from scenecall.helpers.text import digest
+from scenecall.ledger import conversations
+from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.tables import prefixes, requests
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Copied to each of the call's attempts, so that a report needs no join."""
+
+    call_id: str
+    scene: str
+    critical: bool
+    prompt_id: str
+    prompt_version: str
+    prompt_hash: str
+    workflow_id: str
+    run_id: str
+    currency: str
+    tags: dict[str, str]
+    track: str = "current"
+    variant: str | None = None
+    parent_flow: str | None = None
+    root_flow: str | None = None
+    tenant: str | None = None
+    user_id: str | None = None
+
+
+LABEL_COLUMNS = ("prefix_hash", *(field.name for field in fields(Labels)))
+
+_r = requests.c
+_IS_CALL = _r.call_id == sa.bindparam("id")
+_WITHOUT_TEXT = [
+    column for column in _r if column.name not in ("messages", "output_schema", "tools")
+]
+_READ = sa.select(*_WITHOUT_TEXT).where(_IS_CALL)
+_LOCK = _READ.with_for_update()
+_CONTENT = (
+    sa.select(
+        prefixes.c.content, _r.messages, _r.examples, _r.continues, _r.output_schema, _r.tools
+    )
+    .join_from(requests, prefixes, _r.prefix_hash == prefixes.c.prefix_hash)
+    .where(_IS_CALL)
+)
+_CHOOSE_ANSWER = sa.update(requests).where(_IS_CALL, _r.answer_attempt.is_(None))
+_FAIL = sa.update(requests).where(_IS_CALL, _r.error.is_(None))
+
+
+@dataclass(frozen=True)
+class Content:
+    opening: list[Message]
+    """The prompt's system message and examples."""
+    past: list[Message]
+    """The conversation so far, which earlier calls have stored."""
+    turn: list[Message]
+    output_schema: str | None = None
+    tools: str | None = None
+
+    @property
+    def messages(self) -> list[Message]:
+        return [*self.opening, *self.past, *self.turn]
+
+    @property
+    def token_bound(self) -> int:
+        return bound_tokens(self.messages, self.tools)
+
+
+def begin(
+    tx: Transaction,
+    labels: Labels,
+    content: Content,
+    continues: str | None,
+    seconds: float,
+    store_text: bool = True,
+) -> None:
+    """Store the rendered request. Its attempts send this, whatever is deployed meanwhile."""
+    prefix, examples = _split_prefix(content.opening)
+    prefix_hash = digest(prefix)
+    tx.insert_if_absent(prefixes, prefix_hash=prefix_hash, content=prefix)
+    tx.insert_if_absent(
+        requests,
+        **vars(labels),
+        prefix_hash=prefix_hash,
+        messages=[*examples, *content.turn] if store_text else [],
+        examples=len(examples) if store_text else 0,
+        erased_at=None if store_text else tx.now,
+        continues=continues,
+        output_schema=content.output_schema,
+        tools=content.tools,
+        created_at=tx.now,
+        deadline_at=tx.now + timedelta(seconds=seconds),
+    )
+
+
+def _split_prefix(messages: Sequence[Message]) -> tuple[str, list[Message]]:
+    if messages and messages[0]["role"] == "system":
+        return text_of(messages[0]), list(messages[1:])
+    return "", list(messages)
+
+
+def read(tx: Transaction, call_id: str) -> Row:
+    return tx.execute(_READ, {"id": call_id}).one()
+
+
+def lock(tx: Transaction, call_id: str) -> Row:
+    """Everything that changes a call's attempts starts here, so they change one at a time."""
+    return tx.execute(_LOCK, {"id": call_id}).one()
+
+
+def content(tx: Transaction, call_id: str) -> Content:
+    own, continues = _stored(tx, call_id)
+    if continues is None:
+        return own
+    return replace(own, past=conversations.turns(tx, continues, with_reasoning=bool(own.tools)))
+
+
+def own_content(tx: Transaction, call_id: str) -> Content:
+    """Without the conversation before it."""
+    return _stored(tx, call_id)[0]
+
+
+def _stored(tx: Transaction, call_id: str) -> tuple[Content, str | None]:
+    row = tx.execute(_CONTENT, {"id": call_id}).one()
+    system = [Message(role="system", content=row.content)] if row.content else []
+    opening, turn = [*system, *row.messages[: row.examples]], row.messages[row.examples :]
+    return Content(opening, [], turn, row.output_schema, row.tools), row.continues
+
+
+def choose_answer(tx: Transaction, call_id: str, attempt: int) -> None:
+    """The first answer to be recorded wins."""
+    tx.execute(_CHOOSE_ANSWER, {"id": call_id, "answer_attempt": attempt})
+
+
+def fail(tx: Transaction, call_id: str, error: str) -> None:
+    """From here on, no attempt of the call is admitted."""
+    tx.execute(_FAIL, {"id": call_id, "error": error})

@@ -1,0 +1,195 @@
+"""A file of inputs as a batch: check it, price it, run it, and read its results."""
+
+import asyncio
+import contextlib
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, JsonValue
+from temporalio.exceptions import WorkflowAlreadyStartedError
+
+from scenecall import wire
+from scenecall.calls import composing
+from scenecall.calls.outcomes import recorded_answer
+from scenecall.client.scenes import Scenes
+from scenecall.client.waiting import rpc_errors, wait_for_answer
+from scenecall.content.messages import estimate_tokens, texts
+from scenecall.contract import requests
+from scenecall.contract.options import CallOptions, build_request
+from scenecall.contract.results import build_result
+from scenecall.errors import ConfigError, SceneError, Unavailable
+from scenecall.helpers.money import from_nanos, to_nanos
+from scenecall.helpers.text import digest
+from scenecall.helpers.yamltext import Document, Section
+from scenecall.ledger import batches, budget, call_requests
+from scenecall.ledger.database import Database, Transaction
+from scenecall.operations.jsonlines import read_objects
+from scenecall.project import Project
+from scenecall.project.scenes import Scene
+from scenecall.providers.prices import next_off_peak
+from scenecall.providers.usage import Usage
+from scenecall.runtime.namespace import RPC_TIMEOUT
+from scenecall.wire import BatchRequest, CallRequest
+
+MAX_LINES = 200_000
+_ROWS_AT_ONCE = 500
+
+
+class _Envelope(Section):
+    input: dict[str, JsonValue]
+    id: JsonValue = None
+    user: str | None = None
+    tags: dict[str, str] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Line:
+    id: Any
+    request: CallRequest
+    input_tokens: int
+
+
+@dataclass(frozen=True)
+class Estimate:
+    lines: int
+    answered: int
+    """By an earlier run, and so free."""
+    low: Decimal
+    """With no cache hits and the shortest answers."""
+    high: Decimal
+    """With no cache hits, and every answer at the output cap."""
+
+
+class Batch:
+    def __init__(
+        self, project: Project, scene: Scene, path: Path, name: str, options: CallOptions
+    ) -> None:
+        """Every line is checked here, before anything is spent."""
+        if not project.config.privacy.store_messages:
+            raise ConfigError("A batch keeps its lines in the ledger, so it needs store_messages.")
+        self._project, self._scene = project, scene
+        self.lines = dict(self._read(path, f"{name}:{scene.prompt.content_hash}", options))
+        if not self.lines:
+            raise ConfigError(f"{path}: it has no lines")
+        identity = "".join(
+            f"{n}{requests.key_hash(line.request)}" for n, line in self.lines.items()
+        )
+        self.id = f"{scene.name}-batch-{digest(identity)[:16]}"
+
+    def _read(self, path: Path, name: str, options: CallOptions) -> Iterator[tuple[int, Line]]:
+        scene, seen = self._scene, Counter[str]()
+        for count, (number, value) in enumerate(read_objects(path)):
+            if count == MAX_LINES:
+                raise ConfigError(f"{path}: it has more than {MAX_LINES:,} lines")
+            wrapped = value if isinstance(value.get("input"), dict) else {"input": value}
+            line = Document(wrapped, f"{path}:{number}").validate(_Envelope)
+            try:
+                own: CallOptions = {**options, "user": line.user, "tags": line.tags}
+                request = build_request(scene.name, line.input, None, own)
+                content = composing.new_turn(scene, request, [], self._project.prefix_mode)
+                composing.check(scene, request, content)
+            except SceneError as error:
+                raise ConfigError(f"{path}:{number}: {error}") from None
+            # By content, not by position, so that editing the file keeps the other lines' answers.
+            seen[fingerprint := requests.fingerprint(request)] += 1
+            key = digest(f"{name}:{fingerprint}:{seen[fingerprint]}")
+            tokens = estimate_tokens("".join(texts(content.messages)))
+            yield (
+                number,
+                Line(
+                    line.id,
+                    replace(request, key=key, prompt_hash=scene.prompt.content_hash),
+                    tokens,
+                ),
+            )
+
+    def estimate(self, tx: Transaction, off_peak: bool) -> Estimate:
+        routes = [self._project.config.route(name) for name in self._scene.routes]
+        route = next((route for route in routes if route.filed), routes[0])
+        at = next_off_peak(datetime.now(UTC))[0] if off_peak else datetime.now(UTC)
+        cap = route.output_cap(
+            self._scene.sampling.max_output_tokens or 0, self._scene.settings.thinking
+        )
+        low = high = answered = 0
+        for chunk in self._chunks():
+            by_key = {requests.key_hash(line.request): line for line in chunk.values()}
+            free = batches.answered_keys(tx, list(by_key))
+            answered += len(free)
+            for tokens in (line.input_tokens for key, line in by_key.items() if key not in free):
+                rates = route.price.rates(at, tokens)
+                low += rates.nanos(Usage(tokens, 0, 0))
+                high += rates.nanos(Usage(tokens, 0, cap))
+        return Estimate(len(self.lines), answered, from_nanos(low), from_nanos(high))
+
+    def allow(self, tx: Transaction, amount: Decimal | None) -> None:
+        """Cap what the batch may spend from now on."""
+        account = budget.flow(self.id)
+        cap = None if amount is None else budget.lock(tx, account).spent + to_nanos(amount)
+        budget.choose_cap(tx, account, cap)
+
+    async def run(
+        self,
+        scenes: Scenes,
+        database: Database,
+        request: BatchRequest,
+        stop: asyncio.Event,
+        advance: Callable[[int], None],
+    ) -> None:
+        """Start the batch, or join it if it is running, and wait for it to end."""
+        for chunk in self._chunks():
+            await database.write(batches.store, self.id, {n: x.request for n, x in chunk.items()})
+        with rpc_errors(), contextlib.suppress(WorkflowAlreadyStartedError):
+            await scenes.client.start_workflow(
+                wire.SCENE_BATCH,
+                request,
+                id=self.id,
+                task_queue=scenes.task_queue,
+                static_summary=f"A batch of {len(self.lines)} calls",
+                rpc_timeout=RPC_TIMEOUT,
+            )
+        workflow = scenes.client.get_workflow_handle(self.id)
+        ending = asyncio.create_task(wait_for_answer(scenes.client, workflow, withdraw=False))
+        shown, told = 0, False
+        while not ending.done():
+            await asyncio.wait([ending], timeout=0.5)
+            if stop.is_set() and not told and not ending.done():
+                with contextlib.suppress(SceneError), rpc_errors():
+                    await workflow.signal(wire.STOP, rpc_timeout=RPC_TIMEOUT)
+                    told = True
+            with contextlib.suppress(Unavailable):
+                done = await database.read(batches.count_done, self.id)
+                advance(done - shown)
+                shown = done
+        await ending
+
+    def results(self, tx: Transaction) -> Iterator[dict[str, Any]]:
+        """One for each line, in the file's order."""
+        for row in batches.outcomes(tx, self.id):
+            place = {"line": row.number, "id": self.lines[row.number].id, "call_id": row.call_id}
+            call = call_requests.read(tx, row.call_id) if row.done and row.error is None else None
+            if call is not None and call.erased_at is not None:
+                yield place | {"error": "AnswerErased", "message": "Its text was erased."}
+            elif call is not None:
+                answer = recorded_answer(tx, call)
+                assert answer is not None, "a line is done with an answer or an error"
+                result = build_result(answer, None)
+                yield place | {
+                    "text": result.text,
+                    "output": result.output,
+                    "cost": result.cost,
+                    "prompt_version": result.prompt_version,
+                }
+            else:
+                message = row.message or "The batch stopped before this line."
+                yield place | {"error": row.error or "NotRun", "message": message}
+
+    def _chunks(self) -> Iterator[dict[int, Line]]:
+        items = iter(self.lines.items())
+        while chunk := dict(itertools.islice(items, _ROWS_AT_ONCE)):
+            yield chunk

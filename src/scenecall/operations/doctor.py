@@ -1,0 +1,121 @@
+"""Check a deployment, part by part, and say how to fix what is wrong. Nothing is spent."""
+
+import contextlib
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from scenecall.client.waiting import rpc_errors
+from scenecall.errors import SceneError
+from scenecall.ledger import releases, schema
+from scenecall.ledger.database import Database
+from scenecall.operations.ledger_view import open_ledger_view
+from scenecall.project import Project, rollout
+from scenecall.providers.prices import price_table
+from scenecall.runtime import namespace
+from scenecall.runtime.home import Home
+from scenecall.runtime.server import Server, given_server
+from scenecall.worker.plugin import require_keys
+
+PRICES_STALE_DAYS = 120
+WORKER_SILENT_SECONDS = 75
+"""An idle worker's poll lasts a minute."""
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    state: Literal["ok", "warning", "failed"]
+    detail: str
+
+
+async def examine() -> AsyncIterator[Check]:
+    try:
+        project = Project.load()
+    except SceneError as error:
+        yield Check(
+            "config", "failed", f"{error}\nThe other checks need it, so correct that first."
+        )
+        return
+    home = Home(project.path).following_dev()
+    yield Check("config", "ok", f"{project.path}, with {len(project.scenes)} scenes")
+    yield _prompts(project)
+    yield _keys(project, home)
+    database, ledger_id = _database(project, home)
+    yield database
+    async for check in _temporal(project, home, ledger_id):
+        yield check
+    yield prices_check(datetime.now(UTC))
+
+
+def _prompts(project: Project) -> Check:
+    refusals = (scene.refusal(project.prefix_mode) for scene in project.versions)
+    if problems := [*project.prompts.errors, *filter(None, refusals)]:
+        return Check(
+            "prompts", "failed", f"{problems[0]}\n`scenecall prompts check` lists them all."
+        )
+    return Check(
+        "prompts", "ok", f"{len(project.prompts.prompts)} load, and every scene's is usable"
+    )
+
+
+def _keys(project: Project, home: Home) -> Check:
+    if home.simulated:
+        return Check("keys", "ok", "not needed: `dev --simulate` is what runs here")
+    try:
+        require_keys(project)
+    except SceneError as error:
+        return Check("keys", "failed", str(error))
+    return Check("keys", "ok", "set for every filed route; not tried against the providers")
+
+
+def _database(project: Project, home: Home) -> tuple[Check, str | None]:
+    try:
+        with contextlib.closing(Database(home.database_url())) as database:
+            ledger_id = schema.prepare(database, project.config.currency, upgrade=False)
+        with open_ledger_view(project.config, home.database_url()) as ledger:
+            started = [s for s in project.versions if releases.has_baseline(ledger.tx, s.name)]
+            obstacles = [rollout.obstacle(ledger.tx, scene) for scene in started]
+    except SceneError as error:
+        fix = "Check SCENECALL_DATABASE_URL, and that the database is running."
+        return Check("database", "failed", f"{error}\n{fix}"), None
+    if obstacle := next(filter(None, obstacles), None):
+        return Check("database", "failed", obstacle), ledger_id
+    return Check("database", "ok", f"{database}, ledger {ledger_id}"), ledger_id
+
+
+async def _temporal(project: Project, home: Home, ledger_id: str | None) -> AsyncIterator[Check]:
+    queue = home.task_queue(project.config.task_queue)
+    try:
+        async with contextlib.AsyncExitStack() as stack:
+            server = await Server.connect(home)
+            stack.push_async_callback(server.close)
+            with rpc_errors():
+                seen = await namespace.pollers(server.client, queue)
+    except SceneError as error:
+        yield Check("temporal", "failed", str(error))
+        return
+    yield Check("temporal", "ok", f"{server.address}, namespace {server.client.namespace}")
+    recent = time.time() - WORKER_SILENT_SECONDS
+    workers = {p.identity for p in seen if p.last_access_time.ToSeconds() > recent}
+    if strangers := [w for w in workers if namespace.ledger_in(w) not in (None, ledger_id)]:
+        fix = "Give every worker, and this command, the same SCENECALL_DATABASE_URL."
+        yield Check("workers", "failed", f"{strangers[0]} uses another ledger.\n{fix}")
+    elif workers:
+        when = f"in the last {WORKER_SILENT_SECONDS} s, though one may have stopped since"
+        yield Check("workers", "ok", f"{len(workers)} polled task queue '{queue}' {when}")
+    elif given_server():
+        yield Check("workers", "failed", f"None polls '{queue}'. Start one: `scenecall worker`.")
+    else:
+        yield Check("workers", "ok", "none is running; with the embedded server, a call starts one")
+
+
+def prices_check(now: datetime) -> Check:
+    as_of = price_table().as_of
+    age = now - datetime.strptime(as_of, "%Y-%m").replace(tzinfo=UTC)
+    if age.days > PRICES_STALE_DAYS:
+        fix = "Compare them with your provider's; upgrade scenecall or set `price` in the config."
+        return Check("prices", "warning", f"The built-in prices are from {as_of}.\n{fix}")
+    return Check("prices", "ok", f"the built-in prices are from {as_of}")

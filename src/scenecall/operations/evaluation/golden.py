@@ -1,0 +1,149 @@
+"""A golden set: inputs, and the checks that their answers must pass."""
+
+import pkgutil
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+
+from scenecall.content import schemas
+from scenecall.content.answers import parse_json
+from scenecall.contract.results import CallResult
+from scenecall.errors import ConfigError, InvalidOutput
+from scenecall.helpers.text import canonical_json, shorten
+from scenecall.helpers.yamltext import Document, Section
+from scenecall.operations.jsonlines import read_objects
+
+MAX_CASES = 10_000
+
+_ABSENT = object()
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    return text
+
+
+def _schema(schema: dict[str, Any]) -> dict[str, Any]:
+    schemas.compile_schema(schemas.schema_text(schema))
+    return schema
+
+
+def _function(name: Any) -> Any:
+    try:
+        return pkgutil.resolve_name(name)
+    except Exception as error:
+        raise ValueError(f"cannot import '{name}' as module:function: {error}") from None
+
+
+_Text = Annotated[str, Field(min_length=1)]
+_Texts = Annotated[list[_Text], BeforeValidator(_listed)]
+
+
+class Expectation(Section):
+    contains: _Texts = Field(default_factory=list)
+    not_contains: _Texts = Field(default_factory=list)
+    regex: Annotated[list[Annotated[_Text, AfterValidator(_pattern)]], BeforeValidator(_listed)] = (
+        Field(default_factory=list)
+    )
+    schema_: Annotated[dict[str, Any], AfterValidator(_schema)] | None = Field(None, alias="schema")
+    fields: dict[str, JsonValue] = Field(default_factory=dict)
+    python: Annotated[Callable[..., Any], BeforeValidator(_function)] | None = None
+
+    @model_validator(mode="after")
+    def _checks_something(self) -> Self:
+        if not any(vars(self).values()):
+            raise ValueError(
+                "give a check: contains, not_contains, regex, schema, fields or python"
+            )
+        return self
+
+    def failures(self, input: dict[str, Any], result: CallResult[Any]) -> Iterator[str]:
+        text = result.text
+        yield from (f"lacks '{part}'" for part in self.contains if part not in text)
+        yield from (f"contains '{part}'" for part in self.not_contains if part in text)
+        yield from (f"does not match /{p}/" for p in self.regex if not re.search(p, text))
+        if self.schema_ is not None or self.fields:
+            yield from self._json_failures(text)
+        if self.python is not None:
+            yield from _function_failures(self.python, input, result)
+
+    def _json_failures(self, text: str) -> Iterator[str]:
+        try:
+            span = schemas.find_valid_json(text, schemas.schema_text(self.schema_ or {}))
+        except InvalidOutput as problem:
+            yield f"is not the JSON expected: {problem}"
+            return
+        value = parse_json(text[slice(*span)])
+        for path, expected in self.fields.items():
+            found = _field(value, path)
+            if found is _ABSENT:
+                yield f"has no field {path}"
+            elif found != expected or isinstance(found, bool) != isinstance(expected, bool):
+                shown = shorten(canonical_json(found), 100)
+                yield f"has {path} = {shown}, not {canonical_json(expected)}"
+
+
+def _field(value: Any, path: str) -> Any:
+    for step in path.split("."):
+        if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        elif isinstance(value, dict) and step in value:
+            value = value[step]
+        else:
+            return _ABSENT
+    return value
+
+
+def _function_failures(
+    check: Callable[..., Any], input: dict[str, Any], result: CallResult[Any]
+) -> Iterator[str]:
+    """Only True passes, so that a function that forgets to return cannot pass everything."""
+    name = getattr(check, "__name__", "the function")
+    try:
+        verdict = check(input, result)
+    except Exception as error:
+        yield f"made {name} raise {type(error).__name__}: {error}"
+        return
+    if verdict is not True:
+        yield f"fails {name}: {verdict if isinstance(verdict, str) else f'it returned {verdict!r}'}"
+
+
+class _Line(Section):
+    name: str | None = None
+    input: dict[str, JsonValue] = Field(default_factory=dict)
+    messages: list[dict[str, JsonValue]] = Field(default_factory=list)
+    expect: Expectation
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    input: dict[str, Any]
+    messages: list[dict[str, Any]]
+    expect: Expectation
+
+
+def read_golden(path: Path) -> list[Case]:
+    if not path.exists():
+        example = '{"input": {"text": "…"}, "expect": {"contains": "…"}}'
+        raise ConfigError(f"There is no {path}. Write it, with lines like {example}")
+    cases = []
+    for number, value in read_objects(path):
+        line = Document(value, f"{path}:{number}").validate(_Line)
+        cases.append(Case(line.name or f"line {number}", line.input, line.messages, line.expect))
+        if len(cases) > MAX_CASES:
+            raise ConfigError(f"{path}: it has more than {MAX_CASES:,} cases")
+    if not cases:
+        raise ConfigError(f"{path}: it has no cases")
+    return cases

@@ -1,0 +1,38 @@
+"""Files with one JSON object on each line."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from scenecall.content.answers import parse_json
+from scenecall.errors import ConfigError
+from scenecall.helpers.text import read_text
+
+MAX_BYTES = 256 * 1024 * 1024
+
+
+def read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object with its line number. Blank lines are skipped."""
+    for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            value = parse_json(line, object_pairs_hook=_without_repeats)
+        except json.JSONDecodeError as error:
+            problem = f"{error.msg} at column {error.colno}. Each line is one JSON object."
+            raise ConfigError(f"{path}:{number}: not valid JSON: {problem}") from None
+        except ValueError as error:
+            raise ConfigError(f"{path}:{number}: {error}") from None
+        if not isinstance(value, dict):
+            raise ConfigError(f"{path}:{number}: each line should be one JSON object")
+        yield number, value
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value: dict[str, Any] = {}
+    for key, item in pairs:
+        if key in value:
+            raise ValueError(f"the key '{key}' is given twice")
+        value[key] = item
+    return value

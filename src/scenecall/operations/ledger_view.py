@@ -1,0 +1,154 @@
+"""The ledger as people read it: calls, costs and status, as plain data."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from typing import Any
+
+from scenecall.errors import ConfigError, UnknownCall
+from scenecall.helpers.money import from_nanos
+from scenecall.ledger import (
+    attempts,
+    breaker,
+    budget,
+    cache_health,
+    call_requests,
+    controls,
+    reports,
+    schema,
+)
+from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.reports import Dimension
+from scenecall.project.config import Config
+from scenecall.providers.routes import split_route
+from scenecall.wire import workflow_id_of
+
+COMPARED_DAYS = 7
+
+Record = dict[str, Any]
+
+
+@contextlib.contextmanager
+def open_ledger_view(
+    config: Config, database_url: str, writing: bool = False
+) -> Iterator["LedgerView"]:
+    with (
+        schema.opened(database_url, config.currency) as database,
+        database.transaction(writing=writing) as tx,
+    ):
+        yield LedgerView(config, tx)
+
+
+class LedgerView:
+    def __init__(self, config: Config, tx: Transaction) -> None:
+        self.config, self.tx = config, tx
+        self.today = config.budget.day(tx.now)
+
+    def attempts(self, limit: int, scene: str | None = None) -> list[Record]:
+        return [_record(row) for row in reports.latest_attempts(self.tx, limit, scene)]
+
+    def call(self, call_id: str) -> Record:
+        call = reports.find_call(self.tx, call_id, workflow_id_of(call_id))
+        if call is None:
+            raise UnknownCall(f"The ledger has no call '{call_id}'.")
+        rows = attempts.of_call(self.tx, call.call_id)
+        return call._asdict() | {
+            "messages": call_requests.own_content(self.tx, call.call_id).messages,
+            "cost": from_nanos(sum(row.cost_nanos for row in rows)),
+            "attempts": [_record(row) | self._exchange(row) for row in rows],
+        }
+
+    def _exchange(self, row: Row) -> Record:
+        said = attempts.exchange(self.tx, row.call_id, row.attempt)
+        follow_up = attempts.follow_up(self.tx, row.call_id, row.route_index, row.reask)
+        return {
+            "follow_up": follow_up if row.sent else [],
+            "reasoning": said and said.reasoning,
+            "answer": said and said.answer,
+            "tool_calls": said.tool_calls if said else [],
+        }
+
+    def actions(self, limit: int) -> list[Record]:
+        return [row._asdict() for row in controls.latest_actions(self.tx, limit)]
+
+    def spend(self, by: Sequence[Dimension], first: date, last: date, **only: str) -> list[Record]:
+        return list(map(_record, reports.spend(self.tx, by, first, last, **only)))
+
+    def costs(
+        self, by: Sequence[Dimension], since: date | None, until: date | None, **only: str
+    ) -> Record:
+        last = until or self.today
+        first = since or last
+        if first > last:
+            raise ConfigError(f"The range from {first} to {last} ends before it begins.")
+        return {
+            "since": first,
+            "until": last,
+            "currency": self.config.currency,
+            "by": list(by),
+            "groups": self.spend(by, first, last, **only),
+            "total": self.spend([], first, last, **only)[0],
+            "cache": self.spend([Dimension.PROMPT, Dimension.VERSION], first, last, **only),
+        }
+
+    def first_day(self, flow: str) -> date | None:
+        return reports.first_day(self.tx, flow)
+
+    def comparison(self, scene: str, since: date | None) -> Record:
+        """A scene's live calls, by version. Evaluations are left out."""
+        by = [Dimension.VERSION, Dimension.VARIANT, Dimension.TRACK]
+        first = since or self.today - timedelta(days=COMPARED_DAYS - 1)
+        groups = self.spend(by, first, self.today, scene=scene)
+        live = [group for group in groups if group["track"] != "evaluation"]
+        live.sort(key=lambda group: group["track"] == "canary")
+        return {"scene": scene, "since": first, "currency": self.config.currency, "versions": live}
+
+    def status(self) -> Record:
+        settings = self.config.budget
+        balance = budget.read(self.tx, budget.platform(self.today))
+        (today,) = reports.spend(self.tx, [], self.today, self.today)
+        cap, ceiling = settings.in_force(balance.chosen_cap)
+        left = cap - balance.spent - balance.held
+        return {
+            "budget": {
+                "day": self.today,
+                "timezone": settings.timezone,
+                "currency": self.config.currency,
+                "cap": from_nanos(cap),
+                "cap_changed": balance.chosen_cap is not None,
+                "critical_ceiling": None if ceiling is None else from_nanos(ceiling),
+                "spent": from_nanos(balance.spent),
+                "held": from_nanos(balance.held),
+                "left": from_nanos(max(0, left)),
+                "estimated": from_nanos(today.estimated_nanos),
+                "critical": from_nanos(today.critical_nanos),
+                "rejections": today.budget_rejections,
+            },
+            "providers": [self._provider(name) for name in self.config.providers],
+            "paused": controls.paused(self.tx),
+            "cache_collapses": [vars(found) for found in cache_health.collapses(self.tx)],
+        }
+
+    def _provider(self, name: str) -> Record:
+        circuit = breaker.read(self.tx, name)
+        filings = self.config.providers[name].filings
+        lists = (
+            scene.routes or self.config.default_routes for scene in self.config.scenes.values()
+        )
+        routes = (split_route(route) for routes in lists for route in routes or [])
+        models = dict.fromkeys(model for provider, model in routes if provider == name)
+        return {
+            "provider": name,
+            "breaker": circuit.state(self.tx.now),
+            "failures": circuit.failures,
+            "open_until": circuit.open_until,
+            "reason": circuit.reason,
+            "filed": list(filings or ()),
+            "not_filed": [m for m in models if filings is not None and m not in filings],
+        }
+
+
+def _record(row: Row) -> Record:
+    ratio = round(row.cached_input_tokens / row.input_tokens, 4) if row.input_tokens else None
+    money = {"cost": from_nanos(row.cost_nanos), "miss_cost": from_nanos(row.miss_nanos)}
+    return row._asdict() | money | {"cache_hit_ratio": ratio}

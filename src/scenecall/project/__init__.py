@@ -1,0 +1,5 @@
+"""A project's config and scenes."""
+
+from scenecall.project.loading import Project
+
+__all__ = ["Project"]

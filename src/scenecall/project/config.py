@@ -1,0 +1,248 @@
+"""scenecall.yaml, and the environment variables that adjust it."""
+
+import json
+import os
+import re
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from scenecall.content.sampling import Stops
+from scenecall.errors import ConfigError
+from scenecall.helpers.money import MAX_AMOUNT, to_nanos
+from scenecall.helpers.text import NAME, NAME_RULE, read_text
+from scenecall.helpers.yamltext import Document, Section
+from scenecall.providers.routes import ProviderConfig, Route, resolve_route
+from scenecall.wire import DEFAULT_TASK_QUEUE, MAX_DEADLINE_SECONDS
+
+DEFAULT_CONFIG = "scenecall.yaml"
+CONFIG_VARIABLE = "SCENECALL_CONFIG"
+OVERRIDES_VARIABLE = "LLM_SCENE_OVERRIDES_JSON"
+PREFIX_MODE_VARIABLE = "LLM_CACHE_PREFIX_MODE"
+
+_GUARDS = {"core", "min_pass_rate", "min_canary_calls", "user_facing"}
+
+PrefixMode = Literal["strict", "warn", "off"]
+
+
+def _name(value: Any) -> str:
+    if isinstance(value, float):  # 1.10 has become 1.1 by now.
+        raise ValueError("put this in quotes, or YAML reads it as a number")
+    text = str(value) if type(value) is int else value
+    if not isinstance(text, str) or not NAME.fullmatch(text):
+        raise ValueError(f"a name is {NAME_RULE}")
+    return text
+
+
+def _timezone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        raise ValueError(f"'{name}' is not a time zone such as Asia/Shanghai") from None
+    return name
+
+
+def _each_once(routes: list[str]) -> list[str]:
+    if len(set(routes)) < len(routes):
+        raise ValueError("a route is listed twice; raise attempts_per_route instead")
+    return routes
+
+
+Name = Annotated[str, BeforeValidator(_name)]
+Amount = Annotated[Decimal, Field(ge=0, le=MAX_AMOUNT)]
+Tokens = Annotated[int, Field(ge=1, le=10_000_000)]
+Routes = Annotated[list[str], Field(min_length=1, max_length=20), AfterValidator(_each_once)]
+
+
+class BudgetConfig(Section):
+    daily: Amount
+    critical_ceiling: Amount | None = None
+    per_flow: Amount | None = None
+    per_tenant_daily: Amount | None = None
+    tenants: dict[Annotated[str, BeforeValidator(str)], Amount] = Field(default_factory=dict)
+    timezone: Annotated[str, AfterValidator(_timezone)] = "Asia/Shanghai"
+
+    @model_validator(mode="after")
+    def _ceiling_above_cap(self) -> Self:
+        if self.critical_ceiling is not None and self.critical_ceiling < self.daily:
+            raise ValueError("critical_ceiling is below daily")
+        return self
+
+    def in_force(self, chosen_cap: int | None) -> tuple[int, int | None]:
+        """A day's cap and ceiling in nanos. Raising the cap leaves critical scenes their margin."""
+        daily = to_nanos(self.daily)
+        cap = daily if chosen_cap is None else chosen_cap
+        if self.critical_ceiling is None:
+            return cap, None
+        return cap, to_nanos(self.critical_ceiling) + max(0, cap - daily)
+
+    def day(self, now: datetime) -> date:
+        return now.astimezone(ZoneInfo(self.timezone)).date()
+
+
+class PrivacyConfig(Section):
+    store_messages: bool = True
+    retention_days: float | None = Field(30, gt=0, le=36_500)
+
+
+class PromptSource(Section):
+    path: str | None = None
+    url: str | None = None
+    sha256: Annotated[str, Field(pattern="^[0-9A-Fa-f]{64}$")] | None = None
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if bool(self.path) == bool(self.url) or (self.path and self.sha256):
+            raise ValueError("give a path, or a url with an optional sha256")
+        url = urlsplit(self.url or "https://host/name.prompt")
+        if url.scheme not in ("http", "https") or not url.path.lower().endswith(".prompt"):
+            raise ValueError("give the https:// URL of a .prompt file")
+        local = url.hostname in ("localhost", "127.0.0.1", "::1")
+        if url.scheme == "http" and not (local or self.sha256):
+            raise ValueError("anyone on the way could change it: use https://, or pin its sha256")
+        return self
+
+
+class CanaryConfig(Section):
+    version: Name | None = None
+    variant: Name | None = None
+    percent: float = Field(ge=0, le=100)
+
+    @model_validator(mode="after")
+    def _names_a_candidate(self) -> Self:
+        if self.version is None and self.variant is None:
+            raise ValueError("give the version, or the variant, to try")
+        return self
+
+
+class SceneConfig(Section):
+    prompt: Name
+    version: Name | None = None
+    variant: Name | None = None
+    routes: Routes | None = None
+    canary: CanaryConfig | None = None
+    core: bool = False
+    min_pass_rate: float = Field(1, gt=0, le=1)
+    min_canary_calls: int = Field(20, ge=0)
+    critical: bool = False
+    user_facing: bool = True
+    thinking: bool = False
+    temperature: float | None = Field(None, ge=0, le=2)
+    top_p: float | None = Field(None, gt=0, le=1)
+    stop: Stops | None = None
+    max_system_tokens: Tokens = 800
+    max_input_tokens: Tokens = 3700
+    max_output_tokens: Tokens = 800
+    attempts_per_route: int = Field(3, ge=1, le=100)
+    reasks: int = Field(2, ge=0, le=20)
+    max_attempts: int = Field(10, ge=1, le=100)
+    attempt_timeout_seconds: float = Field(60, gt=0, le=3600)
+    deadline_seconds: float = Field(600, gt=0, le=MAX_DEADLINE_SECONDS)
+    chat_variable: str | None = None
+    output_schema: Any = None
+
+    @field_validator("output_schema")
+    @classmethod
+    def _schema_or_name(cls, value: Any) -> Any:
+        if not isinstance(value, dict | str | None):
+            raise ValueError("give a JSON Schema, or the name of a registered schema")
+        return value
+
+
+class Config(Section):
+    currency: Annotated[str, Field(pattern="^[A-Za-z]{3}$"), AfterValidator(str.upper)] = "CNY"
+    task_queue: str = Field(DEFAULT_TASK_QUEUE, min_length=1, max_length=200)
+    imports: list[str] = Field(default_factory=list)
+    model_aliases: dict[str, str] = Field(default_factory=dict)
+    default_routes: Routes | None = None
+    prompt_sources: list[PromptSource] = Field(default_factory=list, max_length=100)
+    compliance: dict[str, Annotated[str, Field(pattern=r"\S")]] = Field(default_factory=dict)
+    key_lifetime_days: float = Field(30, gt=0, le=3650)
+    register_search_attributes: bool = True
+    privacy: PrivacyConfig = PrivacyConfig()
+    budget: BudgetConfig
+    providers: dict[Name, ProviderConfig]
+    scenes: dict[Name, SceneConfig] = Field(default_factory=dict)
+
+    @field_validator("compliance", mode="before")
+    @classmethod
+    def _named_or_listed(cls, clauses: Any) -> Any:
+        return {str(text): text for text in clauses} if isinstance(clauses, list) else clauses
+
+    def route(self, name: str) -> Route:
+        return resolve_route(name, self.providers, self.currency)
+
+    def route_for_model(self, model: str) -> str:
+        """The route that a prompt file or a call means by a model's name."""
+        name = self.model_aliases.get(model, model)
+        if name.partition("/")[0] not in self.providers:
+            raise ConfigError(
+                f"the model '{model}' is not a route. Map it to one in model_aliases."
+            )
+        self.route(name)
+        return name
+
+    def missing_clauses(self, system: str) -> list[str]:
+        """Spaces, line breaks and letter case make no difference."""
+        return [
+            text if name == text else f"{name} ({text.strip()})"
+            for name, text in self.compliance.items()
+            if _squeezed(text) not in _squeezed(system)
+        ]
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"\s", "", text).casefold()
+
+
+def config_path(given: str | Path | None = None) -> Path:
+    return Path(given or os.environ.get(CONFIG_VARIABLE) or DEFAULT_CONFIG)
+
+
+def load_config(path: Path) -> tuple[Config, Document]:
+    """The config with any overrides applied, and the document, to locate later problems in."""
+    if not path.exists():
+        raise ConfigError(
+            f"There is no {path}. Run `scenecall init` to start a project, "
+            f"or set {CONFIG_VARIABLE} to the path of its config."
+        )
+    document = Document.parse(read_text(path), str(path))
+    if not isinstance(document.data, dict):
+        raise ConfigError(f"{path}: expected settings such as `budget`, `providers` and `scenes`")
+    config = document.validate(Config)
+    if overrides := _read_overrides(config):
+        scenes = {
+            name: scene.model_dump(exclude_unset=True) | overrides.get(name, {})
+            for name, scene in config.scenes.items()
+        }
+        merged = document.data | {"scenes": scenes}
+        config = Document(merged, OVERRIDES_VARIABLE).validate(Config)
+        document.source += f" (with {OVERRIDES_VARIABLE})"
+    return config, document
+
+
+def _read_overrides(config: Config) -> dict[str, dict[str, Any]]:
+    try:
+        overrides = json.loads(os.environ.get(OVERRIDES_VARIABLE, "").strip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"{OVERRIDES_VARIABLE} is not valid JSON: {error}") from None
+    if not isinstance(overrides, dict) or not all(isinstance(o, dict) for o in overrides.values()):
+        raise ConfigError(f'{OVERRIDES_VARIABLE} should be like {{"scene": {{"version": "v2"}}}}')
+    if unknown := sorted(overrides.keys() - config.scenes.keys()):
+        raise ConfigError(f"{OVERRIDES_VARIABLE}: the config has no scene '{unknown[0]}'")
+    if guarded := sorted(_GUARDS.intersection(key for o in overrides.values() for key in o)):
+        raise ConfigError(f"{OVERRIDES_VARIABLE} cannot change '{guarded[0]}'; the config file can")
+    return overrides
+
+
+def prefix_mode() -> PrefixMode:
+    match os.environ.get(PREFIX_MODE_VARIABLE, "").strip().lower() or "strict":
+        case "strict" | "warn" | "off" as mode:
+            return mode
+        case other:
+            raise ConfigError(f"{PREFIX_MODE_VARIABLE} is '{other}'; use strict, warn or off")

@@ -1,0 +1,73 @@
+"""Which edition of a scene a call gets, and whether a core scene may serve it."""
+
+import logging
+
+from scenecall.errors import InvalidInput, PromptRefused
+from scenecall.ledger import releases
+from scenecall.ledger.database import Transaction
+from scenecall.ledger.releases import Candidate
+from scenecall.project import Project
+from scenecall.project.config import PrefixMode
+from scenecall.project.scenes import Scene
+
+logger = logging.getLogger(__name__)
+
+
+def candidate_of(scene: Scene) -> Candidate:
+    return Candidate(scene.name, scene.prompt.content_hash, scene.prompt.version)
+
+
+def choose(
+    tx: Transaction, scene: Scene, variant: str | None, canary: bool, mode: PrefixMode
+) -> Scene:
+    """A canary that is refused gets no calls: its share stays with the current version."""
+    if variant is not None and variant != scene.prompt.variant:
+        if variant not in scene.variants:
+            known = ", ".join(scene.variants) or "none"
+            raise InvalidInput(f"Scene '{scene.name}' has no variant '{variant}'. It has: {known}.")
+        scene = scene.variants[variant]
+    elif canary and variant is None and (trial := scene.canary):
+        scene = scene if trial.refusal(mode) or obstacle(tx, trial) else trial
+    if refusal := scene.refusal(mode):
+        raise refusal
+    gated = scene.settings.core and scene.track == "current"
+    if gated and releases.promotion(tx, candidate_of(scene)) is None:
+        if reason := obstacle(tx, scene):
+            raise PromptRefused(reason)
+        count = releases.canary_calls(tx, candidate_of(scene))
+        releases.promote(tx, candidate_of(scene), f"it passed evaluation and {count} canary calls")
+    return scene
+
+
+def obstacle(tx: Transaction, scene: Scene) -> str | None:
+    """What the ledger lacks for a core scene to serve this edition, on its track."""
+    candidate = candidate_of(scene)
+    if not scene.settings.core or releases.promotion(tx, candidate) is not None:
+        return None
+    subject = f"Scene '{scene.name}' is core, and {scene.prompt.name} {scene.prompt.version}"
+    which = f"--variant {scene.prompt.variant}" if scene.prompt.variant else ""
+    arguments = f"{scene.name} {which or f'--version {scene.prompt.version}'}"
+    if not releases.is_evaluated(tx, candidate):
+        return f"{subject} has no passing evaluation. Run `scenecall eval {arguments}`."
+    needed = scene.settings.min_canary_calls
+    if scene.track == "current" and (made := releases.canary_calls(tx, candidate)) < needed:
+        return (
+            f"{subject} has answered {made} of the {needed} canary calls that it needs. Run it as "
+            f"a canary, or record why not with `scenecall prompts promote {arguments} --reason …`."
+        )
+    return None
+
+
+def record_baselines(tx: Transaction, project: Project) -> None:
+    for scene in project.baselines:
+        sound = [candidate_of(version) for version in scene.versions if not version.problems]
+        releases.record_baseline(tx, scene.name, sound)
+
+
+def prepare(tx: Transaction, project: Project) -> None:
+    """As a worker starts: record baselines, and say what will be refused."""
+    record_baselines(tx, project)
+    for scene in project.versions:
+        if reason := obstacle(tx, scene):
+            fate = "Its canary gets no calls" if scene.track == "canary" else "It is refused"
+            logger.error("%s %s until then.", reason, fate)

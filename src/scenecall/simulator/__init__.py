@@ -1,0 +1,1 @@
+"""A provider on loopback, for tests and for `--simulate`. Users import it from `testing`."""

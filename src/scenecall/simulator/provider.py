@@ -1,0 +1,142 @@
+"""A provider on loopback that speaks DeepSeek's, GLM's or OpenAI's dialect, and keeps a bill."""
+
+import json
+import secrets
+import threading
+from collections import defaultdict, deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, Self
+
+from scenecall.project import Project
+from scenecall.simulator import billing
+from scenecall.simulator.answers import stand_in_answer, stand_in_tool_calls
+from scenecall.simulator.chunks import chunks_of
+from scenecall.simulator.dialects import Dialect, dialect_of
+from scenecall.simulator.http import Received, Server
+from scenecall.simulator.script import Behaviour, Reply
+
+
+@dataclass
+class _Script:
+    queued: deque[Behaviour] = field(default_factory=deque)
+    otherwise: Behaviour = field(default_factory=Reply)
+
+
+class Simulator:
+    """Use as a context manager, and point a provider's `base_url` at `url(kind)`."""
+
+    def __init__(self, prices: Mapping[str, billing.Prices] | None = None) -> None:
+        """`prices` adds models to the bill: cache hit, cache miss and output, per million."""
+        self.requests: list[Received] = []
+        self._prices = billing.LIST_PRICES | dict(prices or {})
+        self._scripts: defaultdict[str, _Script] = defaultdict(_Script)
+        self._cache = billing.PrefixCache()
+        self._lock = threading.Lock()
+        self._server = Server(self._respond)
+
+    def __enter__(self) -> Self:
+        self._server.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.stop()
+
+    def url(self, kind: str = "deepseek") -> str:
+        return f"http://127.0.0.1:{self._server.server_port}/{kind}"
+
+    def script(self, *replies: Behaviour, kind: str = "deepseek") -> None:
+        """Queue replies for the next requests."""
+        self._scripts[kind].queued.extend(replies)
+
+    def always(self, reply: Behaviour, kind: str = "deepseek") -> None:
+        """Reply like this whenever nothing is queued."""
+        self._scripts[kind].otherwise = reply
+
+    @property
+    def bill(self) -> Decimal:
+        """In CNY. A request is billed on arrival, whether or not its sender waits."""
+        return sum((request.cost for request in self.requests), Decimal(0))
+
+    def stand_in_for(self, project: Project) -> Project:
+        """The project with all of its providers pointed here. No real key is read."""
+        providers = {
+            name: settings.without_key(self.url(settings.kind))
+            for name, settings in project.config.providers.items()
+        }
+        return replace(project, config=project.config.model_copy(update={"providers": providers}))
+
+    def _respond(self, request: Received) -> Reply:
+        dialect = dialect_of(request.kind)
+        with self._lock:
+            self.requests.append(request)
+            if rejection := dialect.rejection(request.body):
+                return rejection
+            script = self._scripts[request.kind]
+            behaviour = script.queued.popleft() if script.queued else script.otherwise
+        reply = behaviour if isinstance(behaviour, Reply) else behaviour(request.body)
+        if reply.body is not None or reply.status != 200:
+            return reply
+        completion = self._complete(dialect, request, reply)
+        if request.body.get("stream"):
+            return replace(reply, body=chunks_of(completion, dialect.streams_usage_apart))
+        return replace(reply, body=completion)
+
+    def _complete(self, dialect: Dialect, request: Received, reply: Reply) -> dict[str, Any]:
+        body, model = request.body, request.body["model"]
+        unscripted = reply.text is None and not reply.tool_calls
+        wanted = stand_in_tool_calls(body) if unscripted else reply.tool_calls
+        text = stand_in_answer(body["messages"]) if unscripted and not wanted else reply.text or ""
+        tool_calls = [_tool_call(name, arguments) for name, arguments in wanted]
+        cap = body.get("max_tokens") or body.get("max_completion_tokens") or 8192
+        reasoning = min(reply.reasoning_tokens, cap) if dialect.thinks(body) else 0
+        finish = "tool_calls" if wanted and reply.finish_reason == "stop" else reply.finish_reason
+        if reasoning + billing.count_tokens(text) > cap:
+            room = (cap - reasoning) * billing.BYTES_PER_TOKEN
+            text = text.encode(errors="replace")[:room].decode(errors="ignore")
+            finish = "length"
+        output = reasoning + billing.count_tokens(
+            text + "".join(str(c["function"]) for c in tool_calls)
+        )
+
+        prompt = billing.prompt_text(body)
+        with self._lock:
+            hit = self._cache.hit_tokens(model, prompt)
+        miss = billing.count_tokens(prompt) - hit
+        request.cost = billing.charge(self._prices, model, hit, miss, output, datetime.now(UTC))
+
+        message: dict[str, Any] = {"role": "assistant", "content": text}
+        if tool_calls:
+            message |= {"content": text or None, "tool_calls": tool_calls}
+        if reasoning:
+            message["reasoning_content"] = "[simulated reasoning]"
+        usage = _usage(dialect, hit, miss, output, reasoning)
+        return {
+            "id": request.id,
+            "object": "chat.completion",
+            "model": reply.served_model or model,
+            "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+            "usage": usage if reply.usage is None else reply.usage or None,
+        }
+
+
+def _tool_call(name: str, arguments: Any) -> dict[str, Any]:
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+    function = {"name": name, "arguments": text}
+    return {"id": f"call_{secrets.token_hex(6)}", "type": "function", "function": function}
+
+
+def _usage(dialect: Dialect, hit: int, miss: int, output: int, reasoning: int) -> dict[str, Any]:
+    usage: dict[str, Any] = {
+        "prompt_tokens": hit + miss,
+        "completion_tokens": output,
+        "total_tokens": hit + miss + output,
+        "prompt_tokens_details": {"cached_tokens": hit},
+    }
+    if reasoning:
+        usage["completion_tokens_details"] = {"reasoning_tokens": reasoning}
+    if dialect.reports_cache_misses:
+        usage |= {"prompt_cache_hit_tokens": hit, "prompt_cache_miss_tokens": miss}
+    return usage

@@ -1,1 +1,0 @@
-"""Flows built from scene calls."""

@@ -1,0 +1,1 @@
+"""Serving scenes: the plugin, the worker process, and its maintenance."""

@@ -1,0 +1,82 @@
+"""A worker's chores: sweep the ledger, deliver alerts, and keep an eye on its namespace."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from scenecall.calls.context import WorkerContext
+from scenecall.errors import Unavailable
+from scenecall.ledger import controls
+from scenecall.runtime import namespace
+from scenecall.worker.sweep import sweep
+from scenecall.worker.webhook import deliver_alerts
+
+HEALTH_FILE_VARIABLE = "SCENECALL_HEALTH_FILE"
+INTERVAL_SECONDS = 10
+ALERT_INTERVAL_SECONDS = 2
+
+logger = logging.getLogger(__name__)
+
+
+class Maintenance:
+    def __init__(self, context: WorkerContext, client: Client, task_queue: str) -> None:
+        self._context, self._client, self._task_queue = context, client, task_queue
+        self._strangers: set[str] = set()
+
+    async def before_serving(self) -> None:
+        context, client = self._context, self._client
+        context.searchable = await namespace.has_search_attributes(client)
+        if not context.searchable and context.project.config.register_search_attributes:
+            await namespace.register_search_attributes(client)
+            context.searchable = await namespace.has_search_attributes(client)
+        if not context.searchable:
+            logger.info("This namespace lacks scenecall's search attributes. Calls work without.")
+
+    async def run(self) -> None:
+        """Each chore has a loop of its own, so that a slow webhook cannot hold up the sweep."""
+        database, privacy = self._context.database, self._context.project.config.privacy
+        await asyncio.gather(
+            _every(INTERVAL_SECONDS, lambda: sweep(database, privacy.retention_days)),
+            _every(ALERT_INTERVAL_SECONDS, lambda: deliver_alerts(database)),
+            _every(INTERVAL_SECONDS, self._find_other_ledgers),
+            _every(INTERVAL_SECONDS, self._report_health),
+            _every(INTERVAL_SECONDS, self._check_search_attributes),
+        )
+
+    async def _report_health(self) -> None:
+        """For a container's health check: the file is fresh while both servers answer."""
+        if path := os.environ.get(HEALTH_FILE_VARIABLE):
+            await self._context.database.read(controls.paused)
+            await namespace.pollers(self._client, self._task_queue)
+            Path(path).touch()
+
+    async def _check_search_attributes(self) -> None:
+        self._context.searchable = await namespace.has_search_attributes(self._client)
+
+    async def _find_other_ledgers(self) -> None:
+        ours = self._context.ledger_id
+        seen = await namespace.pollers(self._client, self._task_queue)
+        strangers = {
+            p.identity for p in seen if namespace.ledger_in(p.identity) not in (None, ours)
+        }
+        for identity in sorted(strangers - self._strangers):
+            logger.error(
+                "Worker '%s' has polled task queue '%s' with another ledger than ours (%s). Each "
+                "ledger has a full budget of its own: give all workers one SCENECALL_DATABASE_URL.",
+                *(identity, self._task_queue, ours),
+            )
+        self._strangers = strangers
+
+
+async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await chore()
+        except (Unavailable, RPCError, OSError) as error:
+            logger.warning("Upkeep will try again: %s", error)
+        await asyncio.sleep(seconds)

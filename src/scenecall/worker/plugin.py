@@ -1,0 +1,138 @@
+"""The Temporal plugin that makes a worker serve scenes."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from temporalio.plugin import SimplePlugin
+from temporalio.worker import Worker, WorkerConfig, WorkflowRunner
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
+
+from scenecall.activities.attempt import AttemptActivity
+from scenecall.activities.batches import BatchActivities
+from scenecall.activities.gate import GateActivities
+from scenecall.activities.plan import PlanActivity
+from scenecall.activities.tool_results import ToolResults
+from scenecall.calls.context import WorkerContext
+from scenecall.errors import ConfigError, SceneError
+from scenecall.ledger import schema
+from scenecall.ledger.database import Database
+from scenecall.project import Project, rollout
+from scenecall.providers.prices import chinese_holidays
+from scenecall.providers.transport import Transport
+from scenecall.runtime import namespace
+from scenecall.runtime.home import Home
+from scenecall.worker.maintenance import Maintenance
+from scenecall.workflows.agent import SceneAgent
+from scenecall.workflows.batch import SceneBatch
+from scenecall.workflows.scene_call import SceneCall
+
+ACTIVITY_SLOTS = 1000
+"""An attempt mostly waits. The SDK's 100 would queue calls behind slow answers."""
+
+HEARTBEAT_INTERVAL = timedelta(seconds=3)
+"""An attempt hears of a cancellation only in the reply to a heartbeat."""
+
+
+class ScenecallPlugin(SimplePlugin):
+    """Give it to a worker or a replayer, or to the client that they are made from.
+
+    With `serve=False`, a worker only runs flows that call scenes on another task queue, and needs
+    no config, database or key.
+    """
+
+    def __init__(
+        self,
+        project: Project | None = None,
+        database: Database | None = None,
+        *,
+        serve: bool = True,
+    ) -> None:
+        super().__init__(
+            "scenecall",
+            workflows=[SceneCall, SceneAgent, SceneBatch] if serve else None,
+            interceptors=[ToolResults()],
+            workflow_runner=_pass_through,
+            # Temporal would take an uncaught one for a bug, and retry the task for ever.
+            workflow_failure_exception_types=[SceneError],
+        )
+        self._project, self._database, self._serve = project, database, serve
+        self._contexts: dict[str, WorkerContext] = {}
+
+    def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
+        config = super().configure_worker(config)
+        if not self._serve:
+            return config
+        context = self._open()
+        gate, batches = GateActivities(context), BatchActivities(context)
+        config["activities"] = [
+            *config.get("activities", []),
+            *(PlanActivity(context).plan, AttemptActivity(context).attempt),
+            *(gate.gate, gate.close, gate.flow_spend, batches.page, batches.record),
+        ]
+        self._contexts[config["task_queue"]] = context
+        identity = config.get("identity") or config["client"].identity
+        config["identity"] = namespace.identity_with_ledger(identity, context.ledger_id)
+        if config.get("tuner") is None and config.get("max_concurrent_activities") is None:
+            config["max_concurrent_activities"] = ACTIVITY_SLOTS
+        config["max_heartbeat_throttle_interval"] = min(
+            HEARTBEAT_INTERVAL, config.get("max_heartbeat_throttle_interval", HEARTBEAT_INTERVAL)
+        )
+        if not config.get("graceful_shutdown_timeout"):  # A request cut short is paid for twice.
+            timeouts = (s.settings.attempt_timeout_seconds for s in context.project.scenes.values())
+            config["graceful_shutdown_timeout"] = timedelta(seconds=max(timeouts, default=60) + 5)
+        return config
+
+    async def run_worker(self, worker: Worker, next: Callable[[Worker], Awaitable[None]]) -> None:
+        if (context := self._contexts.get(worker.task_queue)) is None:
+            await next(worker)
+            return
+        async with contextlib.AsyncExitStack() as stack:
+            if self._database is None:
+                stack.callback(context.database.close)
+            for transport in context.transports.values():
+                stack.push_async_callback(transport.close)
+            maintenance = Maintenance(context, worker.client, worker.task_queue)
+            await maintenance.before_serving()
+            stack.callback(asyncio.create_task(maintenance.run()).cancel)
+            await next(worker)
+
+    def _open(self) -> WorkerContext:
+        project = self._project or Project.load()
+        project.log_findings()
+        require_keys(project)
+        chinese_holidays(datetime.now(UTC).year)  # Slow once; better now than under a lock.
+        database = self._database or Database(Home(project.path).database_url())
+        ledger_id = schema.prepare(database, project.config.currency)
+        with database.transaction() as tx:
+            rollout.prepare(tx, project)
+        transports = {}
+        for name, settings in project.config.providers.items():
+            with contextlib.suppress(ConfigError):  # No scene needs its key, but a call may ask.
+                transports[name] = Transport(settings)
+        return WorkerContext(project, database, ledger_id, transports)
+
+
+def require_keys(project: Project) -> None:
+    """A route that is not filed sends nothing, and so needs no key."""
+    for route in project.routes:
+        try:
+            if route.filed:
+                route.settings.api_key()
+        except ConfigError as error:
+            raise ConfigError(
+                f"Provider '{route.provider}' needs an API key, and {error}. "
+                "To try scenes with no key, pass --simulate to `scenecall call` or `scenecall dev`."
+            ) from None
+
+
+def _pass_through(runner: WorkflowRunner | None) -> WorkflowRunner:
+    """Otherwise the sandbox would import this package again for every workflow."""
+    runner = runner or SandboxedWorkflowRunner()
+    if isinstance(runner, SandboxedWorkflowRunner):
+        return replace(
+            runner, restrictions=runner.restrictions.with_passthrough_modules("scenecall")
+        )
+    return runner

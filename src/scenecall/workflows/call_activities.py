@@ -1,0 +1,125 @@
+"""The scene call's activities and timers, with their policies, raising scenecall's own errors."""
+
+import contextlib
+from datetime import timedelta
+
+from temporalio import exceptions, workflow
+from temporalio.common import Priority, RetryPolicy
+
+from scenecall import wire
+from scenecall.activities.attempt import AttemptActivity
+from scenecall.activities.gate import GateActivities
+from scenecall.activities.plan import PlanActivity
+from scenecall.contract.failures import as_scene_errors
+from scenecall.contract.priority import URGENT
+from scenecall.errors import DeadlineExceeded, SceneError
+from scenecall.helpers.money import from_nanos
+from scenecall.wire import Answer, CallRequest, FailedCall, Plan, RouteRequest, StartedCall
+from scenecall.workflows import display
+
+HEARTBEAT_TIMEOUT = timedelta(seconds=12)
+"""How long a dead worker's request goes unnoticed. Shorter risks paying twice for a slow one."""
+
+# Bounded by the call's deadline, not by a count: an outage of our own must not use up a route's
+# tries. The attempt counts those from the ledger, and fails for good when they are spent.
+_UNTIL_DEADLINE = RetryPolicy(
+    initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=5)
+)
+_LOCAL_TIMEOUT = timedelta(seconds=30)
+_CLOSE_TIMEOUT = timedelta(seconds=5)
+_UNANSWERED = "with no answer"
+_CROWDED_OUT = "while other calls held the budget or the provider's slots"
+
+
+async def plan(request: CallRequest) -> Plan:
+    info = workflow.info()
+    call = StartedCall(
+        request,
+        _call_id(),
+        started_at=info.workflow_start_time.timestamp(),
+        parent_flow=info.parent.workflow_id if info.parent else None,
+        root_flow=info.root.workflow_id if info.root else None,
+    )
+    with as_scene_errors():
+        return await workflow.execute_local_activity_method(
+            PlanActivity.plan,
+            call,
+            summary="Render the prompt and check its limits",
+            start_to_close_timeout=_LOCAL_TIMEOUT,
+            # The activity stops at the scene's deadline, which it alone knows so far.
+            schedule_to_close_timeout=timedelta(seconds=wire.MAX_DEADLINE_SECONDS),
+            retry_policy=_UNTIL_DEADLINE,
+        )
+
+
+async def gate(route_request: RouteRequest, has_waited: bool) -> None:
+    how = _CROWDED_OUT if has_waited else _UNANSWERED
+    left = _time_left(route_request.plan, how)
+    with _scene_errors(route_request.plan, how):
+        await workflow.execute_local_activity_method(
+            GateActivities.gate,
+            route_request,
+            summary=display.gate_label(route_request),
+            start_to_close_timeout=min(left, _LOCAL_TIMEOUT),
+            schedule_to_close_timeout=left,
+            retry_policy=_UNTIL_DEADLINE,
+        )
+
+
+async def attempt(route_request: RouteRequest) -> Answer:
+    with _scene_errors(route_request.plan):
+        return await workflow.execute_activity_method(
+            AttemptActivity.attempt,
+            route_request,
+            summary=display.attempt_label(route_request),
+            schedule_to_close_timeout=_time_left(route_request.plan),
+            heartbeat_timeout=HEARTBEAT_TIMEOUT,
+            priority=URGENT if route_request.plan.critical else Priority.default,
+            retry_policy=_UNTIL_DEADLINE,
+        )
+
+
+async def wait_for_room(plan: Plan, waits: int) -> None:
+    pause = min(0.2 * 1.5 ** min(waits, 30), plan.longest_pause_seconds)
+    seconds = pause * workflow.random().uniform(0.5, 1)
+    if timedelta(seconds=seconds) >= _time_left(plan):
+        raise _deadline_exceeded(plan, _CROWDED_OUT)
+    await workflow.sleep(seconds, summary="Wait for other calls to free budget or a slot")
+
+
+async def close(plan: Plan | None, error: SceneError) -> None:
+    """Tell the ledger that the call has failed, and tell the error what it cost."""
+    error.call_id = _call_id()
+    if plan is None:
+        error.cost = from_nanos(0)
+        return
+    display.failed(plan, error)
+    with contextlib.suppress(exceptions.FailureError):  # The sweep will close its rows instead.
+        cost = await workflow.execute_local_activity_method(
+            GateActivities.close,
+            FailedCall(plan, type(error).__name__),
+            summary="Close the call in the ledger",
+            schedule_to_close_timeout=_CLOSE_TIMEOUT,
+            retry_policy=_UNTIL_DEADLINE,
+        )
+        error.cost = from_nanos(cost)
+
+
+def _call_id() -> str:
+    return wire.call_id_of(workflow.info().workflow_id, workflow.info().first_execution_run_id)
+
+
+def _time_left(plan: Plan, how: str = _UNANSWERED) -> timedelta:
+    deadline = workflow.info().workflow_start_time + timedelta(seconds=plan.deadline_seconds)
+    left = deadline - workflow.now()
+    if left < timedelta(milliseconds=1):
+        raise _deadline_exceeded(plan, how)
+    return left
+
+
+def _deadline_exceeded(plan: Plan, how: str) -> DeadlineExceeded:
+    return DeadlineExceeded(f"The call's deadline of {plan.deadline_seconds:g} s passed {how}.")
+
+
+def _scene_errors(plan: Plan, how: str = _UNANSWERED) -> contextlib.AbstractContextManager[None]:
+    return as_scene_errors(when_out_of_time=_deadline_exceeded(plan, how))

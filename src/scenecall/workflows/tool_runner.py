@@ -1,0 +1,78 @@
+"""Run a model's tool calls as activities. Whatever goes wrong with one is told to the model."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from temporalio import exceptions, workflow
+from temporalio.common import RetryPolicy
+
+from scenecall.content.tools import MAX_RESULT_CHARACTERS, shorten_result
+from scenecall.wire import TOOL_USE_PREFIX, AgentTool, Approval, Decision, ToolCall
+
+
+class ToolRunner:
+    def __init__(self, tools: Sequence[AgentTool], approval_timeout_seconds: float) -> None:
+        self.running: dict[str, str] = {}
+        self.approvals: dict[str, Approval] = {}
+        self._tools = {tool.name: tool for tool in tools}
+        self._decisions: dict[str, Decision] = {}
+        self._approval_timeout_seconds = approval_timeout_seconds
+
+    def decide(self, decision: Decision) -> None:
+        """Only for a use that is waiting: no one can approve what they have not been shown."""
+        if self.approvals.pop(decision.id, None):
+            self._decisions[decision.id] = decision
+
+    async def run_all(self, step: int, calls: Sequence[ToolCall]) -> list[dict[str, Any]]:
+        # Numbered here, since some providers give every step's calls the same ids.
+        uses = (self._use(f"{step}.{number}", call) for number, call in enumerate(calls, 1))
+        room = MAX_RESULT_CHARACTERS // len(calls)
+        return [
+            {"role": "tool", "tool_call_id": call.id, "content": shorten_result(result, room)}
+            for call, result in zip(calls, await asyncio.gather(*uses), strict=True)
+        ]
+
+    async def _use(self, use: str, call: ToolCall) -> str:
+        if call.problem or call.name not in self._tools:
+            return f"Error: {call.problem or 'There is no such tool.'}"
+        tool = self._tools[call.name]
+        arguments = tool.defaults | json.loads(call.arguments)
+        if tool.approval and (refusal := await self._refusal(Approval(use, tool.name, arguments))):
+            return f"Not run: {refusal}"
+        self.running[use] = tool.name
+        try:
+            result = await workflow.execute_activity(
+                tool.name,
+                args=[arguments[name] for name in tool.arguments],
+                activity_id=TOOL_USE_PREFIX + use,
+                task_queue=tool.task_queue,
+                start_to_close_timeout=timedelta(seconds=tool.timeout_seconds),
+                retry_policy=RetryPolicy(maximum_attempts=tool.attempts),
+                summary=f"Tool use {use}",
+            )
+        except exceptions.ActivityError as failure:
+            if isinstance(failure.cause, exceptions.CancelledError):
+                raise asyncio.CancelledError from None
+            return f"Error: {failure.cause}"
+        finally:
+            del self.running[use]
+        if isinstance(result, str):
+            return result
+        return json.dumps(result, ensure_ascii=False, default=str)
+
+    async def _refusal(self, approval: Approval) -> str | None:
+        self.approvals[approval.id] = approval
+        try:
+            await workflow.wait_condition(
+                lambda: approval.id in self._decisions,
+                timeout=self._approval_timeout_seconds,
+                timeout_summary=f"Wait for a person to approve {approval.id}",
+            )
+        except TimeoutError:
+            self.approvals.pop(approval.id, None)
+        if (decision := self._decisions.pop(approval.id, None)) is None:
+            return "no one approved this in time."
+        return None if decision.approved is True else f"a person refused. {decision.reason}".strip()
