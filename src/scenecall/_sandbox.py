@@ -5,7 +5,10 @@ import sys
 
 
 def outside_sandbox() -> contextlib.AbstractContextManager[None]:
-    """Pass imports through the sandbox, whose own copy of an error class `except` would miss."""
+    """Return a context in which imports bypass the workflow sandbox.
+
+    The sandbox would make its own copy of an error class, which `except` would not match.
+    """
     if type(sys.modules) is dict:  # The sandbox puts a class of its own there.
         return contextlib.nullcontext()
     from temporalio import workflow

@@ -55,7 +55,10 @@ async def connect(
 def connect_blocking(
     config: str | Path | None = None, *, task_queue: str | None = None, simulate: bool = False
 ) -> BlockingScenes:
-    """As `connect`. In a server that forks, call this after the fork."""
+    """Connect as `connect` does, and return a blocking client.
+
+    In a server that forks, call this after the fork.
+    """
     loop = BackgroundLoop()
     try:
         scenes = loop.run(connect(config, task_queue=task_queue, simulate=simulate))

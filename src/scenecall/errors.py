@@ -133,4 +133,4 @@ class RoutesExhausted(SceneError):
 
 
 class Busy(SceneError):
-    """Only other calls in flight are in the way. The workflow waits; callers never see this."""
+    """Other running calls hold the budget or slots. The workflow waits; callers never see it."""

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @pytest.fixture(scope="session")
 def scenecall_temporal_address(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
-    """One embedded server for the session. Override this fixture to use your own."""
+    """Yield the address of one embedded server for all tests. Override it to use your own."""
     from scenecall.runtime.embedded import EmbeddedServer
 
     server = EmbeddedServer(tmp_path_factory.mktemp("temporal"))
@@ -22,7 +22,7 @@ def scenecall_temporal_address(tmp_path_factory: pytest.TempPathFactory) -> Iter
 
 @pytest.fixture
 def scene_env(scenecall_temporal_address: str, tmp_path: Path) -> Iterator["SceneEnvironment"]:
-    """The project's scenes, with a simulated provider that the test can script."""
+    """Yield the project's scenes, with a simulated provider that the test can script."""
     from scenecall.testing import SceneEnvironment, Simulator
 
     with Simulator() as provider:

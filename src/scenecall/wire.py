@@ -173,7 +173,10 @@ class Plan(AttemptOptions):
 
     @property
     def longest_pause_seconds(self) -> float:
-        """Between tries for room. It grows with the deadline, so no wait can fill the history."""
+        """Return the longest pause while waiting for budget or a slot.
+
+        It grows with the deadline, so that a long wait cannot fill the history.
+        """
         return max(1.0, self.deadline_seconds / 200)
 
 
@@ -217,7 +220,7 @@ class AgentTool:
 
 @dataclass(frozen=True)
 class AgentRequest:
-    """What is left for an agent to do. It is also all that passes to its next run."""
+    """An agent's remaining work. Nothing else is passed on to its next run."""
 
     call: CallRequest
     tools: list[AgentTool]
@@ -286,12 +289,15 @@ def memo_of(request: CallRequest) -> dict[str, str] | None:
 
 
 def timeout_of(request: CallRequest) -> timedelta | None:
-    """A worker ends a call at its deadline and closes its rows. This is for when there is none."""
+    """Return the workflow's timeout, which is a little after the call's deadline.
+
+    A worker ends a call at its deadline and closes its rows. This timeout is for when none runs.
+    """
     return timedelta(seconds=request.deadline_seconds + 10) if request.deadline_seconds else None
 
 
 def call_id_of(workflow_id: str, run_id: str) -> str:
-    """A workflow id may be used again, but each run is a call of its own."""
+    """Return a call's id. A workflow id may be used again, but each run is a separate call."""
     return f"{workflow_id}.{run_id[-6:]}"
 
 

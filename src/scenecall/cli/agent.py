@@ -1,4 +1,4 @@
-"""`scenecall agent`"""
+"""The `scenecall agent` command."""
 
 import asyncio
 import logging

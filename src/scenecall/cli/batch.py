@@ -1,4 +1,4 @@
-"""`scenecall batch`"""
+"""The `scenecall batch` command."""
 
 import asyncio
 import logging

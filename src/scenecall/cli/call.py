@@ -1,4 +1,4 @@
-"""`scenecall call`"""
+"""The `scenecall call` command."""
 
 import asyncio
 import logging

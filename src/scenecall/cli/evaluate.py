@@ -1,4 +1,4 @@
-"""`scenecall eval`"""
+"""The `scenecall eval` command."""
 
 import asyncio
 import logging

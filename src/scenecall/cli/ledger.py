@@ -1,4 +1,4 @@
-"""`scenecall calls`, `costs` and `status`"""
+"""The `scenecall calls`, `costs` and `status` commands."""
 
 import contextlib
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""`scenecall audit` and `scenecall erase`"""
+"""The `scenecall audit` and `erase` commands."""
 
 import contextlib
 import getpass

@@ -1,4 +1,7 @@
-"""Print for people or for programs. Text from users and models is never markup or control codes."""
+"""Print for people or for programs.
+
+Text from users and models is never treated as markup or as control codes.
+"""
 
 import contextlib
 import csv
@@ -23,7 +26,7 @@ def say(text: str = "", end: str = "\n") -> None:
 
 
 def note(text: str) -> None:
-    """For a person, beside output that may be piped."""
+    """Print a message to standard error, apart from output that may be piped."""
     print(escape_control_codes(text), file=sys.stderr, flush=True)
 
 
@@ -37,7 +40,10 @@ def say_json(value: Any) -> None:
 
 
 def say_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """With a byte order mark, or Excel garbles Chinese. No cell can be taken for a formula."""
+    """Print rows as CSV, escaping any cell that a spreadsheet would run as a formula.
+
+    The output starts with a byte order mark, which Excel needs to show Chinese correctly.
+    """
     table = io.StringIO()
     for row in (headers, *rows):
         cells = ("" if value is None else escape_control_codes(str(value)) for value in row)
@@ -47,7 +53,7 @@ def say_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A row to a line, never wrapped or cut, so that ids can be copied and grepped."""
+    """Print a table. Rows are never wrapped or cut, so that ids can be copied and grepped."""
     body = [
         ["-" if v is None else " ".join(escape_control_codes(str(v)).split()) for v in r]
         for r in rows
@@ -72,7 +78,7 @@ def write_file(path: Path, text: str) -> None:
 
 @contextlib.contextmanager
 def progress_bar(label: str, total: int) -> Iterator[Callable[..., None]]:
-    """On standard error, if that is a terminal. Gives a function that advances it."""
+    """Show a progress bar if standard error is a terminal. Yield a function that advances it."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

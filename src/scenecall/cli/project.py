@@ -1,4 +1,4 @@
-"""`scenecall init` and `scenecall demo`"""
+"""The `scenecall init` and `demo` commands."""
 
 import asyncio
 import shlex

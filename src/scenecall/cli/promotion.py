@@ -1,4 +1,4 @@
-"""`scenecall prompts compare` and `promote`"""
+"""The `scenecall prompts compare` and `promote` commands."""
 
 import getpass
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`scenecall prompts`"""
+"""The `scenecall prompts` commands."""
 
 import difflib
 import re
@@ -171,7 +171,7 @@ def _lines(prompt: "Prompt") -> list[str]:
 
 
 def _registry() -> "PromptRegistry":
-    """Without binding scenes, so that a broken prompt is reported as such."""
+    """Load the prompts without their scenes, so that a broken prompt reports its own error."""
     from scenecall.project.config import config_path, load_config
     from scenecall.project.loading import load_prompts
     from scenecall.prompts import PromptRegistry

@@ -1,4 +1,4 @@
-"""`scenecall worker`, `dev` and `serve`"""
+"""The `scenecall worker`, `dev` and `serve` commands."""
 
 import asyncio
 import contextlib

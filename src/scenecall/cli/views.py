@@ -186,6 +186,6 @@ def _measures(row: Record) -> str:
 
 
 def _quote(label: str, text: str) -> None:
-    """Every line is marked, so that an answer cannot pass itself off as part of the report."""
+    """Print text with a mark on every line, so that it cannot look like part of the report."""
     say(f"  [{label}]")
     say(textwrap.indent(text, "  | ", lambda _: True))

@@ -1,4 +1,4 @@
-"""An agent that is running: wait for it, see how far it is, and decide on what it asks to do."""
+"""The handle of a running agent: wait for it, see its progress, and approve its tools."""
 
 from typing import Generic
 
@@ -39,7 +39,7 @@ class AgentHandle(Generic[Output]):
         await self._decide(Decision(approval_id, approved=True))
 
     async def reject(self, approval_id: str, reason: str = "") -> None:
-        """The model is told the reason."""
+        """Refuse a tool call that is waiting for approval. The model is told the reason."""
         await self._decide(Decision(approval_id, approved=False, reason=reason))
 
     async def cancel(self) -> None:

@@ -97,11 +97,11 @@ class BlockingScenes:
 def _iterate(
     loop: BackgroundLoop, events: AsyncGenerator[StreamEvent, None]
 ) -> Iterator[StreamEvent]:
-    async def following() -> StreamEvent | None:
+    async def next_event() -> StreamEvent | None:
         return await anext(events, None)
 
     try:
-        while event := loop.run(following()):
+        while event := loop.run(next_event()):
             yield event
     finally:
         if not loop.closed:

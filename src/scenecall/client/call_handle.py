@@ -37,12 +37,12 @@ _STATUSES: dict[WorkflowExecutionStatus | None, Status] = {
     WorkflowExecutionStatus.CANCELED: "cancelled",
     WorkflowExecutionStatus.TERMINATED: "cancelled",
 }
-_QUOTABLE = re.compile(r'[^"\\\x00]{1,255}')
+_SAFE_IN_QUERY = re.compile(r'[^"\\\x00]{1,255}')
 
 
 @dataclass(frozen=True)
 class Joined:
-    """Another caller started the call, with the same key."""
+    """Marks a call that another caller had already started with the same key."""
 
     give_up_at: float | None
     """This caller's own deadline, on the monotonic clock."""
@@ -72,7 +72,10 @@ class CallHandle(Generic[Output]):
         )
 
     async def _find_run(self) -> None:
-        """A key that is used again gives its workflow id more runs, each a call of its own."""
+        """Find this call's workflow run, or raise UnknownCall.
+
+        When a key is used again, its workflow id gets more runs. Each run is a separate call.
+        """
         if self._run_id is None:
             with rpc_errors(self.call_id):
                 async for run_id in _runs(self._workflow, self._client):
@@ -97,7 +100,7 @@ class CallHandle(Generic[Output]):
         return tenant
 
     async def cancel(self) -> None:
-        """A call that has already ended stays as it is."""
+        """Cancel the call. Do nothing if it has already ended."""
         await self._find_run()
         with rpc_errors(self.call_id):
             try:
@@ -133,14 +136,14 @@ class CallHandle(Generic[Output]):
     def events(
         self, after: int = 0, *, withdraw: bool = False
     ) -> AsyncGenerator[StreamEvent, None]:
-        """The answer's text as it arrives, from an offset, and last the result."""
+        """Yield the answer's text as it arrives after offset `after`, and then the result."""
         from scenecall.client.streaming import follow  # It brings in SQLAlchemy.
 
         return follow(self._feed(), self.call_id, self.result(withdraw=withdraw), after)
 
 
 async def _runs(latest: WorkflowHandle[Any, Any], client: Client) -> AsyncIterator[str]:
-    if not _QUOTABLE.fullmatch(latest.id):
+    if not _SAFE_IN_QUERY.fullmatch(latest.id):
         return
     try:
         yield (await latest.describe(rpc_timeout=RPC_TIMEOUT)).run_id

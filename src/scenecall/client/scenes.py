@@ -43,7 +43,7 @@ logger = logging.getLogger(__name__)
 
 
 class Scenes:
-    """Made by `connect`. One serves a whole process."""
+    """The client that calls scenes. Get one from `connect`, and share it across the process."""
 
     def __init__(
         self,
@@ -139,7 +139,7 @@ class Scenes:
         return str((await start()).result_run_id)
 
     def handle(self, call_id: str, output_type: type[BaseModel] | None = None) -> CallHandle[Any]:
-        """The handle of a call that any process started, for as long as Temporal retains it."""
+        """Return the handle of a call that any process started, while Temporal retains it."""
         return CallHandle(self.client, call_id, None, output_type, self.simulated, self._feed)
 
     async def stream(
@@ -181,7 +181,7 @@ class Scenes:
         return self.agent(agent_id, output_type)
 
     def agent(self, agent_id: str, output_type: type[BaseModel] | None = None) -> AgentHandle[Any]:
-        """The handle of an agent that any client or workflow started."""
+        """Return the handle of an agent that any client or workflow started."""
         return AgentHandle(self.client, agent_id, output_type, self.simulated)
 
     def _open_feed(self) -> "EventFeed | None":
@@ -219,7 +219,11 @@ class Scenes:
 
 
 def _workflow_id(request: CallRequest) -> str:
-    """Exact duplicates get one id, and so join a running call. The ledger settles the rest."""
+    """Return the workflow id for a request.
+
+    Identical requests with a key get the same id, and so join the running call. The ledger handles
+    every other use of a key.
+    """
     if request.key is None:
         return f"{request.scene}-{secrets.token_hex(8)}"
     identity = digest(requests.key_hash(request) + requests.fingerprint(request))

@@ -16,31 +16,35 @@ POLL_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
-class _Wanted:
+class _PendingRead:
     call_id: str
     after: int
     found: asyncio.Future[list[Row]]
 
 
 class EventFeed:
-    """One query a tick serves all of a process's readers."""
+    """Polls the ledger for stream events. One query serves all the readers in a process."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
-        self._wanted: list[_Wanted] = []
+        self._pending_reads: list[_PendingRead] = []
         self._polling: asyncio.Task[None] | None = None
 
     async def next(self, call_id: str, after: int) -> list[Row]:
-        """Empty if there is nothing new, or the ledger is away: the result makes up for both."""
-        self._wanted.append(wanted := _Wanted(call_id, after, asyncio.Future()))
+        """Return the call's events after position `after`, from the next poll.
+
+        The list is empty if there is nothing new or the ledger cannot be reached. In both cases,
+        the call's result supplies any missing text.
+        """
+        self._pending_reads.append(wanted := _PendingRead(call_id, after, asyncio.Future()))
         if self._polling is None or self._polling.done():
             self._polling = asyncio.create_task(self._poll())
         return await wanted.found
 
     async def _poll(self) -> None:
-        while self._wanted:
+        while self._pending_reads:
             await asyncio.sleep(POLL_SECONDS)
-            wanted, self._wanted = self._wanted, []
+            wanted, self._pending_reads = self._pending_reads, []
             earliest = {w.call_id: w.after for w in sorted(wanted, key=lambda w: -w.after)}
             found: defaultdict[str, list[Row]] = defaultdict(list)
             try:
@@ -57,7 +61,10 @@ class EventFeed:
 async def follow(
     feed: EventFeed | None, call_id: str, result: Coroutine[Any, Any, CallResult[Any]], after: int
 ) -> AsyncGenerator[StreamEvent, None]:
-    """The text since the last reset always adds up to the result's, whatever was lost."""
+    """Yield a call's stream events after offset `after`, and then its result.
+
+    The text since the last reset always adds up to the result's text, even if events were lost.
+    """
     ending = asyncio.create_task(result)
     position = 0
     text: list[str] = []

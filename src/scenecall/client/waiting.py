@@ -1,4 +1,4 @@
-"""Wait for a workflow's answer: through a restart of the server, but not for want of a worker."""
+"""Wait for a workflow's answer. Keep waiting if the server restarts; stop if no worker runs."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,7 @@ SERVER_WAIT_SECONDS = 60.0
 
 Handle = WorkflowHandle[Any, Answer]
 
-_PASSING = {
+_TRANSIENT_STATUSES = {
     RPCStatusCode.UNAVAILABLE,
     RPCStatusCode.DEADLINE_EXCEEDED,
     RPCStatusCode.CANCELLED,
@@ -29,6 +29,7 @@ _PASSING = {
 
 @contextlib.contextmanager
 def rpc_errors(call_id: str | None = None) -> Iterator[None]:
+    """Raise Temporal's RPC errors as UnknownCall or Unavailable."""
     try:
         yield
     except RPCError as failure:
@@ -68,17 +69,20 @@ async def _answer(workflow: Handle) -> Answer:
                 if now - last_failure > SERVER_WAIT_SECONDS:
                     outage_began = now
                 last_failure = now
-                if error.status not in _PASSING or now - outage_began > SERVER_WAIT_SECONDS:
+                if (
+                    error.status not in _TRANSIENT_STATUSES
+                    or now - outage_began > SERVER_WAIT_SECONDS
+                ):
                     raise
                 await asyncio.sleep(1)  # A restart of the server does not end the call.
 
 
 async def _watch_for_workers(client: Client, workflow: Handle, withdraw: bool) -> None:
-    """Raise if the call has not begun and nothing polls for it. Return once it has begun."""
+    """Return once the call has begun. Raise Unavailable if no worker polls for it."""
     last_seen = None
     while True:
         await asyncio.sleep(WORKER_WAIT_SECONDS)
-        with contextlib.suppress(RPCError):  # `_answer` reports a server that is away.
+        with contextlib.suppress(RPCError):  # `_answer` reports an unreachable server.
             call = await workflow.describe(rpc_timeout=RPC_TIMEOUT)
             if await _has_begun(workflow):
                 return
@@ -89,7 +93,7 @@ async def _watch_for_workers(client: Client, workflow: Handle, withdraw: bool) -
             if latest > last_seen:
                 last_seen = latest
                 continue
-            if withdraw:  # Or it would spend money later, with no one waiting.
+            if withdraw:  # Otherwise it would spend money later, with no one waiting.
                 await workflow.terminate(reason=WITHDRAWN, rpc_timeout=RPC_TIMEOUT)
             raise Unavailable(
                 f"No worker took the call from task queue '{call.task_queue}' in "

@@ -16,7 +16,10 @@ _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}\[\]]', re.DOTALL)
 
 
 def find_json(answer: str) -> list[list[Span]]:
-    """Places to look, surest first: the whole answer, its code fences, its outermost brackets."""
+    """Return the spans that may hold JSON, in three groups, most likely first.
+
+    The groups are the whole answer, its code fences, and its outermost brackets.
+    """
     fences = (match.span(1) for match in _FENCE.finditer(answer))
     return [
         [_trim(answer, span) for span in itertools.islice(spans, _MAX_CANDIDATES)]
@@ -25,7 +28,7 @@ def find_json(answer: str) -> list[list[Span]]:
 
 
 def parse_json(text: str, **options: Any) -> Any:
-    """Strict JSON: Python's parser would also take NaN and Infinity."""
+    """Parse strict JSON. Unlike `json.loads`, raise ValueError for NaN and Infinity."""
     try:
         return json.loads(text, parse_constant=_finite, parse_float=_finite, **options)
     except RecursionError:
@@ -45,7 +48,10 @@ def _trim(answer: str, span: Span) -> Span:
 
 
 def _outermost_brackets(answer: str) -> Iterator[Span]:
-    """A whole part of a broken value is never offered: it would pass for the answer."""
+    """Yield the span of each outermost pair of brackets.
+
+    A valid part inside a broken value is never yielded: it could be mistaken for the answer.
+    """
     position = 0
     while opening := _OPENING.search(answer, position):
         depth, position = 0, len(answer)

@@ -10,7 +10,7 @@ _REQUEST_FRAMING = 32
 _TOOL_INSTRUCTIONS = 512
 
 MAX_FILLER_BYTES = 64
-"""Of what is sent as the reasoning of a turn that has none."""
+"""The longest text that is sent as the reasoning of a turn that has none."""
 
 Part = dict[str, Any]
 
@@ -35,7 +35,7 @@ def image_part(url: str) -> Part:
 
 
 def content_of(parts: Sequence[Part], between: str = "") -> str | list[Part]:
-    """Plain text where it can be, since not every server takes a list."""
+    """Return the parts as one string if all are text, since not every server accepts a list."""
     if all(part["type"] == "text" for part in parts):
         return between.join(part["text"] for part in parts)
     return list(parts)
@@ -53,7 +53,7 @@ def image_urls(messages: Sequence[Message]) -> list[str]:
 
 
 def texts(messages: Sequence[Message]) -> Iterator[str]:
-    """All the text that a provider may bill for."""
+    """Yield all the text that a provider may bill for."""
     for message in messages:
         yield text_of(message) + message.get("reasoning_content", "")
         if "tool_calls" in message or "tool_call_id" in message:
@@ -61,17 +61,20 @@ def texts(messages: Sequence[Message]) -> Iterator[str]:
 
 
 def estimate_tokens(text: str) -> int:
-    """A likely count, for a scene's limits.
+    """Return an estimate of the text's tokens, to check against a scene's limits.
 
-    DeepSeek's rule of thumb is 0.3 for an English character and 0.6 for a Chinese one. Here
-    every character outside ASCII counts as Chinese.
+    DeepSeek's rule of thumb is 0.3 for an English character and 0.6 for a Chinese one. Here every
+    character outside ASCII counts as Chinese.
     """
     ascii_characters = len(text.encode("ascii", errors="ignore"))
     return math.ceil((3 * ascii_characters + 6 * (len(text) - ascii_characters)) / 10)
 
 
 def bound_tokens(messages: Sequence[Message], tools: str | None = None) -> int:
-    """A count that the provider's cannot pass, for the budget: no token is under one byte."""
+    """Return an upper bound on the provider's token count, for the budget.
+
+    It counts bytes, because no token is shorter than one byte.
+    """
     framing = _REQUEST_FRAMING + (_TOOL_INSTRUCTIONS + len(tools.encode()) if tools else 0)
     if tools:
         framing += MAX_FILLER_BYTES * sum(message["role"] == "assistant" for message in messages)

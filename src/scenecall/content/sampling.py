@@ -25,4 +25,5 @@ class Sampling(Section):
         return {DOTPROMPT_NAMES.get(key, key): value for key, value in data.items()}
 
     def over(self, other: "Sampling") -> "Sampling":
+        """Return `other`, overridden by every setting that is given here."""
         return other.model_copy(update=self.model_dump(exclude_none=True))

@@ -45,7 +45,7 @@ def registered_model(name: str) -> type[BaseModel] | None:
 
 
 def registered_name(class_name: str, schema: str) -> str | None:
-    """The name here of a caller's model: one with the same class name and the same schema."""
+    """Return the name of the registered model with this class name and schema, or None."""
     for name, model in _registered.items():
         if model.__name__ == class_name and schema_text(model) == schema:
             return name
@@ -53,7 +53,10 @@ def registered_name(class_name: str, schema: str) -> str | None:
 
 
 def schema_text(schema: dict[str, Any] | type[BaseModel]) -> str:
-    """The same text in every process, since it becomes part of the cached prefix."""
+    """Return a schema as JSON text.
+
+    The text is the same in every process, because it becomes part of the cached prefix.
+    """
     if not isinstance(schema, dict):
         return _model_schema_text(schema)
     ordered = _ordered(storable_json(schema))
@@ -77,7 +80,7 @@ def _ordered(value: Any, keep_order: bool = False) -> Any:
 
 @functools.lru_cache(maxsize=256)
 def compile_schema(text: str) -> Callable[[Any], list[str]]:
-    """A function that lists what is wrong with a value. Raises ValueError for a bad schema."""
+    """Return a function that lists a value's problems. Raise ValueError for a bad schema."""
     schema = json.loads(text)
     if not isinstance(schema, dict):
         raise ValueError("a schema is a JSON object")
@@ -113,7 +116,7 @@ def _resolve_references(resource: Any, resolver: Any) -> None:
 
 
 def _shorten_middle(message: str) -> str:
-    """These messages quote the value first and say what is wrong with it last."""
+    """Cut the middle out of a long message, which has the value first and the problem last."""
     return message if len(message) <= 180 else f"{message[:60]}…{message[-119:]}"
 
 
@@ -125,7 +128,7 @@ def model_problems(error: ValidationError) -> list[str]:
 
 
 def find_valid_json(answer: str, schema: str, model: type[BaseModel] | None = None) -> Span:
-    """Where the answer holds its one valid JSON value. Raises InvalidOutput with what is wrong."""
+    """Return the span of the answer's one valid JSON value, or raise InvalidOutput."""
     judged: dict[str, list[str]] = {}
     for spans in find_json(answer):
         candidates = {answer[start:end]: (start, end) for start, end in spans}

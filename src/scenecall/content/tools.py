@@ -28,7 +28,7 @@ _NO_PARAMETERS = {"type": "object", "properties": {}}
 
 @dataclass(frozen=True)
 class Tool:
-    """An activity with options. Where the defaults suit, the bare activity will do."""
+    """An activity, with its options as a tool. For the defaults, pass the activity itself."""
 
     activity: Callable[..., Any]
     approval: bool = False
@@ -60,7 +60,10 @@ def agent_tool(tool: Tool | Callable[..., Any]) -> AgentTool:
 
 
 def tools_text(tools: Sequence[AnyTool]) -> str:
-    """The same bytes in every process and for any order, since providers cache them."""
+    """Return the tools' definitions as JSON text, or raise InvalidInput.
+
+    The text is the same in every process and for any order of tools, because providers cache it.
+    """
     if len(tools) > MAX_TOOLS:
         raise InvalidInput(f"There are {len(tools):,} tools; the limit is {MAX_TOOLS}.")
     functions: dict[str, str] = {}
@@ -84,7 +87,7 @@ def parameters_by_name(text: str) -> dict[str, Any]:
 
 
 def problem_with(name: str, arguments: str, parameters: Mapping[str, Any]) -> str | None:
-    """What to tell the model about a tool call that cannot be run."""
+    """Return a message that tells the model why its tool call cannot run, or None if it can."""
     if name not in parameters:
         return f"There is no tool '{shorten(name, 80)}'. The tools are: {', '.join(parameters)}."
     try:
@@ -132,6 +135,6 @@ def _default(parameter: inspect.Parameter) -> Any:
 
 
 def shorten_result(result: str, room: int) -> str:
-    """A tool's result, cut to the room that it has."""
+    """Return a tool's result cut to `room` characters, with a note if it was cut."""
     note = f" [cut from {len(result)} characters]" if len(result) > room else ""
     return storable(shorten(result, max(1, room - len(note)))) + note

@@ -26,7 +26,10 @@ _CLASSES = {
 def to_failure(
     error: SceneError, *, retry: bool = False, delay: timedelta | None = None
 ) -> ApplicationError:
-    """Not retryable unless asked, so that a parent's retry policy cannot multiply requests."""
+    """Return the error as a Temporal failure.
+
+    It is not retryable unless `retry` is set, so a parent's retry policy cannot multiply requests.
+    """
     details: dict[str, Any] = {}
     if error.call_id is not None:
         details["call_id"] = error.call_id
@@ -46,7 +49,7 @@ def to_failure(
 
 
 def from_failure(failure: BaseException | None) -> SceneError | None:
-    """The scenecall error that a Temporal failure carries, if it carries one."""
+    """Return the scenecall error that a Temporal failure carries, or None."""
     if not isinstance(failure, ApplicationError) or failure.type not in _CLASSES:
         return None
     error = _CLASSES[failure.type](failure.message)
@@ -62,7 +65,7 @@ def from_failure(failure: BaseException | None) -> SceneError | None:
 
 
 def why_it_failed(cause: BaseException | None) -> SceneError:
-    """The error for one of our workflows that ended with this cause."""
+    """Return the scenecall error for one of our workflows that ended with this cause."""
     if error := from_failure(cause):
         return error
     if isinstance(cause, exceptions.TerminatedError):
@@ -78,7 +81,10 @@ def why_it_failed(cause: BaseException | None) -> SceneError:
 
 @contextlib.contextmanager
 def as_failures() -> Iterator[None]:
-    """For an activity. Only a missing database or worker is worth another try."""
+    """In an activity, raise each SceneError as a Temporal failure.
+
+    Only Unavailable is retried: it means that the database or a worker is missing.
+    """
     try:
         yield
     except SceneError as error:

@@ -1,4 +1,4 @@
-"""What a caller asks with, and the request that it becomes."""
+"""A caller's options, and the functions that build a request from them."""
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta

@@ -123,7 +123,10 @@ _ValidRequest = create_model(
 
 
 def validate_request(request: CallRequest) -> CallRequest:
-    """The request as plain, storable JSON. Clients check early; workers trust no client."""
+    """Return the request with plain, storable JSON values, or raise if it is invalid.
+
+    Clients call this to fail early. Workers call it again, because they trust no client.
+    """
     if not isinstance(request.scene, str) or not NAME.fullmatch(request.scene):
         name = shorten(repr(request.scene), 120)
         raise UnknownScene(f"There is no scene {name}: a scene's name is {NAME_RULE}.")
@@ -144,17 +147,23 @@ def validate_request(request: CallRequest) -> CallRequest:
 
 
 def messages_of(request: CallRequest) -> list[Message]:
-    """For a request that has been checked."""
+    """Return the messages of a request that has passed `validate_request`."""
     return cast(list[Message], request.messages)
 
 
 def payload_size(value: Any) -> int:
-    """As Temporal's default converter writes it: six bytes for a Chinese character."""
+    """Return the size in bytes that Temporal's default converter would write.
+
+    That converter uses six bytes for a Chinese character.
+    """
     return len(json.dumps(value, separators=(",", ":"), allow_nan=False))
 
 
 def fingerprint(request: CallRequest) -> str:
-    """Equal for requests that may share an answer. Tags and the deadline do not change one."""
+    """Return a hash that is equal for requests that may share an answer.
+
+    Fields that do not change the answer, such as tags and the deadline, are left out.
+    """
     # Only what is set counts, so that a field added later leaves stored fingerprints valid.
     asked = {
         name: value
@@ -165,7 +174,7 @@ def fingerprint(request: CallRequest) -> str:
 
 
 def key_hash(request: CallRequest) -> str:
-    """Keys are scoped by tenant."""
+    """Return the hash of the request's idempotency key, which is scoped by tenant."""
     return digest(canonical_json([request.tenant, request.key]))
 
 

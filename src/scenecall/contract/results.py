@@ -23,7 +23,7 @@ class CallResult(Generic[Output]):
     """The parsed JSON, or an instance of `output_type`. None for a scene with no schema."""
     call_id: str
     cost: Decimal
-    """Of every attempt, the failed ones too."""
+    """The cost of every attempt, including the failed ones."""
     currency: str
     provider: str
     model: str

@@ -1,4 +1,7 @@
-"""Each of these runs a child workflow or an activity, on `task_queue` or else the caller's own."""
+"""The functions that a workflow calls.
+
+Each runs a child workflow or an activity, on `task_queue` or else on the caller's own queue.
+"""
 
 import contextlib
 from collections.abc import Iterator
@@ -81,7 +84,7 @@ async def agent(
 
 
 async def spent(*, flow: str | None = None, task_queue: str | None = None) -> Decimal:
-    """What this flow has spent so far, in all of its child workflows."""
+    """Return what this flow has spent so far, in all of its child workflows."""
     info = workflow.info()
     with as_scene_errors():
         nanos: int = await workflow.execute_activity(
@@ -97,6 +100,6 @@ async def spent(*, flow: str | None = None, task_queue: str | None = None) -> De
 
 @contextlib.contextmanager
 def _lazy_imports() -> Iterator[None]:
-    """pydantic and jsonschema import on first use, which the sandbox would warn of."""
+    """Let pydantic and jsonschema import on first use, without a warning from the sandbox."""
     with workflow.unsafe.imports_passed_through():
         yield

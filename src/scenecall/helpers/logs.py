@@ -18,7 +18,7 @@ class _CallLogger(logging.LoggerAdapter[logging.Logger]):
 
 
 def call_logger(logger: logging.Logger, call_id: str, **more: Any) -> _CallLogger:
-    """Its records have the id in their text, and as the attribute `call_id`."""
+    """Return a logger that adds the call's id to each record, as text and as `call_id`."""
     return _CallLogger(logger, {"call_id": call_id, **more})
 
 
@@ -36,7 +36,7 @@ class _JsonFormatter(logging.Formatter):
 
 
 def log_to_terminal(level: int) -> None:
-    """Unless the program has set up logging itself."""
+    """Send logs to standard error, unless the program has set up logging itself."""
     if logging.getLogger().handlers:
         return
     handler = logging.StreamHandler()

@@ -4,11 +4,11 @@ import math
 from decimal import Decimal
 
 MAX_AMOUNT = 1_000_000_000
-"""Of a budget. In nanos, it still fits a 64-bit column."""
+"""The largest budget. In nanos, it still fits a 64-bit column."""
 
 
 def to_nanos(amount: Decimal) -> int:
-    """Rounds down, so that a cap never grows."""
+    """Convert an amount to nanos. Round down, so that a cap never grows."""
     return math.floor(amount.scaleb(9))
 
 
@@ -17,7 +17,7 @@ def from_nanos(nanos: int) -> Decimal:
 
 
 def format_amount(amount: Decimal) -> str:
-    """No exponent and no trailing zeros."""
+    """Return an amount as text, with no exponent and no trailing zeros."""
     return f"{amount.normalize():f}"
 
 

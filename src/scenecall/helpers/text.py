@@ -28,7 +28,7 @@ def storable(text: str) -> str:
 
 
 def escape_control_codes(text: str) -> str:
-    """With nothing that a terminal would obey."""
+    """Return the text with its terminal control codes escaped."""
     text = text.replace("\r\n", "\n")
     return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
@@ -51,7 +51,7 @@ def canonical_json(value: Any) -> str:
 
 
 def json_text(value: Any, indent: int | None = None) -> str:
-    """For people and other programs. Amounts become decimal text, never floats."""
+    """Return JSON for people and other programs. Amounts become decimal text, never floats."""
     return json.dumps(value, ensure_ascii=False, indent=indent, default=_plain)
 
 

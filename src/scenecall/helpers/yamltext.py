@@ -20,7 +20,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Section(BaseModel):
-    """A mapping that a person wrote. A key that we do not know is a mistake, never ignored."""
+    """A YAML mapping that a person wrote. An unknown key is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -39,14 +39,14 @@ class Section(BaseModel):
 
 
 class _Constructor(SafeConstructor):
-    """Dates stay text, as YAML 1.2 and JSON have it."""
+    """Keeps dates as text, as YAML 1.2 and JSON do."""
 
 
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
 class Document:
-    """Parsed YAML that remembers where each key stands."""
+    """Parsed YAML that remembers the line of each key."""
 
     def __init__(self, data: Any, source: str, root: Node | None = None, first_line: int = 1):
         self.data = data
@@ -88,14 +88,15 @@ class Document:
             raise ConfigError("\n".join(problems)) from None
 
     def locate(self, path: KeyPath, problem: str) -> str:
+        """Return the problem, prefixed with the file, the line and the key."""
         line = self._line(path)
         place = self.source if line is None else f"{self.source}:{line}"
         return ": ".join(filter(None, [place, ".".join(map(str, path)), problem]))
 
     def _line(self, path: KeyPath) -> int | None:
         node, line = self._root, None
-        for step in path:
-            found = next(((k, v) for name, k, v in _entries(node) if name == str(step)), None)
+        for part in path:
+            found = next(((k, v) for name, k, v in _entries(node) if name == str(part)), None)
             if found is None:
                 break
             line, node = found[0].start_mark.line + self._first_line, found[1]
@@ -111,7 +112,7 @@ def _entries(node: Node | None) -> list[tuple[str, Node, Node]]:
 
 
 def _walk(node: Node | None) -> Iterator[Node | None]:
-    """Visit an anchored node once for each alias of it, as its readers will."""
+    """Yield every node. An anchored node comes once for each alias, as it does in the data."""
     yield node
     for _, _, child in _entries(node):
         yield from _walk(child)

@@ -16,13 +16,14 @@ LIFETIME = timedelta(days=1)
 def add(
     tx: Transaction, alert_id: str, event: str, text: str, send: bool = True, **details: Any
 ) -> bool:
-    """Whether it is new."""
+    """Store an alert unless its id exists. Return whether it is new."""
     body = {"id": alert_id, "event": event, "text": text, "at": tx.now.isoformat(), **details}
     times = {"created_at": tx.now, "due_at": tx.now if send else None}
     return tx.insert_if_absent(alerts, alert_id=alert_id, body=body, **times)
 
 
 def claim(tx: Transaction) -> Row | None:
+    """Lease the oldest alert that is due and return it, or None."""
     due = (alerts.c.due_at <= tx.now) & (alerts.c.created_at > tx.now - LIFETIME)
     oldest = sa.select(alerts).where(due).order_by(alerts.c.created_at).limit(1)
     if alert := tx.execute(oldest.with_for_update(skip_locked=True)).first():

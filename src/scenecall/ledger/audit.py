@@ -13,7 +13,7 @@ from scenecall.ledger.reports import total
 from scenecall.ledger.tables import IS_PENDING, Outcome, attempts, budgets
 
 STUCK_AFTER = timedelta(minutes=1)
-"""Past its expiry. Any worker's sweep would have closed it well before."""
+"""How long after its expiry an attempt is stuck. Any worker's sweep would have closed it."""
 
 _a = attempts.c
 _SUMS = (total(_a.cost_nanos), total(_a.hold_nanos, _a.outcome == Outcome.PENDING))
@@ -27,7 +27,10 @@ class Drift:
 
 
 def suspects(tx: Transaction) -> list[Account]:
-    """Read without locks, so calls in flight can put an account here. `examine` decides."""
+    """Return the accounts whose counter seems to differ from their rows.
+
+    This takes no locks, so running calls can cause a false result. Confirm each with `examine`.
+    """
     summed = {account.scope + str(account.day): (account, sums) for account, sums in _sums(tx)}
     found = []
     b = budgets.c
@@ -40,7 +43,10 @@ def suspects(tx: Transaction) -> list[Account]:
 
 
 def examine(tx: Transaction, account: Account, repair: bool) -> Drift | None:
-    """Under the account's lock, every row that is visible has been counted, and no other."""
+    """Return how an account's counter differs from its rows, or None. Fix it if `repair`.
+
+    This locks the account, so the rows that it sees are exactly those that have been counted.
+    """
     counter = budget.lock(tx, account)
     of_account = {
         "platform": _a.budget_day == account.day,
@@ -56,6 +62,7 @@ def examine(tx: Transaction, account: Account, repair: bool) -> Drift | None:
 
 
 def stuck(tx: Transaction) -> Sequence[Row]:
+    """Return the attempts that are still pending well after they expired."""
     query = sa.select(_a.call_id, _a.attempt)
     return tx.execute(query.where(IS_PENDING, _a.expires_at < tx.now - STUCK_AFTER)).all()
 

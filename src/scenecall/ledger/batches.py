@@ -13,7 +13,7 @@ _lines = batch_lines.c
 
 
 def store(tx: Transaction, batch_id: str, calls: Mapping[int, CallRequest]) -> None:
-    """Lines that are here already stay as they are, except that failed ones are tried again."""
+    """Store a batch's lines. Keep those already stored, but reset the ones that failed."""
     of_batch = _lines.batch_id == batch_id
     failed = _lines.number.in_(calls) & _lines.error.is_not(None)
     tx.execute(sa.delete(batch_lines).where(of_batch, failed))
@@ -30,6 +30,7 @@ def store(tx: Transaction, batch_id: str, calls: Mapping[int, CallRequest]) -> N
 
 
 def waiting(tx: Transaction, batch_id: str, limit: int) -> Sequence[Row]:
+    """Return the first `limit` lines that are not done."""
     query = sa.select(_lines.number, _lines.request, _lines.created_at)
     query = query.where(_lines.batch_id == batch_id, _lines.done == sa.false())
     return tx.execute(query.order_by(_lines.number).limit(limit)).all()
@@ -53,6 +54,7 @@ def outcomes(tx: Transaction, batch_id: str) -> Iterator[Row]:
 
 
 def forget(tx: Transaction, batch_id: str) -> None:
+    """Delete all of a batch's lines."""
     tx.execute(sa.delete(batch_lines).where(_lines.batch_id == batch_id))
 
 

@@ -26,7 +26,7 @@ class Search:
 
 
 def find_calls(tx: Transaction, search: Search, limit: int) -> Sequence[Row]:
-    """Newest first."""
+    """Return the calls that match a search, newest first."""
     r, a = requests.c, attempts.c
     of_call = a.call_id == r.call_id
     query = sa.select(
@@ -79,7 +79,7 @@ def estimates_by_day(tx: Transaction, first: date) -> dict[date, int]:
 
 
 def latencies(tx: Transaction, day: date) -> Sequence[Row]:
-    """By provider: the sum, the count, and then the count within each bound."""
+    """Return a row for each provider: total latency, count, and the count within each bound."""
     a = attempts.c
     within = (sa.func.count().filter(a.latency_ms <= bound) for bound in LATENCY_BOUNDS_MS)
     query = sa.select(a.provider, total(a.latency_ms), sa.func.count(), *within)

@@ -1,7 +1,8 @@
 """The counters of what is spent and held. Admission reads these, and never sums the ledger.
 
-A row stays locked until its transaction has reached the disk, so one row for the platform's day
-would bound the whole fleet's rate. On PostgreSQL that counter is the sum of several stripes.
+A row stays locked until its transaction has reached the disk. A single row for the platform's day
+would therefore limit the rate of all workers. So on PostgreSQL that counter is split over several
+rows, called stripes, and its value is their sum.
 """
 
 import logging
@@ -22,7 +23,7 @@ from scenecall.ledger.tables import budgets
 STRIPES = 32
 WARN_AT_PERCENT = (80, 95, 100)
 ALERT_AT_PERCENT = (80, 100)
-FOR_GOOD = date(1970, 1, 1)
+FLOW_DAY = date(1970, 1, 1)
 """The day of a flow's counter, which midnight does not reset."""
 
 logger = logging.getLogger(__name__)
@@ -47,11 +48,14 @@ def platform(day: date) -> Account:
 
 
 def flow(name: str) -> Account:
-    return Account("flow", FOR_GOOD, name)
+    return Account("flow", FLOW_DAY, name)
 
 
 def accounts_of(call: Row, day: date) -> list[Account]:
-    """In locking order. The one that every call shares is last, and so is locked most briefly."""
+    """Return the accounts that pay for a call, in the order in which to lock them.
+
+    The platform's account, which every call shares, is last, so that it is locked most briefly.
+    """
     return [
         *([flow(call.root_flow)] if call.root_flow else []),
         *([Account("tenant", day, call.tenant)] if call.tenant else []),
@@ -73,6 +77,7 @@ class Balance:
     """Set while running: by a flow for itself, or by an operator for the day."""
 
     def room(self, hold: int, limit: int | None) -> Room:
+        """Return whether a new hold fits now, may fit later, or cannot fit."""
         if limit is None or self.spent + self.held + hold <= limit:
             return Room.ENOUGH
         # Holds are worst cases. Most of one comes back, so a burst should wait, not fail.
@@ -87,11 +92,11 @@ _LOCK = _READ.order_by(_c.stripe).with_for_update()
 _LOCK_STRIPE = sa.select(_c.stripe).where(_OF_STRIPE).with_for_update()
 _SET = sa.update(budgets).where(_OF_ACCOUNT)
 _SET_STRIPE = sa.update(budgets).where(_OF_STRIPE)
-_MOVE = _SET_STRIPE.values(
+_ADD_AMOUNTS = _SET_STRIPE.values(
     spent_nanos=_c.spent_nanos + sa.bindparam("spent"),
     held_nanos=_c.held_nanos + sa.bindparam("held"),
 ).returning(_c.spent_nanos, _c.cap_nanos)
-_REFUSE = _SET_STRIPE.values(refusals=_c.refusals + 1).returning(_c.refusals)
+_COUNT_REFUSAL = _SET_STRIPE.values(refusals=_c.refusals + 1).returning(_c.refusals)
 
 
 def is_striped(tx: Transaction, account: Account) -> bool:
@@ -103,7 +108,7 @@ def read(tx: Transaction, account: Account) -> Balance:
 
 
 def lock(tx: Transaction, account: Account) -> Balance:
-    """Every stripe, which makes the balance exact."""
+    """Lock every stripe of an account, creating them if needed. Return the exact balance."""
     if not (stripes := tx.execute(_LOCK, _key(account)).all()):
         empty = {"spent_nanos": 0, "held_nanos": 0, "refusals": 0}
         for stripe in range(STRIPES if is_striped(tx, account) else 1):
@@ -124,32 +129,38 @@ def choose_cap(tx: Transaction, account: Account, nanos: int | None) -> None:
 
 
 def lower_cap(tx: Transaction, account: Account, nanos: int) -> None:
-    """Never raises it, or a part of a flow could lift the cap on the whole."""
+    """Lower an account's cap. Never raise it, so one call cannot lift its whole flow's cap."""
     if (chosen := lock(tx, account).chosen_cap) is None or nanos < chosen:
         choose_cap(tx, account, nanos)
 
 
 def overwrite(tx: Transaction, account: Account, balance: Balance) -> None:
-    """The caller has locked the account."""
+    """Replace an account's balance. The caller must have locked the account."""
     tx.execute(_SET, _key(account) | {"spent_nanos": 0, "held_nanos": 0})
     amounts = {"spent_nanos": balance.spent, "held_nanos": balance.held}
     tx.execute(_SET_STRIPE, _key(account) | {"of_stripe": 0} | amounts)
 
 
 def hold(tx: Transaction, account: Account, call_id: str, nanos: int, cap: int | None) -> None:
-    """The caller has locked the account, or the call's stripe, and found room."""
+    """Reserve `nanos` in an account.
+
+    The caller must have locked the account, or the call's stripe, and found room.
+    """
     change = {"spent": 0, "held": nanos, "cap_nanos": cap}
-    tx.execute(_MOVE, _stripe_of(tx, account, call_id) | change).one()
+    tx.execute(_ADD_AMOUNTS, _stripe_of(tx, account, call_id) | change).one()
 
 
 def charge(tx: Transaction, account: Account, call_id: str, nanos: int, released: int) -> None:
-    """Settle against the day on which the hold was taken. A correction may be negative."""
+    """Add `nanos` to the spend, release a hold, and warn if the budget is nearly used.
+
+    Pass the account of the day on which the hold was taken. A correction may be negative.
+    """
     change = {"spent": nanos, "held": -released}
-    spent, cap = tx.execute(_MOVE, _stripe_of(tx, account, call_id) | change).one()
+    spent, cap = tx.execute(_ADD_AMOUNTS, _stripe_of(tx, account, call_id) | change).one()
     if account.level != "platform" or not cap:
         return
     spent = read(tx, account).spent if is_striped(tx, account) else spent
-    # By level, not on crossing: two stripes could cross a line together, and neither see it.
+    # Check the level, not the crossing: two stripes could cross it at once, and both miss it.
     for percent in WARN_AT_PERCENT if spent < cap else [100]:
         if spent * 100 >= cap * percent:
             amounts = f"{format_nanos(spent)} of {format_nanos(cap)} is spent"
@@ -159,9 +170,12 @@ def charge(tx: Transaction, account: Account, call_id: str, nanos: int, released
 
 
 def count_refusal(tx: Transaction, account: Account, cap: int, message: str) -> None:
-    """Holds keep spend short of the cap, so it is a refusal that says that it is reached."""
+    """Count a refused call. For the first, log a warning and perhaps add the 100% alert.
+
+    Holds keep spend below the cap, so a refusal is the sign that the cap is reached.
+    """
     spent = lock(tx, account).spent
-    if tx.execute(_REFUSE, _key(account) | {"of_stripe": 0}).scalar_one() == 1:
+    if tx.execute(_COUNT_REFUSAL, _key(account) | {"of_stripe": 0}).scalar_one() == 1:
         logger.warning("Calls are being refused. %s", message)
     # With most of the budget left, it is the request that is too large.
     if account.level == "platform" and spent >= cap / 2:
@@ -169,7 +183,10 @@ def count_refusal(tx: Transaction, account: Account, cap: int, message: str) -> 
 
 
 def _alert(tx: Transaction, day: date, cap: int, percent: int, text: str) -> bool:
-    """The cap is in its id, so that a cap that is raised can be reached again."""
+    """Add a budget alert, and return whether it is new.
+
+    Its id includes the cap, so the alerts are sent again after the cap is raised.
+    """
     alert_id, send = f"budget-{day}-{format_nanos(cap)}-{percent}", percent in ALERT_AT_PERCENT
     details = {"percent": percent, "day": str(day), "cap": format_nanos(cap)}
     return alerts.add(tx, alert_id, "budget", text, send=send, **details)

@@ -24,7 +24,10 @@ class Collapse:
 
 
 def collapses(tx: Transaction) -> Iterator[Collapse]:
-    """Each version's latest requests, against all the scene's others on the same provider."""
+    """Yield each prompt version whose cache hit ratio has collapsed.
+
+    A version's latest requests are compared with the scene's other requests to that provider.
+    """
     groups: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in reports.latest_usage(tx, LOOK_BACK_REQUESTS):
         groups[row.scene, row.provider].append(row)

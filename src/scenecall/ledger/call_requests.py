@@ -15,7 +15,7 @@ from scenecall.ledger.tables import prefixes, requests
 
 @dataclass(frozen=True)
 class Labels:
-    """Copied to each of the call's attempts, so that a report needs no join."""
+    """What identifies a call. It is copied to each attempt, so that reports need no join."""
 
     call_id: str
     scene: str
@@ -112,11 +112,15 @@ def read(tx: Transaction, call_id: str) -> Row:
 
 
 def lock(tx: Transaction, call_id: str) -> Row:
-    """Everything that changes a call's attempts starts here, so they change one at a time."""
+    """Lock the call's row and return it.
+
+    Call this before any change to the call's attempts, so that changes happen one at a time.
+    """
     return tx.execute(_LOCK, {"id": call_id}).one()
 
 
 def content(tx: Transaction, call_id: str) -> Content:
+    """Return the call's content, with the conversation before it."""
     own, continues = _stored(tx, call_id)
     if continues is None:
         return own
@@ -124,7 +128,7 @@ def content(tx: Transaction, call_id: str) -> Content:
 
 
 def own_content(tx: Transaction, call_id: str) -> Content:
-    """Without the conversation before it."""
+    """Return the call's content, without the conversation before it."""
     return _stored(tx, call_id)[0]
 
 
@@ -136,10 +140,10 @@ def _stored(tx: Transaction, call_id: str) -> tuple[Content, str | None]:
 
 
 def choose_answer(tx: Transaction, call_id: str, attempt: int) -> None:
-    """The first answer to be recorded wins."""
+    """Record which attempt answered the call, unless one is recorded already."""
     tx.execute(_CHOOSE_ANSWER, {"id": call_id, "answer_attempt": attempt})
 
 
 def fail(tx: Transaction, call_id: str, error: str) -> None:
-    """From here on, no attempt of the call is admitted."""
+    """Mark the call as failed. No attempt of it is admitted after this."""
     tx.execute(_FAIL, {"id": call_id, "error": error})

@@ -45,15 +45,15 @@ class Operator:
         return self.record(f"resumed scene {scene}")
 
     def record(self, action: str) -> str:
-        said = {"operator": self.name, "action": action, "reason": self.reason}
+        values = {"operator": self.name, "action": action, "reason": self.reason}
         self.tx.execute(
-            actions.insert(), {k: storable(v) for k, v in said.items()} | {"at": self.tx.now}
+            actions.insert(), {k: storable(v) for k, v in values.items()} | {"at": self.tx.now}
         )
         return action
 
 
 def paused(tx: Transaction) -> dict[str, str]:
-    """Each paused scene, with the reason."""
+    """Return the reason for each paused scene, by the scene's name."""
     return {row.scene: row.reason for row in tx.execute(_PAUSES)}
 
 

@@ -17,6 +17,7 @@ TOMBSTONE = [Message(role="user", content=ERASED), Message(role="assistant", con
 
 
 def last_call(tx: Transaction, reference: str, tenant: str | None) -> Row:
+    """Return the call that a conversation continues from, or raise InvalidInput."""
     row = tx.execute(sa.select(requests).where(requests.c.call_id == reference)).first()
     # Another tenant's conversation looks just like one that does not exist.
     if row is None or row.tenant != tenant or row.answer_attempt is None:
@@ -27,8 +28,8 @@ def last_call(tx: Transaction, reference: str, tenant: str | None) -> Row:
 
 
 def turns(tx: Transaction, reference: str, with_reasoning: bool) -> list[Message]:
-    """Every message up to and including that call's answer, oldest first."""
-    r, said = requests.c, exchanges.c
+    """Return every message up to and including that call's answer, oldest first."""
+    r, exchange = requests.c, exchanges.c
     start = sa.select(r.call_id, r.continues, sa.literal_column("0", sa.Integer).label("age"))
     chain = start.where(r.call_id == reference).cte("chain", recursive=True)
     chain = chain.union_all(
@@ -37,10 +38,12 @@ def turns(tx: Transaction, reference: str, with_reasoning: bool) -> list[Message
     answering = (attempts.c.call_id == r.call_id) & (attempts.c.attempt == r.answer_attempt)
     query = (
         sa.select(r.messages, r.examples, r.erased_at, attempts.c.provider)
-        .add_columns(said.answer, said.reasoning, said.tool_calls)
+        .add_columns(exchange.answer, exchange.reasoning, exchange.tool_calls)
         .join_from(chain, requests, r.call_id == chain.c.call_id)
         .join(attempts, answering)
-        .outerjoin(exchanges, (said.call_id == r.call_id) & (said.attempt == r.answer_attempt))
+        .outerjoin(
+            exchanges, (exchange.call_id == r.call_id) & (exchange.attempt == r.answer_attempt)
+        )
     )
     messages: list[Message] = []
     for row in tx.execute(query.order_by(chain.c.age.desc())):
@@ -52,16 +55,19 @@ def turns(tx: Transaction, reference: str, with_reasoning: bool) -> list[Message
 
 
 def _without_broken_tool_turns(messages: list[Message]) -> list[Message]:
-    """Providers refuse a tool call whose result was erased, and a result whose call was."""
-    mended: list[Message] = []
+    """Return the messages without the tool calls and results whose other half was erased.
+
+    Providers refuse a tool call that has no result, and a result that has no tool call.
+    """
+    repaired: list[Message] = []
     for message, following in zip(messages, [*messages[1:], None], strict=True):
         if following == TOMBSTONE[0] and "tool_calls" in message:
             message = Message(role="assistant", content=message["content"] or ERASED)
-        if message["role"] != "tool" or mended[-1:] not in ([TOMBSTONE[0]], [TOMBSTONE[1]]):
-            mended.append(message)
-        elif mended[-1] == TOMBSTONE[1]:
-            mended.append(TOMBSTONE[0])
-    return mended
+        if message["role"] != "tool" or repaired[-1:] not in ([TOMBSTONE[0]], [TOMBSTONE[1]]):
+            repaired.append(message)
+        elif repaired[-1] == TOMBSTONE[1]:
+            repaired.append(TOMBSTONE[0])
+    return repaired
 
 
 def _answer(row: Row, with_reasoning: bool) -> Message:

@@ -35,7 +35,7 @@ class Transaction:
 
     @functools.cached_property
     def now(self) -> datetime:
-        """The database's time, so that workers with different clocks agree on days and leases."""
+        """Return the database's time, so that all workers agree on days and leases."""
         if self._clock is not None:
             return self._clock()
         if self.on_postgres:
@@ -44,7 +44,7 @@ class Transaction:
         return datetime.now(UTC)
 
     def insert_if_absent(self, table: sa.Table, **values: Any) -> bool:
-        """Whether it was absent."""
+        """Insert a row unless its key exists. Return whether it was inserted."""
         return bool(self.execute(_insert_if_absent(table, self.on_postgres), values).rowcount)
 
 
@@ -60,7 +60,7 @@ def _insert_if_absent(table: sa.Table, on_postgres: bool) -> sa.Insert:
 
 
 class Database:
-    """Runs each transaction whole on one thread, where a cancelled task cannot tear it."""
+    """A connection pool. Each transaction runs on one thread, safe from task cancellation."""
 
     def __init__(self, url: str, clock: Clock | None = None) -> None:
         self._engine = _create_engine(url)
@@ -156,7 +156,10 @@ def _sqlite_engine(path: Path, common: dict[str, Any]) -> sa.Engine:
 
 
 def _use_write_ahead_log(connection: sqlite3.Connection, _: Any) -> None:
-    """Readers then never block the writer. The switch ignores SQLite's own busy timeout."""
+    """Switch SQLite to its write-ahead log, so that readers never block the writer.
+
+    The switch ignores SQLite's own busy timeout, so this retries it.
+    """
     connection.execute("PRAGMA secure_delete = ON")  # Erased text is overwritten, not just freed.
     give_up = time.monotonic() + LOCK_TIMEOUT_SECONDS
     while True:

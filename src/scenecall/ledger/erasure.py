@@ -1,4 +1,4 @@
-"""Remove users' text. The ledger's rows stay, and each request stays as a tombstone."""
+"""Remove users' text. The rows of their attempts and requests stay, without the text."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -19,7 +19,7 @@ from scenecall.ledger.tables import (
 from scenecall.wire import MAX_DEADLINE_SECONDS
 
 CALLS_AT_ONCE = 500
-"""So that no transaction keeps workers waiting for long."""
+"""A limit, so that no transaction keeps workers waiting for long."""
 
 _LAST_ERASED = sa.select(sa.func.max(erasures.c.erased_at)).where(
     erasures.c.user_id == sa.bindparam("user"),
@@ -28,12 +28,14 @@ _LAST_ERASED = sa.select(sa.func.max(erasures.c.erased_at)).where(
 
 
 def stop_user(tx: Transaction, user: str, tenant: str | None) -> None:
-    """Send nothing more of what the user has asked so far, be it running or still queued."""
+    """Stop the user's running and queued calls, so that no more of their text is sent."""
     tx.execute(erasures.insert().values(user_id=user, tenant=tenant, erased_at=tx.now))
     gone = {"request": {}, "done": True, "error": "Erased", "message": "Its user was erased."}
-    tx.execute(sa.update(batch_lines).where(_theirs(batch_lines, user, tenant)).values(gone))
+    tx.execute(
+        sa.update(batch_lines).where(_belongs_to_user(batch_lines, user, tenant)).values(gone)
+    )
     recent = requests.c.created_at > tx.now - timedelta(seconds=MAX_DEADLINE_SECONDS)
-    _end_running(tx, recent & _theirs(requests, user, tenant))
+    _end_running(tx, recent & _belongs_to_user(requests, user, tenant))
 
 
 def last_erased(tx: Transaction, user: str, tenant: str | None) -> datetime | None:
@@ -42,8 +44,8 @@ def last_erased(tx: Transaction, user: str, tenant: str | None) -> datetime | No
 
 
 def erase_user(tx: Transaction, user: str, tenant: str | None) -> int:
-    """Erase some of the user's calls, and say how many. Repeat it until that is 0."""
-    return _erase(tx, _theirs(requests, user, tenant))
+    """Erase some of the user's calls, and return how many. Repeat until it returns 0."""
+    return _erase(tx, _belongs_to_user(requests, user, tenant))
 
 
 def erase_expired(tx: Transaction, retention: timedelta) -> int:
@@ -76,5 +78,5 @@ def _end_running(tx: Transaction, which: sa.ColumnElement[bool]) -> None:
     tx.execute(sa.update(requests).where(which, running).values(error=CallCancelled.__name__))
 
 
-def _theirs(table: sa.Table, user: str, tenant: str | None) -> sa.ColumnElement[bool]:
+def _belongs_to_user(table: sa.Table, user: str, tenant: str | None) -> sa.ColumnElement[bool]:
     return (table.c.user_id == user) & (sa.true() if tenant is None else table.c.tenant == tenant)

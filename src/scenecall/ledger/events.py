@@ -16,13 +16,13 @@ _CALLS_PER_QUERY = 200
 
 
 def reset(tx: Transaction, call_id: str, attempt: int) -> None:
-    """The caller has locked the call."""
+    """Add an event that discards the text so far. The caller must have locked the call."""
     _append(tx, call_id, attempt, "reset", "")
 
 
 def add_text(tx: Transaction, call_id: str, attempt: int, text: str) -> None:
     erased = call_requests.lock(tx, call_id).erased_at is not None
-    # A worker that was given up for dead must not write into its successor's answer.
+    # A worker that was presumed dead must not write into the next attempt's answer.
     if not erased and attempt in attempts.pending(tx, call_id):
         _append(tx, call_id, attempt, "text", text)
 
@@ -35,7 +35,7 @@ def _append(tx: Transaction, call_id: str, attempt: int, kind: str, text: str) -
 
 
 def after(tx: Transaction, positions: Mapping[str, int]) -> Sequence[Row]:
-    """The events of several calls, each past a position of its own."""
+    """Return the events of several calls, each after the position given for it."""
     wanted = [(events.c.call_id == call) & (events.c.position > n) for call, n in positions.items()]
     rows: list[Row] = []
     for start in range(0, len(wanted), _CALLS_PER_QUERY):
@@ -45,7 +45,7 @@ def after(tx: Transaction, positions: Mapping[str, int]) -> Sequence[Row]:
 
 
 def forget_old(tx: Transaction) -> None:
-    """A call's events go together, since a reader could make nothing of only the later ones."""
+    """Delete the events of old calls. A call loses all at once, since a part is of no use."""
     begun = (events.c.position == 1) & (events.c.created_at < tx.now - LIFETIME)
     old = sa.select(events.c.call_id).where(begun).limit(1000)
     tx.execute(sa.delete(events).where(events.c.call_id.in_(old)))

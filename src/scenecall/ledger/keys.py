@@ -17,7 +17,7 @@ def claim(
     call: call_requests.Labels,
     lifetime: timedelta,
 ) -> Row | None:
-    """Take the key for this call, unless it is another's: then return the key's row.
+    """Take the key for this call and return None. If another call has it, return its row.
 
     A call keeps its key while it runs, and for the key's lifetime if it was answered.
     """
@@ -43,7 +43,7 @@ def claim(
 
 
 def holder(tx: Transaction, key_hash: str) -> Row | None:
-    """The key's row, if its call is running or was answered."""
+    """Return the key's row if its call is running or was answered, or else None."""
     r = requests.c
     running = r.error.is_(None) & (r.deadline_at > tx.now)
     answered = r.answer_attempt.is_not(None) & (keys.c.expires_at > tx.now)

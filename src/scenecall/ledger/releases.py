@@ -24,12 +24,12 @@ def record_evaluation(
 
 
 def latest_evaluation(tx: Transaction, candidate: Candidate) -> Row | None:
-    query = sa.select(evaluations).where(_is(evaluations, candidate))
+    query = sa.select(evaluations).where(_matches(evaluations, candidate))
     return tx.execute(query.order_by(evaluations.c.recorded_at.desc()).limit(1)).first()
 
 
 def is_evaluated(tx: Transaction, candidate: Candidate) -> bool:
-    """The latest run decides, so that a version cannot be run until it once gets lucky."""
+    """Return whether the latest evaluation passed. One lucky earlier pass does not count."""
     latest = latest_evaluation(tx, candidate)
     return latest is not None and bool(latest.passed)
 
@@ -37,11 +37,11 @@ def is_evaluated(tx: Transaction, candidate: Candidate) -> bool:
 def canary_calls(tx: Transaction, candidate: Candidate) -> int:
     answered = attempts.c.outcome == Outcome.OK
     query = sa.select(sa.func.count(attempts.c.call_id.distinct()))
-    return tx.execute(query.where(IS_CANARY, _is(attempts, candidate), answered)).scalar_one()
+    return tx.execute(query.where(IS_CANARY, _matches(attempts, candidate), answered)).scalar_one()
 
 
 def promotion(tx: Transaction, candidate: Candidate) -> Row | None:
-    return tx.execute(sa.select(promotions).where(_is(promotions, candidate))).first()
+    return tx.execute(sa.select(promotions).where(_matches(promotions, candidate))).first()
 
 
 def promote(tx: Transaction, candidate: Candidate, grounds: str) -> None:
@@ -54,11 +54,11 @@ def has_baseline(tx: Transaction, scene: str) -> bool:
 
 
 def record_baseline(tx: Transaction, scene: str, candidates: Sequence[Candidate]) -> None:
-    """What a scene serves when it is first seen as core is not a change."""
+    """Promote what a scene serves when it is first seen as core. Later, do nothing."""
     if not has_baseline(tx, scene):
         for candidate in candidates:
             promote(tx, candidate, "it was in use when the scene became core")
 
 
-def _is(table: sa.Table, candidate: Candidate) -> sa.ColumnElement[bool]:
+def _matches(table: sa.Table, candidate: Candidate) -> sa.ColumnElement[bool]:
     return (table.c.scene == candidate.scene) & (table.c.prompt_hash == candidate.prompt_hash)

@@ -39,7 +39,7 @@ _COLUMNS = {
 
 
 def latest_attempts(tx: Transaction, limit: int, scene: str | None = None) -> Sequence[Row]:
-    """Oldest first."""
+    """Return the latest `limit` attempts, oldest first."""
     query = sa.select(attempts).order_by(attempts.c.started_at.desc(), attempts.c.attempt.desc())
     if scene is not None:
         query = query.where(attempts.c.scene == scene)
@@ -47,7 +47,10 @@ def latest_attempts(tx: Transaction, limit: int, scene: str | None = None) -> Se
 
 
 def find_call(tx: Transaction, call_id: str, workflow_id: str) -> Row | None:
-    """By its own id, or else the latest call of its workflow: a repeated key's first answer."""
+    """Return the call with this id, or else the latest call of its workflow, or None.
+
+    For a repeated key, the workflow's call is the one that has the first answer.
+    """
     matches = (requests.c.call_id == call_id) | requests.c.workflow_id.in_([call_id, workflow_id])
     best_first = ((requests.c.call_id == call_id).desc(), requests.c.created_at.desc())
     return tx.execute(sa.select(requests).where(matches).order_by(*best_first).limit(1)).first()
@@ -56,9 +59,9 @@ def find_call(tx: Transaction, call_id: str, workflow_id: str) -> Row | None:
 def spend(
     tx: Transaction, by: Sequence[Dimension], first: date, last: date, **only: str
 ) -> Sequence[Row]:
-    """Totals for budget days `first` to `last`, dearest group first. No dimensions: one total.
+    """Return totals for budget days `first` to `last`, most expensive group first.
 
-    `only` keeps the rows with a given value in a dimension.
+    With no dimensions, return one total. `only` keeps the rows with a given value in a dimension.
     """
     c = attempts.c
     groups = [_column(dimension).label(dimension.value) for dimension in by]
@@ -96,7 +99,7 @@ def first_day(tx: Transaction, flow: str) -> date | None:
 
 
 def latest_usage(tx: Transaction, limit: int) -> Sequence[Row]:
-    """The input tokens of the latest live requests, newest first."""
+    """Return the input tokens of the latest requests, newest first, without evaluations."""
     c = attempts.c
     query = sa.select(
         c.scene, c.provider, c.prompt_id, c.prompt_version, c.input_tokens, c.cached_input_tokens
@@ -111,6 +114,7 @@ def _column(dimension: Dimension) -> sa.Column[Any]:
 def total(
     column: sa.ColumnElement[int], only: sa.ColumnElement[bool] | None = None
 ) -> sa.ColumnElement[int]:
+    """Return a SQL sum of a column over the rows that match `only`. It is 0 with no rows."""
     total = sa.func.sum(column)
     return sa.cast(
         sa.func.coalesce(total if only is None else total.filter(only), 0), sa.BigInteger

@@ -42,7 +42,7 @@ def prepare(database: Database, currency: str, *, upgrade: bool = True) -> str:
 
 @contextlib.contextmanager
 def opened(database_url: str, currency: str) -> Iterator[Database]:
-    """For a command that serves no calls, and so leaves upgrades to the workers."""
+    """Open the ledger for a command that serves no calls. Upgrades are left to the workers."""
     with contextlib.closing(Database(database_url)) as database:
         prepare(database, currency, upgrade=False)
         yield database

@@ -39,7 +39,7 @@ class Outcome(StrEnum):
 
 
 class Instant(TypeDecorator[datetime]):
-    """UTC in and out. SQLite would drop the zone, and PostgreSQL answer in the session's."""
+    """A time in UTC. Otherwise SQLite drops the zone, and PostgreSQL uses the connection's."""
 
     impl = DateTime(timezone=True)
     cache_ok = True

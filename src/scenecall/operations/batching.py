@@ -70,7 +70,7 @@ class Batch:
     def __init__(
         self, project: Project, scene: Scene, path: Path, name: str, options: CallOptions
     ) -> None:
-        """Every line is checked here, before anything is spent."""
+        """Read the file and check every line, before anything is spent."""
         if not project.config.privacy.store_messages:
             raise ConfigError("A batch keeps its lines in the ledger, so it needs store_messages.")
         self._project, self._scene = project, scene
@@ -169,7 +169,7 @@ class Batch:
         await ending
 
     def results(self, tx: Transaction) -> Iterator[dict[str, Any]]:
-        """One for each line, in the file's order."""
+        """Yield the result of each line, in the file's order."""
         for row in batches.outcomes(tx, self.id):
             place = {"line": row.number, "id": self.lines[row.number].id, "call_id": row.call_id}
             call = call_requests.read(tx, row.call_id) if row.done and row.error is None else None

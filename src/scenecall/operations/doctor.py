@@ -100,9 +100,9 @@ async def _temporal(project: Project, home: Home, ledger_id: str | None) -> Asyn
     yield Check("temporal", "ok", f"{server.address}, namespace {server.client.namespace}")
     recent = time.time() - WORKER_SILENT_SECONDS
     workers = {p.identity for p in seen if p.last_access_time.ToSeconds() > recent}
-    if strangers := [w for w in workers if namespace.ledger_in(w) not in (None, ledger_id)]:
+    if on_other_ledgers := [w for w in workers if namespace.ledger_in(w) not in (None, ledger_id)]:
         fix = "Give every worker, and this command, the same SCENECALL_DATABASE_URL."
-        yield Check("workers", "failed", f"{strangers[0]} uses another ledger.\n{fix}")
+        yield Check("workers", "failed", f"{on_other_ledgers[0]} uses another ledger.\n{fix}")
     elif workers:
         when = f"in the last {WORKER_SILENT_SECONDS} s, though one may have stopped since"
         yield Check("workers", "ok", f"{len(workers)} polled task queue '{queue}' {when}")

@@ -13,7 +13,7 @@ MAX_BYTES = 256 * 1024 * 1024
 
 
 def read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object with its line number. Blank lines are skipped."""
+    """Yield each line's number and object. Skip blank lines."""
     for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
         if not line.strip():
             continue

@@ -59,13 +59,13 @@ class LedgerView:
         }
 
     def _exchange(self, row: Row) -> Record:
-        said = attempts.exchange(self.tx, row.call_id, row.attempt)
+        exchange = attempts.exchange(self.tx, row.call_id, row.attempt)
         follow_up = attempts.follow_up(self.tx, row.call_id, row.route_index, row.reask)
         return {
             "follow_up": follow_up if row.sent else [],
-            "reasoning": said and said.reasoning,
-            "answer": said and said.answer,
-            "tool_calls": said.tool_calls if said else [],
+            "reasoning": exchange and exchange.reasoning,
+            "answer": exchange and exchange.answer,
+            "tool_calls": exchange.tool_calls if exchange else [],
         }
 
     def actions(self, limit: int) -> list[Record]:
@@ -95,7 +95,7 @@ class LedgerView:
         return reports.first_day(self.tx, flow)
 
     def comparison(self, scene: str, since: date | None) -> Record:
-        """A scene's live calls, by version. Evaluations are left out."""
+        """Return a scene's totals by version, without evaluations."""
         by = [Dimension.VERSION, Dimension.VARIANT, Dimension.TRACK]
         first = since or self.today - timedelta(days=COMPARED_DAYS - 1)
         groups = self.spend(by, first, self.today, scene=scene)

@@ -25,7 +25,7 @@ CONFIG_VARIABLE = "SCENECALL_CONFIG"
 OVERRIDES_VARIABLE = "LLM_SCENE_OVERRIDES_JSON"
 PREFIX_MODE_VARIABLE = "LLM_CACHE_PREFIX_MODE"
 
-_GUARDS = {"core", "min_pass_rate", "min_canary_calls", "user_facing"}
+_NOT_OVERRIDABLE = {"core", "min_pass_rate", "min_canary_calls", "user_facing"}
 
 PrefixMode = Literal["strict", "warn", "off"]
 
@@ -47,7 +47,7 @@ def _timezone(name: str) -> str:
     return name
 
 
-def _each_once(routes: list[str]) -> list[str]:
+def _no_repeats(routes: list[str]) -> list[str]:
     if len(set(routes)) < len(routes):
         raise ValueError("a route is listed twice; raise attempts_per_route instead")
     return routes
@@ -56,7 +56,7 @@ def _each_once(routes: list[str]) -> list[str]:
 Name = Annotated[str, BeforeValidator(_name)]
 Amount = Annotated[Decimal, Field(ge=0, le=MAX_AMOUNT)]
 Tokens = Annotated[int, Field(ge=1, le=10_000_000)]
-Routes = Annotated[list[str], Field(min_length=1, max_length=20), AfterValidator(_each_once)]
+Routes = Annotated[list[str], Field(min_length=1, max_length=20), AfterValidator(_no_repeats)]
 
 
 class BudgetConfig(Section):
@@ -74,7 +74,10 @@ class BudgetConfig(Section):
         return self
 
     def in_force(self, chosen_cap: int | None) -> tuple[int, int | None]:
-        """A day's cap and ceiling in nanos. Raising the cap leaves critical scenes their margin."""
+        """Return a day's cap and ceiling in nanos.
+
+        Raising the cap raises the ceiling by as much, so that critical scenes keep their margin.
+        """
         daily = to_nanos(self.daily)
         cap = daily if chosen_cap is None else chosen_cap
         if self.critical_ceiling is None:
@@ -178,7 +181,7 @@ class Config(Section):
         return resolve_route(name, self.providers, self.currency)
 
     def route_for_model(self, model: str) -> str:
-        """The route that a prompt file or a call means by a model's name."""
+        """Return the route for a model's name, as given in a prompt file or a call."""
         name = self.model_aliases.get(model, model)
         if name.partition("/")[0] not in self.providers:
             raise ConfigError(
@@ -188,15 +191,15 @@ class Config(Section):
         return name
 
     def missing_clauses(self, system: str) -> list[str]:
-        """Spaces, line breaks and letter case make no difference."""
+        """Return the compliance clauses that `system` lacks, ignoring whitespace and case."""
         return [
             text if name == text else f"{name} ({text.strip()})"
             for name, text in self.compliance.items()
-            if _squeezed(text) not in _squeezed(system)
+            if _without_space_or_case(text) not in _without_space_or_case(system)
         ]
 
 
-def _squeezed(text: str) -> str:
+def _without_space_or_case(text: str) -> str:
     return re.sub(r"\s", "", text).casefold()
 
 
@@ -205,7 +208,7 @@ def config_path(given: str | Path | None = None) -> Path:
 
 
 def load_config(path: Path) -> tuple[Config, Document]:
-    """The config with any overrides applied, and the document, to locate later problems in."""
+    """Return the config with any overrides applied, and its document for locating errors."""
     if not path.exists():
         raise ConfigError(
             f"There is no {path}. Run `scenecall init` to start a project, "
@@ -235,7 +238,9 @@ def _read_overrides(config: Config) -> dict[str, dict[str, Any]]:
         raise ConfigError(f'{OVERRIDES_VARIABLE} should be like {{"scene": {{"version": "v2"}}}}')
     if unknown := sorted(overrides.keys() - config.scenes.keys()):
         raise ConfigError(f"{OVERRIDES_VARIABLE}: the config has no scene '{unknown[0]}'")
-    if guarded := sorted(_GUARDS.intersection(key for o in overrides.values() for key in o)):
+    if guarded := sorted(
+        _NOT_OVERRIDABLE.intersection(key for o in overrides.values() for key in o)
+    ):
         raise ConfigError(f"{OVERRIDES_VARIABLE} cannot change '{guarded[0]}'; the config file can")
     return overrides
 

@@ -41,7 +41,7 @@ class Project:
 
     @classmethod
     def load(cls, path: str | Path | None = None) -> Self:
-        """Raises ConfigError with every dangling reference."""
+        """Load a project. Raise ConfigError with every reference that leads nowhere."""
         path = config_path(path)
         config, document = load_config(path)
         prompts = load_prompts(path, config, document)
@@ -88,7 +88,7 @@ class Project:
         raise UnknownScene(f"There is no scene '{name}'. The scenes are: {known}.")
 
     def scene_with_version(self, name: str, version: str | None, variant: str | None) -> Scene:
-        """A scene with another version or variant of its prompt, or as it is with neither."""
+        """Return a scene with another version or variant of its prompt, if either is given."""
         scene = self.scene(name)
         if version is None and variant is None:
             return scene
@@ -105,7 +105,10 @@ class Project:
 
 
 def load_prompts(path: Path, config: Config, document: Document) -> PromptRegistry:
-    """Run the project's own modules first: they register its schemas, partials and helpers."""
+    """Import the project's modules, and then load its prompts.
+
+    The modules come first because they register schemas, partials and helpers.
+    """
     root = path.parent
     if config.imports:
         make_importable(root)
@@ -146,13 +149,16 @@ def _route_problems(config: Config, document: Document) -> Iterator[str]:
 def _baselines(builder: SceneBuilder, document: Document) -> Iterator[Scene]:
     if any(settings.core for settings in builder.config.scenes.values()):
         for name, settings in document.validate(Config).scenes.items():
-            with contextlib.suppress(ConfigError):  # An override may be covering for it.
+            with contextlib.suppress(ConfigError):  # An override may be fixing it.
                 if settings.core:
                     yield builder.bind(name, settings.model_copy(update={"canary": None}))
 
 
 def _bare_prompts(builder: SceneBuilder) -> dict[str, Scene | ConfigError]:
-    """A prompt that has a scene is left out, or its name would be a way round that scene."""
+    """Return a default scene, or the error in building it, for each prompt with no scene.
+
+    A prompt that has a scene is left out. Otherwise a caller could use it to bypass that scene.
+    """
     taken = {settings.prompt for settings in builder.config.scenes.values()}
     groups: dict[str, list[Prompt]] = {}
     for prompt in builder.prompts.prompts:

@@ -1,4 +1,4 @@
-"""Which edition of a scene a call gets, and whether a core scene may serve it."""
+"""Which version of a scene a call gets, and whether a core scene may serve it."""
 
 import logging
 
@@ -20,7 +20,10 @@ def candidate_of(scene: Scene) -> Candidate:
 def choose(
     tx: Transaction, scene: Scene, variant: str | None, canary: bool, mode: PrefixMode
 ) -> Scene:
-    """A canary that is refused gets no calls: its share stays with the current version."""
+    """Return the version of the scene that a call gets, or raise if it may not be served.
+
+    A canary that is refused gets no calls: its share stays with the current version.
+    """
     if variant is not None and variant != scene.prompt.variant:
         if variant not in scene.variants:
             known = ", ".join(scene.variants) or "none"
@@ -40,7 +43,7 @@ def choose(
 
 
 def obstacle(tx: Transaction, scene: Scene) -> str | None:
-    """What the ledger lacks for a core scene to serve this edition, on its track."""
+    """Return why a core scene may not yet serve this version on its track, or None."""
     candidate = candidate_of(scene)
     if not scene.settings.core or releases.promotion(tx, candidate) is not None:
         return None
@@ -65,7 +68,7 @@ def record_baselines(tx: Transaction, project: Project) -> None:
 
 
 def prepare(tx: Transaction, project: Project) -> None:
-    """As a worker starts: record baselines, and say what will be refused."""
+    """Record baselines and log the versions that will be refused. Run as a worker starts."""
     record_baselines(tx, project)
     for scene in project.versions:
         if reason := obstacle(tx, scene):

@@ -1,4 +1,4 @@
-"""A scene's settings joined to a prompt. Where both speak, the scene wins over the file."""
+"""A scene's settings joined to a prompt. The scene's settings override the prompt file's."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -34,7 +34,7 @@ class Scene:
 
     @property
     def versions(self) -> list["Scene"]:
-        """Every form in which the scene may be served."""
+        """Return every form in which the scene may be served: current, variants and canary."""
         return [self, *self.variants.values(), *([self.canary] if self.canary else [])]
 
     @property
@@ -43,12 +43,13 @@ class Scene:
         return self.settings.chat_variable or (candidates[0] if len(candidates) == 1 else None)
 
     def refusal(self, mode: PrefixMode) -> SceneError | None:
+        """Return the error that every call of this version would get, or None."""
         if self.prompt.findings and mode == "strict":
             return VolatilePrefix("\n".join(map(str, self.prompt.findings[:10])))
         return type(self.problems[0])(str(self.problems[0])) if self.problems else None
 
     def in_canary(self, subject: str) -> bool:
-        """A subject that is in at one percentage is in at every higher one."""
+        """Return whether a subject gets the canary. Raising the percentage removes no subject."""
         percent = self.settings.canary.percent if self.settings.canary else 0
         return int(digest(f"{self.name}:{subject}")[:8], 16) < percent / 100 * 16**8
 
@@ -66,6 +67,7 @@ class SceneBuilder:
     lock: Lock
 
     def bind(self, name: str, settings: SceneConfig) -> Scene:
+        """Return the scene for these settings, with its variants and its canary."""
         scene = self.build_version(name, settings, settings.version, settings.variant)
         variants = {}
         for variant in self.prompts.variants(settings.prompt):
@@ -154,7 +156,7 @@ def _sampling(settings: SceneConfig, prompt: Prompt) -> Sampling:
 
 
 def _output(settings: SceneConfig, prompt: Prompt) -> tuple[str | None, str | None]:
-    """The schema's text, and the registered model behind it if there is one."""
+    """Return the output schema's text, and the name of its registered model if it has one."""
     declared = settings.output_schema
     if declared is None:
         return prompt.output_schema, prompt.output_model

@@ -41,6 +41,7 @@ class Lock:
         return _key(prompt) in self._released
 
     def violation(self, prompt: Prompt) -> str | None:
+        """Return a message if the prompt has changed since its release, or else None."""
         if self._released.get(_key(prompt), prompt.content_hash) == prompt.content_hash:
             return None
         remedy = "start a version with `scenecall prompts new`"

@@ -92,6 +92,6 @@ class Prompt:
     def render(
         self, values: Values, history: Sequence[Message] = (), output_instructions: str = ""
     ) -> list[Message]:
-        """The messages to send. Raises InvalidInput if a value is missing or wrong."""
+        """Return the messages to send. Raise InvalidInput if a value is missing or wrong."""
         rendering = self.template.render(values, {}, output_instructions)
         return [*rendering.opening, *history, *rendering.closing]

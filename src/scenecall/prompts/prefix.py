@@ -1,7 +1,7 @@
 """The cache-prefix validator: find what makes a system section differ from call to call.
 
-Providers bill a repeated prefix at a small fraction of the price, and one changed character
-forfeits that for all that follows it. No error says so; only the bill does.
+Providers bill a repeated prefix at a small fraction of the price. One changed character loses that
+discount for all the text after it. There is no error, only a higher bill.
 """
 
 import re

@@ -29,7 +29,7 @@ class PromptRegistry:
         *others: str | Path,
         urls: Iterable[tuple[str, str | None]] = (),
     ) -> None:
-        """`urls` pairs each with the sha256 that its bytes must have, or with None."""
+        """Load the prompts. `urls` pairs each URL with its required sha256, or with None."""
         self.directory = Path(directory)
         self._entries: dict[Key, Prompt | ConfigError] = {}
         self._texts: dict[Key, Source] = dict(definitions.prompts)
@@ -72,7 +72,10 @@ class PromptRegistry:
         return compile_dotprompt(source, self._partials[None] | self._partials.get(source.id, {}))
 
     def get(self, prompt_id: str, version: str | None = None, variant: str | None = None) -> Prompt:
-        """With no version, or `latest`: the flat file, or else the highest version."""
+        """Return a prompt, or raise ConfigError.
+
+        With no version, or `latest`, return the flat file, or else the highest version.
+        """
         if variant is None and not self.versions(prompt_id):
             name, _, suffix = prompt_id.partition(".")
             prompt_id, variant = (name, suffix) if self.versions(name) else (prompt_id, None)
@@ -99,7 +102,7 @@ class PromptRegistry:
         )
 
     def versions(self, prompt_id: str, variant: str | None = None) -> list[str]:
-        """Lowest first, with v2 before v10."""
+        """Return a prompt's versions, lowest first, with v2 before v10."""
         found = (
             entry.version if isinstance(entry, Prompt) else key[1] or LATEST
             for key, entry in self._entries.items()
@@ -120,6 +123,9 @@ class PromptRegistry:
 
 
 def _without_trailing_space(text: str) -> str:
-    """Editors add and strip it unseen. That must not move a prefix, or change a release."""
+    """Return the text without trailing whitespace.
+
+    Editors add and strip it silently. That must not change a prefix or a released version.
+    """
     lines = "\n".join(line.rstrip(" \t") for line in text.split("\n"))
     return lines.rstrip("\n") + "\n" * ("\n" in lines[len(lines.rstrip("\n")) :])

@@ -17,7 +17,7 @@ Key = tuple[str, str | None, str | None]
 
 
 def files_in(directory: Path) -> Iterator[tuple[Path, str | None]]:
-    """Each prompt or partial, with the id that its folder gives it, if it is in one."""
+    """Yield each prompt or partial file, with the id that its folder gives it, or None."""
     for path in sorted([*directory.glob("*"), *directory.glob("*/*")]):
         place = path.relative_to(directory).parts
         suffixes = (".prompt", ".txt") if len(place) == 2 else (".prompt",)
@@ -37,7 +37,7 @@ def path_in(url: str) -> PurePath:
 
 
 def without_secrets(url: str) -> str:
-    """A signed URL carries its credentials in the query."""
+    """Return the URL without its user, password and query, which may hold credentials."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 

@@ -20,7 +20,10 @@ _HOW_TO_INSTALL = (
 
 
 def temporal_binary() -> Path:
-    """Blocks while it installs, which happens once for each user of a machine."""
+    """Return the path of the Temporal CLI, and install it if it is missing.
+
+    Installing blocks, and happens once for each user of a machine.
+    """
     if on_path := shutil.which("temporal"):
         return Path(on_path)
     cache = user_cache_path("scenecall")
@@ -48,7 +51,10 @@ def _from_conda_forge(micromamba: str, cache: Path) -> Path:
 
 
 def _from_the_sdk(cache: Path) -> Path:
-    """The SDK downloads the CLI only on the way to starting a server, so start one and stop it."""
+    """Download the CLI with the SDK, and return its path.
+
+    The SDK downloads it only when it starts a server, so this starts one and stops it.
+    """
     from temporalio.testing import WorkflowEnvironment
 
     downloads = cache / "downloads"

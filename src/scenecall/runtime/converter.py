@@ -18,9 +18,10 @@ _SHARED = PydanticJSONPlainPayloadConverter()
 
 
 class _Json(PydanticJSONPlainPayloadConverter):
-    """Each workflow gets a new converter, which would build its validators all over again.
+    """A JSON converter that shares the validators of our own types between workflows.
 
-    Only our own types can share theirs: the sandbox defines a user's anew for each workflow.
+    Each workflow gets a new converter, which would otherwise build them again. A user's types
+    cannot be shared, because the sandbox defines them again for each workflow.
     """
 
     def from_payload(self, payload: Payload, type_hint: type | None = None) -> object:

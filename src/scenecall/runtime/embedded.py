@@ -1,4 +1,4 @@
-"""A project's embedded Temporal server: the first process in starts it, the last out stops it."""
+"""A project's embedded Temporal server. Its first user starts it, and its last stops it."""
 
 import contextlib
 import json
@@ -50,13 +50,17 @@ class EmbeddedServer:
         self._process: subprocess.Popen[bytes] | None = None
 
     def join(self, port: int | None = None, ui_port: int | None = None) -> ServerInfo:
-        """The ports apply only if the server has yet to start."""
+        """Start using the server and return its addresses.
+
+        The ports apply only if this starts it.
+        """
         with self._lock("change").exclusive():
             info = self._info() if self._running() else self._start(port, ui_port)
             self._use.shared()
         return info
 
     def leave(self) -> None:
+        """Stop using the server, and stop the server if no other process uses it."""
         if not self._directory.exists():
             return
         with self._lock("change").exclusive():
@@ -68,7 +72,7 @@ class EmbeddedServer:
         return FileLock(self._directory / f"{name}.lock")
 
     def _running(self) -> bool:
-        """By the lock that the server inherited: a process id alone may have been reused."""
+        """Return whether the server holds its lock. A process id could have been reused."""
         return self._lock("server").held_by_another()
 
     def _info(self) -> ServerInfo:
@@ -117,7 +121,10 @@ class EmbeddedServer:
 
 
 def _free_ports(*wanted: int | None) -> list[int]:
-    """Any free port by default. At a fixed one, two projects could take each other's server."""
+    """Return the wanted ports, with a free one in place of each None.
+
+    There is no fixed default, because two projects could then connect to each other's server.
+    """
     with contextlib.ExitStack() as sockets:
         return [sockets.enter_context(_listen(port)).getsockname()[1] for port in wanted]
 

@@ -15,7 +15,10 @@ DATABASE_VARIABLE = "SCENECALL_DATABASE_URL"
 
 @dataclass(frozen=True)
 class Home:
-    """A simulation has a ledger and a task queue of its own, so it never meets a real call."""
+    """A project's `.scenecall/` directory.
+
+    A simulation has a ledger and a task queue of its own, so it never mixes with real calls.
+    """
 
     config_path: Path
     simulated: bool = False
@@ -41,7 +44,7 @@ class Home:
         return (self.directory / "simulated.db").exists()
 
     def create(self) -> None:
-        """The directory holds users' text, so it keeps itself out of git."""
+        """Create the directory if needed, with a .gitignore, because it holds users' text."""
         if not self.directory.exists():
             try:
                 self.directory.mkdir(mode=0o700, exist_ok=True)
@@ -56,12 +59,15 @@ class Home:
 
     @property
     def resident_worker(self) -> FileLock:
-        """Shared by the workers that stay up, so that a caller knows it needs none of its own."""
+        """Return the lock that long-running workers share.
+
+        While it is held, a caller does not need to start a worker of its own.
+        """
         name = "simulated-workers" if self.simulated else "workers"
         return FileLock(self.directory / "temporal" / f"{name}.lock")
 
     def following_dev(self) -> "Home":
-        """The simulation, if `dev --simulate` is all that runs in this project."""
+        """Return the simulated home if only `dev --simulate` runs here, or else this home."""
         simulation = Home(self.config_path, simulated=True)
         simulating = simulation.resident_worker.held_by_another()
         return simulation if simulating and not self.resident_worker.held_by_another() else self

@@ -29,7 +29,7 @@ class FileLock:
         return False
 
     def fileno(self) -> int:
-        """A child that inherits this holds the lock until it exits."""
+        """Return the file descriptor. A child that inherits it holds the lock until it exits."""
         assert self._file is not None
         return self._file.fileno()
 

@@ -17,7 +17,7 @@ class BackgroundLoop:
         self._thread.start()
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
-        """Block until the work is done. Safe from any other thread."""
+        """Run a coroutine on the loop and return its result. Safe from any other thread."""
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             return future.result()

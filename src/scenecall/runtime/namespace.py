@@ -20,7 +20,10 @@ _LEDGER_IN_IDENTITY = re.compile(r" ledger:(\w+)$")
 
 
 async def has_search_attributes(client: Client) -> bool:
-    """By a query, which needs no operator's rights. Setting an unknown one would stall a call."""
+    """Return whether the namespace has our search attributes.
+
+    Setting an unknown one would stall a call. This asks by a query, which needs no operator rights.
+    """
     query = " AND ".join(f"{key.name} = 'probe'" for key in SEARCH_ATTRIBUTES)
     try:
         await client.count_workflows(query, rpc_timeout=RPC_TIMEOUT)
@@ -30,7 +33,7 @@ async def has_search_attributes(client: Client) -> bool:
 
 
 async def register_search_attributes(client: Client) -> None:
-    """Where the server lets us. Temporal Cloud does not."""
+    """Add our search attributes if the server allows it. Temporal Cloud does not."""
     keyword = IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD
     request = AddSearchAttributesRequest(
         namespace=client.namespace,
@@ -41,7 +44,7 @@ async def register_search_attributes(client: Client) -> None:
 
 
 async def pollers(client: Client, task_queue: str) -> Sequence[PollerInfo]:
-    """Workers seen in the last few minutes, some of which may have died since."""
+    """Return the workers seen in the last few minutes. Some may have died since."""
     request = DescribeTaskQueueRequest(
         namespace=client.namespace,
         task_queue=TaskQueue(name=task_queue),

@@ -24,7 +24,7 @@ class Server:
     address: str
     ui_url: str | None = None
     cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
-    """Blocking steps, run on `close` or else when the program exits."""
+    """Blocking callbacks, run on `close` or else when the program exits."""
 
     @classmethod
     async def connect(cls, home: Home, port: int | None = None, ui_port: int | None = None) -> Self:
@@ -48,7 +48,10 @@ class Server:
 
 
 def given_server() -> ClientConnectConfig | None:
-    """From TEMPORAL_ADDRESS and the SDK's other variables, or its profile file."""
+    """Return the settings of the server that the environment names, or None.
+
+    They come from TEMPORAL_ADDRESS and the SDK's other variables, or from its profile file.
+    """
     try:
         config = ClientConfig.load_client_connect_config()
     except (RuntimeError, ValueError, OSError) as error:

@@ -9,7 +9,7 @@ from scenecall.errors import ConfigError
 
 
 def interceptors() -> list[Interceptor]:
-    """None unless the program traces, so that a call otherwise pays nothing for this."""
+    """Return the tracing interceptor if the program traces. Otherwise add no cost to a call."""
     endpoints = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
     if not _has_provider() and any(map(os.environ.get, endpoints)):
         _export_by_otlp()

@@ -83,7 +83,10 @@ Tenant = Annotated[str | None, Depends(_tenant)]
 
 
 def _require_local(request: Request) -> None:
-    """With no token to stop it, a web page could reach us by pointing its own name at loopback."""
+    """Raise 403 unless the request names a loopback host and came through no proxy.
+
+    With no tokens set, a web page could otherwise reach us by pointing its own name at loopback.
+    """
     if not is_loopback(request.url.hostname or ""):
         raise HTTPException(403, "With no tokens set, use the host name localhost or 127.0.0.1.")
     if "x-forwarded-for" in request.headers or "forwarded" in request.headers:

@@ -167,7 +167,10 @@ async def _key_holder(service: Service, request: CallRequest) -> str | None:
 
 
 async def _own_handle(service: Service, call_id: str, tenant: str | None) -> CallHandle[Any] | None:
-    """None if only the ledger still has it. Another tenant's call looks like none at all."""
+    """Return the handle of the tenant's call, or None if it must be read from the ledger.
+
+    Raise UnknownCall for another tenant's call, just as for one that does not exist.
+    """
     unknown = UnknownCall(f"There is no call '{shorten(call_id, 200)}'.")
     if call_id != storable(call_id):
         raise unknown

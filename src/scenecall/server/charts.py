@@ -25,7 +25,7 @@ def share(part: float, whole: float) -> float:
 
 
 def timeline(attempts: Sequence[Record]) -> tuple[list[Span], float]:
-    """Each attempt's place between the first's start and the last's end, and those seconds."""
+    """Return each attempt's span on the call's timeline, and the timeline's length in seconds."""
     if not attempts:
         return [], 0
     origin = attempts[0]["started_at"]

@@ -61,7 +61,7 @@ async def complete(
     if not request.stream:
         return _completion(head, await handle.result(withdraw=True))
 
-    events = _at_once(handle) if structured else handle.events(withdraw=True)
+    events = _result_as_events(handle) if structured else handle.events(withdraw=True)
     # Until there is something to send, a failure can still have its proper status.
     while (first := await anext(events)).kind == "reset":
         continue
@@ -69,7 +69,7 @@ async def complete(
     return sse.response(chunks, {"x-scenecall-call-id": quote(handle.call_id)})
 
 
-async def _at_once(handle: CallHandle[Any]) -> AsyncGenerator[StreamEvent, None]:
+async def _result_as_events(handle: CallHandle[Any]) -> AsyncGenerator[StreamEvent, None]:
     result = await handle.result(withdraw=True)
     yield StreamEvent("text", 1, result.attempts, _content(result))
     yield StreamEvent("result", 1, result.attempts, result=result)
@@ -97,7 +97,7 @@ async def _chunks(
         async with contextlib.aclosing(rest):
             while event.result is None:
                 if event.kind == "reset":
-                    raise _cannot_splice(head["id"])
+                    raise _broken_stream_error(head["id"])
                 yield chunk({"content": event.text})
                 event = await anext(rest)
     except SceneError as error:
@@ -111,7 +111,7 @@ async def _chunks(
     yield "data: [DONE]\n\n"
 
 
-def _cannot_splice(call_id: str) -> SceneError:
+def _broken_stream_error(call_id: str) -> SceneError:
     error = ProviderError(
         "The attempt failed after part of its answer was sent. The call goes on: "
         f"get its whole answer from /v1/calls/{call_id}."
@@ -121,7 +121,7 @@ def _cannot_splice(call_id: str) -> SceneError:
 
 
 def _content(result: CallResult[Any]) -> str:
-    """JSON comes without any fence or prose that the model put around it."""
+    """Return the answer's text. For JSON, leave out any fence or prose around it."""
     return result.text if result.output is None else json_text(result.output)
 
 

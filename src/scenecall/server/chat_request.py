@@ -72,7 +72,7 @@ class ChatRequest(_Strict):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_what_asks_nothing(cls, body: Any) -> Any:
+    def _drop_neutral_values(cls, body: Any) -> Any:
         if not isinstance(body, dict):
             return body
         return {k: v for k, v in body.items() if v is not None and v != _NEUTRAL.get(k)}

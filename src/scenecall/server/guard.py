@@ -43,7 +43,7 @@ class Guard:
         app = self._app
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             app = respond(413, _TOO_LARGE)
-        elif "origin" in headers and not _is_own(headers):
+        elif "origin" in headers and not _is_same_origin(headers):
             # A browser adds an operator's password to any site's request.
             app = respond(403, "Requests from pages on other sites are refused.")
         token = context.attach(propagate.extract(headers))
@@ -53,7 +53,7 @@ class Guard:
             context.detach(token)
 
 
-def _is_own(headers: Headers) -> bool:
+def _is_same_origin(headers: Headers) -> bool:
     try:
         return urlsplit(headers["origin"]).netloc == headers.get("host")
     except ValueError:

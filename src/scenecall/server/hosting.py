@@ -38,7 +38,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 @contextlib.asynccontextmanager
 async def serving(scenes: Scenes, listener: socket.socket) -> AsyncIterator[str]:
-    """Gives the URL."""
+    """Serve the app on the socket, and yield its URL."""
     host, port = listener.getsockname()[:2]
     project = Project.load(scenes.home.config_path)
     with contextlib.closing(Database(scenes.home.database_url())) as database:

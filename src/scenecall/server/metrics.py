@@ -1,6 +1,6 @@
 """Prometheus metrics. They come from the ledger, so one scrape covers every worker.
 
-The counters cover the budget day. Prometheus takes their fall at midnight for a restart.
+The counters cover the budget day. Prometheus treats their drop at midnight as a restart.
 """
 
 from collections.abc import Iterator

@@ -17,9 +17,9 @@ from scenecall.server.service import Service
 
 
 def _money(amount: int | Decimal, beside: int | None = None) -> str:
-    """Two decimals, or three significant digits for the small change that one call costs.
+    """Format an amount with two decimals, or three significant digits if it is below 1.
 
-    In a column, all have as many decimals as the largest, `beside`, needs.
+    In a column, pass the largest amount as `beside`, so that all get the same number of decimals.
     """
     value = from_nanos(amount) if isinstance(amount, int) else amount
     if beside:

@@ -76,11 +76,11 @@ def install(app: FastAPI) -> None:
         # We have retried already. A client's own retry is safe only where it cannot pay twice.
         safe = error.call_id is None or "idempotency-key" in request.headers
         retry = {"x-should-retry": "true"} if isinstance(error, errors.Unavailable) and safe else {}
-        return _answer(request, _status(error), describe(error), retry)
+        return _error_response(request, _status(error), describe(error), retry)
 
     @app.exception_handler(Refused)
     async def refused(request: Request, error: Refused) -> Response:
-        return _answer(request, 400, _problem(400, str(error), error.param), {})
+        return _error_response(request, 400, _problem(400, str(error), error.param), {})
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
@@ -94,7 +94,7 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def http_error(request: Request, error: HTTPException) -> Response:
         status = error.status_code
-        return _answer(request, status, _problem(status, error.detail), error.headers or {})
+        return _error_response(request, status, _problem(status, error.detail), error.headers or {})
 
 
 def _status(error: SceneError) -> int:
@@ -103,7 +103,7 @@ def _status(error: SceneError) -> int:
         causes = error.causes.values()
         answered = any(not isinstance(cause, errors.ProviderNotFiled) for cause in causes)
         if answered and all(isinstance(cause, unusable) for cause in causes):
-            return 422  # The providers are well. It is this request that they cannot satisfy.
+            return 422  # The providers work, but cannot satisfy this request.
     return _STATUSES.get(type(error), 502)
 
 
@@ -112,7 +112,7 @@ def _problem(status: int, message: str, param: str | None = None) -> Problem:
     return Problem(message=storable(message), type=kind, param=param and storable(param))
 
 
-def _answer(
+def _error_response(
     request: Request, status: int, problem: Problem, headers: Mapping[str, str]
 ) -> Response:
     # Some HTTP libraries ask for HTML by default, so the API's own routes never give it.

@@ -23,7 +23,10 @@ def response(events: AsyncIterator[str], headers: Mapping[str, str]) -> Streamin
 
 
 async def _kept_alive(events: AsyncIterator[str]) -> AsyncIterator[str]:
-    """Proxies close a connection that is silent, as one is while a model thinks."""
+    """Yield the events, with keep-alive comments during long gaps.
+
+    Proxies close a silent connection, and a stream is silent while a model thinks.
+    """
     while True:
         following = asyncio.ensure_future(anext(events, None))
         try:

@@ -1,4 +1,4 @@
-"""What the simulator says when no one has scripted it. It is no model, and says so."""
+"""The simulator's default answers. They say that they do not come from a model."""
 
 import json
 from typing import Any
@@ -26,7 +26,7 @@ def stand_in_answer(messages: list[dict[str, Any]]) -> str:
 
 
 def stand_in_tool_calls(body: dict[str, Any]) -> list[tuple[str, Any]]:
-    """It uses the tool that is forced, or else the first, once for each user message."""
+    """Return a call of the forced tool, or else of the first, once for each user message."""
     choice = body.get("tool_choice", "auto")
     if choice == "none" or (choice == "auto" and body["messages"][-1]["role"] == "tool"):
         return []
@@ -38,7 +38,7 @@ def stand_in_tool_calls(body: dict[str, Any]) -> list[tuple[str, Any]]:
 
 
 def _instance(schema: Any, root: dict[str, Any], depth: int = 0) -> Any:
-    """A value that passes most schemas. It makes no attempt at a `pattern`."""
+    """Return a value that passes most schemas. `pattern` is ignored."""
     if not isinstance(schema, dict) or depth > 16:
         return None
     if "$ref" in schema:

@@ -1,6 +1,6 @@
 """The simulator's tokenizer, prefix cache and bill.
 
-None of this shares code or data with the ledger's pricing: it is what that is checked against.
+They share no code or data with the ledger's pricing, because they are used to check it.
 """
 
 import hashlib
@@ -46,7 +46,7 @@ def _message_text(message: dict[str, Any]) -> str:
 
 
 class PrefixCache:
-    """Whole blocks from the start of a prompt; the first difference ends the hit."""
+    """Caches whole blocks from the start of a prompt. The first difference ends the hit."""
 
     def __init__(self) -> None:
         self._seen: set[bytes] = set()
@@ -64,7 +64,7 @@ class PrefixCache:
 def charge(
     prices: dict[str, Prices], model: str, hit: int, miss: int, output: int, at: datetime
 ) -> Decimal:
-    """A model with no price here is free."""
+    """Return the cost of a request. A model with no price here is free."""
     long_input = model == "glm-5.1" and hit + miss >= 32_000
     rates = _GLM_5_1_LONG if long_input else prices.get(model, ("0", "0", "0"))
     total = sum(n * Fraction(rate) for n, rate in zip((hit, miss, output), rates, strict=True))

@@ -1,4 +1,4 @@
-"""The simulator's side of the wire, including the ways that it misbehaves."""
+"""The simulator's HTTP server, including the faults that it can simulate."""
 
 import json
 import secrets
@@ -116,4 +116,4 @@ class _Handler(BaseHTTPRequestHandler):
                 self.connection.settimeout(None)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """`Simulator.requests` is the log."""
+        """Log nothing. `Simulator.requests` records every request."""

@@ -26,10 +26,10 @@ class _Script:
 
 
 class Simulator:
-    """Use as a context manager, and point a provider's `base_url` at `url(kind)`."""
+    """A simulated provider. Use it as a context manager, and set `base_url` to `url(kind)`."""
 
     def __init__(self, prices: Mapping[str, billing.Prices] | None = None) -> None:
-        """`prices` adds models to the bill: cache hit, cache miss and output, per million."""
+        """Create a simulator. `prices` adds models: cache hit, miss and output, per million."""
         self.requests: list[Received] = []
         self._prices = billing.LIST_PRICES | dict(prices or {})
         self._scripts: defaultdict[str, _Script] = defaultdict(_Script)
@@ -57,11 +57,11 @@ class Simulator:
 
     @property
     def bill(self) -> Decimal:
-        """In CNY. A request is billed on arrival, whether or not its sender waits."""
+        """Return the total in CNY. A request is billed on arrival, even if its sender leaves."""
         return sum((request.cost for request in self.requests), Decimal(0))
 
     def stand_in_for(self, project: Project) -> Project:
-        """The project with all of its providers pointed here. No real key is read."""
+        """Return the project with all of its providers pointed here. No real key is read."""
         providers = {
             name: settings.without_key(self.url(settings.kind))
             for name, settings in project.config.providers.items()

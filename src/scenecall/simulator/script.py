@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Reply:
-    """With no arguments, a normal answer."""
+    """How the simulator replies to one request. With no arguments, it is a normal answer."""
 
     text: str | None = None
     """By default a labelled stand-in, or an instance of the schema that the prompt asks for."""
@@ -78,7 +78,7 @@ _FAILURES: dict[str, dict[str, Reply]] = {
 
 
 def failure(name: str, kind: str = "deepseek") -> Reply:
-    """An error as that kind of provider words it, such as `failure("no_balance", "glm")`."""
+    """Return an error reply in that provider's words, as in `failure("no_balance", "glm")`."""
     if name not in _FAILURES[kind]:
         raise ValueError(f"{kind} has these failures: {', '.join(_FAILURES[kind])}")
     return _FAILURES[kind][name]

@@ -32,7 +32,7 @@ class SceneEnvironment:
     async def worker(
         self, workflows: Sequence[type] = (), activities: Sequence[Callable[..., Any]] = ()
     ) -> AsyncIterator[Scenes]:
-        """Serve the scenes and your flows. Gives a client, with `.client` and `.task_queue`."""
+        """Serve the scenes and your flows. Yield a client, with `.client` and `.task_queue`."""
         project = self.provider.stand_in_for(Project.load(self.config))
         server = Server(await connect_to({"target_host": self._address}), self._address)
         queue = f"test-{secrets.token_hex(6)}"
@@ -64,7 +64,7 @@ class SceneEnvironment:
 
     @property
     def attempts(self) -> list[Record]:
-        """The ledger's rows, oldest first."""
+        """Return the ledger's attempts, oldest first."""
         with open_ledger_view(
             Project.load(self.config).config, self._home.database_url()
         ) as ledger:

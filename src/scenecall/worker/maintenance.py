@@ -1,4 +1,4 @@
-"""A worker's chores: sweep the ledger, deliver alerts, and keep an eye on its namespace."""
+"""A worker's background tasks: sweep the ledger, deliver alerts, and check its namespace."""
 
 import asyncio
 import logging
@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 class Maintenance:
     def __init__(self, context: WorkerContext, client: Client, task_queue: str) -> None:
         self._context, self._client, self._task_queue = context, client, task_queue
-        self._strangers: set[str] = set()
+        self._on_other_ledgers: set[str] = set()
 
     async def before_serving(self) -> None:
         context, client = self._context, self._client
@@ -38,7 +38,7 @@ class Maintenance:
             logger.info("This namespace lacks scenecall's search attributes. Calls work without.")
 
     async def run(self) -> None:
-        """Each chore has a loop of its own, so that a slow webhook cannot hold up the sweep."""
+        """Run each task in its own endless loop, so a slow webhook cannot delay the sweep."""
         database, privacy = self._context.database, self._context.project.config.privacy
         await asyncio.gather(
             _every(INTERVAL_SECONDS, lambda: sweep(database, privacy.retention_days)),
@@ -49,7 +49,7 @@ class Maintenance:
         )
 
     async def _report_health(self) -> None:
-        """For a container's health check: the file is fresh while both servers answer."""
+        """Touch the container's health file if both the database and Temporal answer."""
         if path := os.environ.get(HEALTH_FILE_VARIABLE):
             await self._context.database.read(controls.paused)
             await namespace.pollers(self._client, self._task_queue)
@@ -61,22 +61,22 @@ class Maintenance:
     async def _find_other_ledgers(self) -> None:
         ours = self._context.ledger_id
         seen = await namespace.pollers(self._client, self._task_queue)
-        strangers = {
+        on_other_ledgers = {
             p.identity for p in seen if namespace.ledger_in(p.identity) not in (None, ours)
         }
-        for identity in sorted(strangers - self._strangers):
+        for identity in sorted(on_other_ledgers - self._on_other_ledgers):
             logger.error(
                 "Worker '%s' has polled task queue '%s' with another ledger than ours (%s). Each "
                 "ledger has a full budget of its own: give all workers one SCENECALL_DATABASE_URL.",
                 *(identity, self._task_queue, ours),
             )
-        self._strangers = strangers
+        self._on_other_ledgers = on_other_ledgers
 
 
-async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+async def _every(seconds: float, task: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
-            await chore()
+            await task()
         except (Unavailable, RPCError, OSError) as error:
             logger.warning("Upkeep will try again: %s", error)
         await asyncio.sleep(seconds)

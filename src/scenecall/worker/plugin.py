@@ -37,7 +37,7 @@ HEARTBEAT_INTERVAL = timedelta(seconds=3)
 
 
 class ScenecallPlugin(SimplePlugin):
-    """Give it to a worker or a replayer, or to the client that they are made from.
+    """Makes a worker serve scenes. Give it to a worker, a replayer, or the client they use.
 
     With `serve=False`, a worker only runs flows that call scenes on another task queue, and needs
     no config, database or key.
@@ -116,7 +116,7 @@ class ScenecallPlugin(SimplePlugin):
 
 
 def require_keys(project: Project) -> None:
-    """A route that is not filed sends nothing, and so needs no key."""
+    """Raise ConfigError if a filed route has no API key. Other routes send nothing."""
     for route in project.routes:
         try:
             if route.filed:
@@ -129,7 +129,7 @@ def require_keys(project: Project) -> None:
 
 
 def _pass_through(runner: WorkflowRunner | None) -> WorkflowRunner:
-    """Otherwise the sandbox would import this package again for every workflow."""
+    """Return a runner whose sandbox does not import this package again for every workflow."""
     runner = runner or SandboxedWorkflowRunner()
     if isinstance(runner, SandboxedWorkflowRunner):
         return replace(

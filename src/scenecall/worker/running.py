@@ -51,7 +51,10 @@ async def resident_worker(
     port: int | None = None,
     ui_port: int | None = None,
 ) -> AsyncIterator[Scenes]:
-    """The ports are those of the embedded server, if this is what starts it."""
+    """Run a long-running worker, and yield a client for it.
+
+    The ports are those of the embedded server, and apply only if this starts it.
+    """
     project = Project.load(config)
     home = Home(project.path, simulate)
     if not simulate:
@@ -77,6 +80,7 @@ async def serving(
     workflows: Sequence[type] = (),
     activities: Sequence[Callable[..., Any]] = (),
 ) -> AsyncIterator[Worker]:
+    """Run a worker for the project, and yield it."""
     task_queue = home.task_queue(project.config.task_queue)
     try:
         await namespace.pollers(client, task_queue)
@@ -109,15 +113,18 @@ async def connect_with_worker(project: Project, home: Home, client: Client | Non
     server = Server(client, "") if client else await Server.connect(home)
     try:
         if needs_worker:
-            await asyncio.to_thread(_start_beside, project, home, server)
+            await asyncio.to_thread(_start_background_worker, project, home, server)
     except BaseException:
         await server.close()
         raise
     return server
 
 
-def _start_beside(project: Project, home: Home, server: Server) -> None:
-    """On a loop of its own: the caller's may end before the server is closed."""
+def _start_background_worker(project: Project, home: Home, server: Server) -> None:
+    """Start a worker in this process, on an event loop of its own.
+
+    The caller's loop may end before the server is closed.
+    """
     loop = server.cleanup.enter_context(contextlib.closing(BackgroundLoop()))
     started, stop = asyncio.Event(), asyncio.Event()
 
@@ -144,6 +151,7 @@ def _start_beside(project: Project, home: Home, server: Server) -> None:
 
 @contextlib.contextmanager
 def stop_signal() -> Iterator[asyncio.Event]:
+    """Yield an event that SIGINT or SIGTERM sets."""
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
 
     def stop_gently() -> None:

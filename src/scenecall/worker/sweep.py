@@ -1,4 +1,4 @@
-"""Close what no workflow is left to close, and forget what has expired."""
+"""Close the attempts that no workflow will close, and delete what has expired."""
 
 import asyncio
 import logging

@@ -1,4 +1,4 @@
-"""Deliver the ledger's alerts. Every worker tries, and a lease lets one at a time."""
+"""Deliver the ledger's alerts. Every worker does this; a lease gives each alert to one."""
 
 import asyncio
 import logging

@@ -1,4 +1,4 @@
-"""An agent: call a scene, run the tools that it asks for, and go round until it answers."""
+"""An agent: call a scene, run the tools that it asks for, and repeat until it answers."""
 
 from dataclasses import replace
 from typing import Any
@@ -77,7 +77,10 @@ class SceneAgent:
 
 
 def _next_request(call: CallRequest, answer: Answer, results: list[dict[str, Any]]) -> CallRequest:
-    """Only a reference and what is new. The ledger has the rest, the tools too."""
+    """Return the request for the agent's next step.
+
+    It holds only the tool results and a reference. The ledger has the rest, including the tools.
+    """
     done: dict[str, Any] = {"input": {}, "context": {}, "tools": None, "tool_choice": None}
     return replace(call, **done, conversation=answer.call_id, messages=results)
 

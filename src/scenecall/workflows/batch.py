@@ -16,9 +16,9 @@ from scenecall.workflows import children
 
 MAX_HISTORY_BYTES = 10_000_000
 
-_MET_BY_EVERY_LINE = (BudgetExceeded, PromptRefused, ScenePaused, UnknownScene)
-_ONE_TRY = timedelta(seconds=30)
-_WHILE_THE_DATABASE_IS_AWAY = timedelta(days=1)
+_ERRORS_THAT_STOP_THE_BATCH = (BudgetExceeded, PromptRefused, ScenePaused, UnknownScene)
+_ACTIVITY_TIMEOUT = timedelta(seconds=30)
+_LONGEST_DATABASE_OUTAGE = timedelta(days=1)
 _RETRY = RetryPolicy(maximum_interval=timedelta(seconds=10))
 
 
@@ -37,8 +37,8 @@ class SceneBatch:
         page = await workflow.execute_activity_method(
             BatchActivities.page,
             batch,
-            start_to_close_timeout=_ONE_TRY,
-            schedule_to_close_timeout=_WHILE_THE_DATABASE_IS_AWAY,
+            start_to_close_timeout=_ACTIVITY_TIMEOUT,
+            schedule_to_close_timeout=_LONGEST_DATABASE_OUTAGE,
             retry_policy=_RETRY,
         )
         if not page.lines:
@@ -68,8 +68,8 @@ class SceneBatch:
             await workflow.execute_local_activity_method(
                 BatchActivities.record,
                 await self._call(batch, line),
-                start_to_close_timeout=_ONE_TRY,
-                schedule_to_close_timeout=_WHILE_THE_DATABASE_IS_AWAY,
+                start_to_close_timeout=_ACTIVITY_TIMEOUT,
+                schedule_to_close_timeout=_LONGEST_DATABASE_OUTAGE,
                 retry_policy=_RETRY,
             )
 
@@ -77,7 +77,7 @@ class SceneBatch:
         try:
             answer = await children.call_scene(line.request)
         except SceneError as error:
-            self._stopping |= isinstance(error, _MET_BY_EVERY_LINE)
+            self._stopping |= isinstance(error, _ERRORS_THAT_STOP_THE_BATCH)
             problem = (type(error).__name__, shorten(str(error), 2000))
             return BatchOutcome(batch.batch_id, line.number, error.call_id, *problem)
         return BatchOutcome(batch.batch_id, line.number, answer.call_id)

@@ -28,10 +28,11 @@ _UNTIL_DEADLINE = RetryPolicy(
 _LOCAL_TIMEOUT = timedelta(seconds=30)
 _CLOSE_TIMEOUT = timedelta(seconds=5)
 _UNANSWERED = "with no answer"
-_CROWDED_OUT = "while other calls held the budget or the provider's slots"
+_WAITING_FOR_ROOM = "while other calls held the budget or the provider's slots"
 
 
 async def plan(request: CallRequest) -> Plan:
+    """Render the prompt, check its limits, and return the call's plan."""
     info = workflow.info()
     call = StartedCall(
         request,
@@ -53,7 +54,8 @@ async def plan(request: CallRequest) -> Plan:
 
 
 async def gate(route_request: RouteRequest, has_waited: bool) -> None:
-    how = _CROWDED_OUT if has_waited else _UNANSWERED
+    """Check the route's filing, breaker and budget. Raise if the request cannot be sent."""
+    how = _WAITING_FOR_ROOM if has_waited else _UNANSWERED
     left = _time_left(route_request.plan, how)
     with _scene_errors(route_request.plan, how):
         await workflow.execute_local_activity_method(
@@ -67,6 +69,7 @@ async def gate(route_request: RouteRequest, has_waited: bool) -> None:
 
 
 async def attempt(route_request: RouteRequest) -> Answer:
+    """Send the request on its route, with retries, and return the answer."""
     with _scene_errors(route_request.plan):
         return await workflow.execute_activity_method(
             AttemptActivity.attempt,
@@ -80,15 +83,16 @@ async def attempt(route_request: RouteRequest) -> Answer:
 
 
 async def wait_for_room(plan: Plan, waits: int) -> None:
+    """Sleep before asking again for budget or a slot. Raise if the deadline would pass."""
     pause = min(0.2 * 1.5 ** min(waits, 30), plan.longest_pause_seconds)
     seconds = pause * workflow.random().uniform(0.5, 1)
     if timedelta(seconds=seconds) >= _time_left(plan):
-        raise _deadline_exceeded(plan, _CROWDED_OUT)
+        raise _deadline_exceeded(plan, _WAITING_FOR_ROOM)
     await workflow.sleep(seconds, summary="Wait for other calls to free budget or a slot")
 
 
 async def close(plan: Plan | None, error: SceneError) -> None:
-    """Tell the ledger that the call has failed, and tell the error what it cost."""
+    """Record in the ledger that the call has failed, and set the error's call id and cost."""
     error.call_id = _call_id()
     if plan is None:
         error.cost = from_nanos(0)

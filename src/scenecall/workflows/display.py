@@ -1,4 +1,4 @@
-"""What a stranger reads in the Temporal UI. Summaries and details are Markdown there."""
+"""The text shown in the Temporal UI, which renders summaries and details as Markdown."""
 
 import re
 
@@ -19,7 +19,7 @@ _SUMMARY_BYTES = 300  # The server allows 400, with the payload's own wrapping.
 
 
 def call_label(scene: str, *prompt: str | None) -> str:
-    """The prompt's id, version and variant, as far as the caller knows them."""
+    """Return a call's summary. `prompt` is its id, version and variant, as far as known."""
     known = " ".join(filter(None, prompt))
     return _summary(f"Scene {scene}" + (f", prompt {known}" if known else ""))
 
@@ -76,12 +76,15 @@ def _describe(plan: Plan, state: str) -> None:
 
 
 def _as_code(text: str) -> str:
-    """Error messages quote providers and users. In a code span, nothing is markup or a link."""
+    """Return the text as a code span, so that nothing in it is markup or a link.
+
+    Error messages quote providers and users.
+    """
     return "`" + " ".join(text.replace("`", "'").split()) + "`"
 
 
 def _summary(text: str) -> str:
-    """Names come from the config, but a model's may still hold markup."""
+    """Return the text shortened and with no markup, which a model's name could hold."""
     text = re.sub(r"[^\w ./:,+-]", "?", text)
     # The default converter spends six bytes on a character outside ASCII.
     return shorten(text, _SUMMARY_BYTES if text.isascii() else _SUMMARY_BYTES // 6)

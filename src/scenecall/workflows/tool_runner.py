@@ -22,25 +22,28 @@ class ToolRunner:
         self._approval_timeout_seconds = approval_timeout_seconds
 
     def decide(self, decision: Decision) -> None:
-        """Only for a use that is waiting: no one can approve what they have not been shown."""
+        """Record a decision only if its approval is waiting, so no one approves an unseen use."""
         if self.approvals.pop(decision.id, None):
             self._decisions[decision.id] = decision
 
     async def run_all(self, step: int, calls: Sequence[ToolCall]) -> list[dict[str, Any]]:
+        """Run the tool calls of one step together, and return a tool message for each."""
         # Numbered here, since some providers give every step's calls the same ids.
-        uses = (self._use(f"{step}.{number}", call) for number, call in enumerate(calls, 1))
+        uses = (self._run_tool(f"{step}.{number}", call) for number, call in enumerate(calls, 1))
         room = MAX_RESULT_CHARACTERS // len(calls)
         return [
             {"role": "tool", "tool_call_id": call.id, "content": shorten_result(result, room)}
             for call, result in zip(calls, await asyncio.gather(*uses), strict=True)
         ]
 
-    async def _use(self, use: str, call: ToolCall) -> str:
+    async def _run_tool(self, use: str, call: ToolCall) -> str:
         if call.problem or call.name not in self._tools:
             return f"Error: {call.problem or 'There is no such tool.'}"
         tool = self._tools[call.name]
         arguments = tool.defaults | json.loads(call.arguments)
-        if tool.approval and (refusal := await self._refusal(Approval(use, tool.name, arguments))):
+        if tool.approval and (
+            refusal := await self._wait_for_approval(Approval(use, tool.name, arguments))
+        ):
             return f"Not run: {refusal}"
         self.running[use] = tool.name
         try:
@@ -63,7 +66,8 @@ class ToolRunner:
             return result
         return json.dumps(result, ensure_ascii=False, default=str)
 
-    async def _refusal(self, approval: Approval) -> str | None:
+    async def _wait_for_approval(self, approval: Approval) -> str | None:
+        """Wait for a decision. Return None if it is approved, or else the reason."""
         self.approvals[approval.id] = approval
         try:
             await workflow.wait_condition(

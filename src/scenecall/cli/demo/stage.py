@@ -1,4 +1,4 @@
-"""A throwaway project with a real server and a real worker process, for the tour to play on."""
+"""A temporary project for the tour, with a real server and a real worker process."""
 
 import asyncio
 import contextlib
@@ -53,7 +53,10 @@ class Stage:
         return self.home.config_path.with_name("worker.log")
 
     async def start_worker(self) -> None:
-        """With `settings` as they are now. JSON is YAML too."""
+        """Write `settings` as the config, start a worker, and wait until it is ready.
+
+        The config is written as JSON, which is also valid YAML.
+        """
         self.home.config_path.write_text(json.dumps(self.settings, indent=2))
         environment = {
             "TEMPORAL_ADDRESS": self.address,
@@ -117,7 +120,7 @@ async def set_up() -> AsyncIterator[Stage]:
 
 
 def _forget_real_settings() -> None:
-    """The tour must not touch a real server, ledger or account, whatever the shell has set."""
+    """Unset the shell's settings, so the tour touches no real server, ledger or account."""
     for name in list(os.environ):
         if name.startswith(("TEMPORAL_", "SCENECALL_", "LLM_", "DEEPSEEK_", "GLM_")):
             del os.environ[name]

@@ -22,7 +22,7 @@ MAX_CASES = 10_000
 _ABSENT = object()
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
@@ -47,15 +47,15 @@ def _function(name: Any) -> Any:
 
 
 _Text = Annotated[str, Field(min_length=1)]
-_Texts = Annotated[list[_Text], BeforeValidator(_listed)]
+_Texts = Annotated[list[_Text], BeforeValidator(_as_list)]
 
 
 class Expectation(Section):
     contains: _Texts = Field(default_factory=list)
     not_contains: _Texts = Field(default_factory=list)
-    regex: Annotated[list[Annotated[_Text, AfterValidator(_pattern)]], BeforeValidator(_listed)] = (
-        Field(default_factory=list)
-    )
+    regex: Annotated[
+        list[Annotated[_Text, AfterValidator(_pattern)]], BeforeValidator(_as_list)
+    ] = Field(default_factory=list)
     schema_: Annotated[dict[str, Any], AfterValidator(_schema)] | None = Field(None, alias="schema")
     fields: dict[str, JsonValue] = Field(default_factory=dict)
     python: Annotated[Callable[..., Any], BeforeValidator(_function)] | None = None
@@ -95,11 +95,11 @@ class Expectation(Section):
 
 
 def _field(value: Any, path: str) -> Any:
-    for step in path.split("."):
-        if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
-            value = value[int(step)]
-        elif isinstance(value, dict) and step in value:
-            value = value[step]
+    for key in path.split("."):
+        if isinstance(value, list) and key.isdecimal() and int(key) < len(value):
+            value = value[int(key)]
+        elif isinstance(value, dict) and key in value:
+            value = value[key]
         else:
             return _ABSENT
     return value
@@ -108,7 +108,10 @@ def _field(value: Any, path: str) -> Any:
 def _function_failures(
     check: Callable[..., Any], input: dict[str, Any], result: CallResult[Any]
 ) -> Iterator[str]:
-    """Only True passes, so that a function that forgets to return cannot pass everything."""
+    """Run a custom check, and yield a failure unless it returns True.
+
+    Only True passes, so that a function that forgets to return cannot pass everything.
+    """
     name = getattr(check, "__name__", "the function")
     try:
         verdict = check(input, result)

@@ -72,7 +72,7 @@ async def evaluate(
     concurrency: int,
     on_result: Callable[[], None],
 ) -> list[Run]:
-    """Run each edition, and record the verdict on the first.
+    """Run the cases on each version, record the first version's verdict, and return the runs.
 
     The calls go to a worker in this process, on a task queue of its own. It serves the files as
     they are on disk, and no live call can reach a version that is not yet cleared.
@@ -101,7 +101,10 @@ async def evaluate(
 
 
 def _for_evaluation(project: Project, scene: Scene, suffix: str) -> Project:
-    """Never critical: an evaluation stops at the daily budget."""
+    """Return a project with only this scene, on a task queue of its own.
+
+    The scene is never critical, so that an evaluation stops at the daily budget.
+    """
     settings = scene.settings.model_copy(update={"core": False, "critical": False, "canary": None})
     only = replace(scene, settings=settings, track="evaluation", canary=None, variants={})
     queue = f"{project.config.task_queue}-evaluation-{suffix}"

@@ -1,7 +1,7 @@
-"""Walk a template without running it, to refuse mistakes and to prove its system section constant.
+"""Walk a template without running it, to find mistakes and prove its system section constant.
 
 In place of each value, the walk carries the inputs that the value depends on. The section is
-constant if no input reaches it: not as text, and not by deciding which text there is.
+constant if no input is printed in it, and no input decides which text it has.
 """
 
 from collections.abc import Callable, Mapping
@@ -21,7 +21,7 @@ from scenecall.prompts.dotprompt import syntax
 from scenecall.prompts.dotprompt.helpers import BLOCKS, BUILT_IN, STRUCTURAL, Helper
 from scenecall.prompts.dotprompt.syntax import Call, Position, Program
 
-MAX_STEPS = 100_000
+MAX_NODES_VISITED = 100_000
 ROLES = ("system", "user", "model", "assistant")
 
 _LOOP_VARIABLES = ("index", "key", "first", "last")
@@ -59,7 +59,7 @@ class _Value:
     path: str | None = None
     """Where in the input this is, if it is a plain part of it. The whole input is ""."""
 
-    def step(self, name: str) -> "_Value":
+    def child(self, name: str) -> "_Value":
         if name in self.fields:
             return self.fields[name]
         if self.path is None:
@@ -110,13 +110,13 @@ class _Walker:
         self.found = Analysis()
         self._places = dict(program.places)
         self._find_partial, self._helpers = find_partial, helpers
-        self._steps = 0
+        self._nodes_visited = 0
 
     def walk(self, nodes: list[Node], scope: _Scope, at: _Position) -> _Position:
         for node in nodes:
             place = self._places[id(node)]
-            self._steps += 1
-            if self._steps > MAX_STEPS or len(scope.inside) > syntax.MAX_NESTING:
+            self._nodes_visited += 1
+            if self._nodes_visited > MAX_NODES_VISITED or len(scope.inside) > syntax.MAX_NESTING:
                 raise place.error("its partials expand too far")
             match node:
                 case Text():
@@ -261,7 +261,7 @@ class _Walker:
             return _Value()
         value, parts = _start_of(token, scope)
         for part in parts:
-            value = value.step(part)
+            value = value.child(part)
         if value.path and not value.path.startswith("@"):
             self.found.inputs[value.path.partition(".")[0]] = None
             self.found.paths.setdefault(value.path, place)
@@ -269,18 +269,18 @@ class _Walker:
 
 
 def _start_of(path: str, scope: _Scope) -> tuple[_Value, list[str]]:
-    """The value that a path starts from, and the steps that follow."""
+    """Return the value that a path starts from, and the field names that follow."""
     parts = syntax.path_parts(path.removeprefix("@"))
-    steps = [part for part in parts if part not in ("..", ".", "this")]
-    if path.startswith("@") and steps:
-        if steps[0] in _LOOP_VARIABLES:
+    names = [part for part in parts if part not in ("..", ".", "this")]
+    if path.startswith("@") and names:
+        if names[0] in _LOOP_VARIABLES:
             return _Value(frozenset(use.name for use in scope.conditions)), []
-        variable = _Value(frozenset([f"@{steps[0]}"]), path=f"@{steps[0]}")
-        return _INPUT if steps[0] == "root" else variable, steps[1:]
+        variable = _Value(frozenset([f"@{names[0]}"]), path=f"@{names[0]}")
+        return _INPUT if names[0] == "root" else variable, names[1:]
     if parts and parts[0] in scope.parameters:
-        return scope.parameters[parts[0]], steps[1:]
+        return scope.parameters[parts[0]], names[1:]
     levels_up = parts.count("..")
-    return scope.contexts[-1 - levels_up] if levels_up < len(scope.contexts) else _Value(), steps
+    return scope.contexts[-1 - levels_up] if levels_up < len(scope.contexts) else _Value(), names
 
 
 def _uses(names: frozenset[str], place: Position) -> Uses:

@@ -59,7 +59,7 @@ def compile_dotprompt(
 
 
 def _inputs(settings: Frontmatter, analysis: Analysis) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """All of the prompt's inputs, and those that a call must give."""
+    """Return all of the prompt's inputs, and those that a call must give."""
     schema = settings.input_schema or {}
     declared = [*schema.get("properties", {}), *settings.defaults]
     for name, place in analysis.bare_helpers.items():

@@ -65,7 +65,7 @@ class Frontmatter:
 
     @property
     def extensions(self) -> dict[str, dict[str, Any]]:
-        """Keys with a dot, by namespace: Dotprompt's place for a tool's own settings."""
+        """Return the keys with a dot, by namespace. Dotprompt keeps a tool's settings there."""
         found: dict[str, dict[str, Any]] = {}
         for key, value in self.raw.items():
             namespace, _, name = str(key).rpartition(".")
@@ -75,7 +75,7 @@ class Frontmatter:
 
 
 def split(text: str, file: str) -> tuple[Document, str, int]:
-    """The frontmatter, the template, and the line on which the template begins."""
+    """Return the frontmatter, the template, and the line on which the template begins."""
     if not (opening := _OPENING.match(text)):
         return Document({}, file), text, 1
     first_line = opening[0].count("\n") + 1
@@ -90,7 +90,7 @@ def read(document: Document, named: Lookup) -> Frontmatter:
     raw = {} if document.data is None else document.data
     if not isinstance(raw, dict):
         raise ConfigError(f"{document.source}: the frontmatter should be keys such as `model:`")
-    # Dotprompt allows keys of one's own. One that looks like ours is a slip, and is refused.
+    # Dotprompt allows keys of one's own. One that looks like ours is a typo, and is refused.
     meant = {*_KEYS, *_SAMPLING_KEYS, "schema", "format", "default"}
     foreign = [k for k in raw if not _resembles(k, meant) and not str(k).startswith("scenecall")]
     fields = document.with_data({k: v for k, v in raw.items() if k not in foreign}).validate(
@@ -146,6 +146,9 @@ def _schema(document: Document, path: KeyPath, source: Any, named: Lookup) -> Sc
 
 
 def _model_name(source: Any) -> str | None:
-    """The registered model that is the whole schema. Its validators then run too."""
+    """Return the name of the registered model that is the whole schema, or None.
+
+    That model's validators then run too.
+    """
     name = source.partition(",")[0].strip() if isinstance(source, str) else ""
     return name if schemas.registered_model(name) else None

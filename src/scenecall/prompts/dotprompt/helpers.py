@@ -36,7 +36,7 @@ def _json(args: list[Any], options: HelperOptions) -> str:
 
 
 def _equal(left: Any, right: Any) -> bool:
-    """As JavaScript's ===, where true is not 1."""
+    """Compare as JavaScript's === does, where true is not 1."""
     return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
 
 

@@ -34,13 +34,16 @@ def to_json_schema(source: Any, named: Lookup) -> Schema:
 
 
 def _is_json_schema(source: Any) -> bool:
-    """`type` and `properties` are also good names for fields, so the whole mapping decides."""
+    """Return whether this is JSON Schema and not Picoschema.
+
+    `type` and `properties` are also good names for fields, so the whole mapping is examined.
+    """
     if not isinstance(source, dict):
         return False
     if source.get("type") in ("object", "array"):  # No Picoschema field has these as its type.
         return True
     for key, value in source.items():
-        is_field = isinstance(value, str) and _described(value)[0] in _SCALARS
+        is_field = isinstance(value, str) and _split_description(value)[0] in _SCALARS
         if not (key in _KEYWORDS or str(key).startswith(("$", "x-"))):
             return False
         if is_field and key != "type":
@@ -53,7 +56,7 @@ def _is_json_schema(source: Any) -> bool:
     return "$ref" in source or any(isinstance(value, list) for value in source.values())
 
 
-def _described(text: str) -> tuple[str, Schema]:
+def _split_description(text: str) -> tuple[str, Schema]:
     kind, _, description = (part.strip() for part in text.partition(","))
     return kind, {"description": description} if description else {}
 
@@ -68,7 +71,7 @@ class _Converter:
             return self._object(source, path)
         if not isinstance(source, str):
             raise PicoschemaError(path, "give a type such as string, or fields below it")
-        kind, description = _described(source)
+        kind, description = _split_description(source)
         if kind in _SCALARS:
             return ({} if kind == "any" else {"type": kind}) | description
         if (schema := copy.deepcopy(self._named(kind))) is None:
@@ -103,7 +106,7 @@ class _Converter:
     def _field(self, parenthesis: str | None, value: Any, path: KeyPath) -> Schema:
         if parenthesis is None:
             return self.value(value, path)
-        kind, description = _described(parenthesis)
+        kind, description = _split_description(parenthesis)
         match kind:
             case "array":
                 return {"type": "array", "items": self.value(value, path)} | description

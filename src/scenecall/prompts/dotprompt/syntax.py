@@ -79,7 +79,7 @@ def path_parts(path: str) -> list[str]:
 def _with_places(
     tokens: list[TagToken | str], source: str, file: str, line: int
 ) -> Iterator[tuple[TagToken | str, Position]]:
-    """Tokens are pieces of the source, in order, so each is found after the one before."""
+    """Yield each token with its position. Each is searched for after the one before it."""
     start = end = 0
     for token in tokens:
         is_tag = isinstance(token, TagToken)
@@ -99,11 +99,11 @@ class _Parser:
     def parse(self) -> Program:
         nodes, stop = self._until_stop(0)
         if stop is not None:
-            raise stop[1].error(f"{_shown(stop[0])} is outside any block")
+            raise stop[1].error(f"{_format_tag(stop[0])} is outside any block")
         return Program(nodes, self._places)
 
     def _until_stop(self, depth: int) -> tuple[list[Node], tuple[str, Position] | None]:
-        """Nodes up to the next `else` or closing tag, and that tag."""
+        """Return the nodes up to the next `else` or closing tag, and that tag."""
         nodes: list[Node] = []
         for token, place in self._tokens:
             if isinstance(token, str):
@@ -167,27 +167,29 @@ class _Parser:
 
 def _require(closing: str, stop: tuple[str, Position] | None, tag: str, place: Position) -> None:
     if stop is None:
-        raise place.error(f"{_shown(tag)} is never closed with {_shown(closing)}")
+        raise place.error(f"{_format_tag(tag)} is never closed with {_format_tag(closing)}")
     if stop[0].replace(" ", "") != closing:
-        raise stop[1].error(f"found {_shown(stop[0])}, but {_shown(tag)} needs {_shown(closing)}")
+        raise stop[1].error(
+            f"found {_format_tag(stop[0])}, but {_format_tag(tag)} needs {_format_tag(closing)}"
+        )
 
 
 def _call(text: str, place: Position) -> Call:
     try:
         # The engine knows only single spaces around `as |x|` and none around `=`.
-        text = re.sub(r"""("[^"]*"|'[^']*')|\s*(=)\s*|\s+""", _tightened, text.strip())
+        text = re.sub(r"""("[^"]*"|'[^']*')|\s*(=)\s*|\s+""", _normalize_space, text.strip())
         text = text.replace(_GUARD, "")
         if text.count("(") > 4 * MAX_NESTING:
             raise ValueError("it has too many subexpressions")
         call = _rewritten(engine._call(text))
     except ValueError as error:
-        raise place.error(f"{_shown(text)} is not valid Handlebars: {error}") from None
+        raise place.error(f"{_format_tag(text)} is not valid Handlebars: {error}") from None
     if "length" in call["params"]:
         raise place.error("a block parameter cannot be named length")
     return call
 
 
-def _tightened(match: re.Match[str]) -> str:
+def _normalize_space(match: re.Match[str]) -> str:
     return match[1] or match[2] or " "
 
 
@@ -206,5 +208,5 @@ def _with_length(token: str) -> str:
     return token
 
 
-def _shown(tag: str) -> str:
+def _format_tag(tag: str) -> str:
     return "{{" + shorten(" ".join(tag.split()), 60) + "}}"

@@ -1,4 +1,4 @@
-"""A compiled .prompt file at work: check the input, render it, and watch the prefix."""
+"""Run a compiled .prompt file: check the input, render it, and check the prefix."""
 
 import difflib
 import json
@@ -35,8 +35,10 @@ class DotpromptTemplate:
         self.frontmatter = frontmatter
         self._name, self._nodes, self._analysis = name, program.nodes, analysis
         self._partials = {key: partial.nodes for key, partial in analysis.partials.items()}
-        self._helpers = {key: _calling(key, helper) for key, helper in helpers.items()}
-        self._probing_helpers = {key: _probing(helper) for key, helper in helpers.items()}
+        self._helpers = {key: _wrap_helper(key, helper) for key, helper in helpers.items()}
+        self._probing_helpers = {
+            key: _wrap_helper_for_probe(helper) for key, helper in helpers.items()
+        }
         schema = frontmatter.input_schema
         self._problems = schemas.compile_schema(schemas.schema_text(schema)) if schema else None
         self.system = self._probe(frontmatter.defaults)
@@ -54,7 +56,7 @@ class DotpromptTemplate:
         turns = self.turns(values, context)
         opening, closing = _one_system_turn(turns.before_history), turns.after_history
         expected = self._probe(values) if self.frontmatter.system_variables else self.system
-        _end_like(expected, opening)
+        _match_trailing_space(expected, opening)
         findings = list(self._prefix_findings(_system_text(opening), expected))
         if output_instructions:
             _place_instructions([*opening, *closing], output_instructions)
@@ -75,14 +77,17 @@ class DotpromptTemplate:
             raise InvalidInput(f"The input of prompt {self._name} is wrong: {'; '.join(problems)}")
 
     def _misspellings(self, values: Values) -> list[str]:
-        """With no schema, Handlebars prints nothing for a missing value, even after a slip."""
+        """Return a problem for each unused value whose name is close to a missing input's.
+
+        With no schema, Handlebars would silently print nothing for the missing value.
+        """
         unused = [name for name in values if name not in self._analysis.inputs]
         missing = [name for name in self._analysis.inputs if name not in values]
         close = ((name, difflib.get_close_matches(name, missing, 1, 0.8)) for name in unused[:100])
         return [f"it has no '{name}'. Did you mean '{meant[0]}'?" for name, meant in close if meant]
 
     def _probe(self, values: Values) -> str:
-        """The system section, from no input but the variables that it is allowed."""
+        """Return the system section, rendered with only the variables that it may use."""
         if self._analysis.system_start is None:
             return ""
         allowed = {name: values.get(name) for name in self.frontmatter.system_variables}
@@ -90,7 +95,10 @@ class DotpromptTemplate:
         return _system_text(_one_system_turn(turns.before_history))
 
     def _prefix_findings(self, system: str, expected: str) -> Iterator[Finding]:
-        """The proof at load cannot see inside a helper, or an allowed variable's value."""
+        """Yield findings if this call's system section differs from the one checked at load.
+
+        The check at load cannot see inside a helper, or the value of an allowed variable.
+        """
         if system == self.system or (start := self._analysis.system_start) is None:
             return
         if system != expected:
@@ -107,7 +115,7 @@ def hidden_input(name: str) -> str:
     )
 
 
-def _calling(name: str, helper: Helper) -> EngineHelper:
+def _wrap_helper(name: str, helper: Helper) -> EngineHelper:
     def call(args: list[Any], options: Any) -> Any:
         try:
             return helper.function(*args, **options.hash)
@@ -117,8 +125,11 @@ def _calling(name: str, helper: Helper) -> EngineHelper:
     return call
 
 
-def _probing(helper: Helper) -> EngineHelper:
-    """A probe has no input, which a helper outside the system section need not put up with."""
+def _wrap_helper_for_probe(helper: Helper) -> EngineHelper:
+    """Wrap a helper for rendering with no input: return None if it is impure or raises.
+
+    A helper outside the system section does not have to work without input.
+    """
 
     def call(args: list[Any], options: Any) -> Any:
         try:
@@ -135,8 +146,11 @@ def _one_system_turn(turns: list[Turn]) -> list[Turn]:
     return [Turn("system", parts), *others] if parts else others
 
 
-def _end_like(expected: str, turns: list[Turn]) -> None:
-    """Space before the next role may come and go with a block, and must not move the prefix."""
+def _match_trailing_space(expected: str, turns: list[Turn]) -> None:
+    """Make the system turn end with the same whitespace as `expected`.
+
+    A block may add or remove space before the next role, and that must not change the prefix.
+    """
     if turns and turns[0].role == "system" and isinstance(last := turns[0].parts[-1], str):
         turns[0].parts[-1] = last.rstrip() + expected[len(expected.rstrip()) :]
 
