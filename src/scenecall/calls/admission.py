@@ -130,7 +130,10 @@ class _Admission:
         return AdmittedAttempt(position.attempt, route, tx.now, hold)
 
     def _limit(self, account: Account, hold: int, reserve: bool) -> Limit | None:
-        """Locked as far as a hold needs. None if that turned out to be further than it seemed."""
+        """Lock the account for a hold, and return its limit.
+
+        Far from the cap, one stripe is locked. Return None if that turns out not to be enough.
+        """
         tx, plan = self._tx, self._route_request.plan
 
         def limit(balance_of: Callable[[Transaction, Account], Balance]) -> Limit:
@@ -138,11 +141,11 @@ class _Admission:
 
         if not reserve:
             return limit(budget.read)
-        if not (budget.is_striped(tx, account) and limit(budget.read).is_far(hold)):
+        if not (budget.is_striped(tx, account) and limit(budget.read).has_ample_room(hold)):
             return limit(budget.lock)
         budget.lock_stripe(tx, account, plan.call_id)
         # Taking the other stripes now, out of order, could deadlock.
-        return latest if (latest := limit(budget.read)).is_far(hold) else None
+        return latest if (latest := limit(budget.read)).has_ample_room(hold) else None
 
     def _has_slot(self, route: Route, reserve: bool) -> bool:
         tx, plan = self._tx, self._route_request.plan

@@ -19,8 +19,8 @@ class Limit:
     binding: int | None
     """What this call may not take the account past."""
 
-    def is_far(self, hold: int) -> bool:
-        """Whether there is room whatever the other stripes are admitting at this moment.
+    def has_ample_room(self, hold: int) -> bool:
+        """Return whether there is room, whatever the other stripes are admitting at this moment.
 
         Each stripe admits one request at a time. If each such hold is at most a stripe's share
         of a margin, and that margin is free, then they cannot together pass the cap.

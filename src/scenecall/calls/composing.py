@@ -31,11 +31,12 @@ logger = logging.getLogger(__name__)
 
 
 def brings_tool_results(request: CallRequest) -> bool:
-    """Such a call carries on with its conversation's prompt, and renders none of its own."""
+    """Return whether the call answers tool calls. It then reuses its conversation's prompt."""
     return bool(request.conversation and request.messages) and request.messages[0]["role"] == "tool"
 
 
 def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: PrefixMode) -> Content:
+    """Render the scene's prompt with the request's input, after the conversation so far."""
     schema = _valid_schema(request.output_schema) or scene.output_schema
     instructions = schemas.INSTRUCTIONS + schema if schema else ""
     earlier, tool_turns = _split_off_tool_turns(messages_of(request))
@@ -54,6 +55,7 @@ def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: Pref
 
 
 def tool_turn(request: CallRequest, past: list[Message], previous: Content) -> Content:
+    """Add tool results to a conversation, under the prompt and tools of its previous call."""
     if request.input:
         raise InvalidInput("A call that brings tool results takes no input.")
     schema = _valid_schema(request.output_schema) or previous.output_schema
@@ -62,13 +64,14 @@ def tool_turn(request: CallRequest, past: list[Message], previous: Content) -> C
 
 
 def output_model(scene: Scene, request: CallRequest, schema: str | None) -> str | None:
-    """The registered model behind a call's schema, if there is one."""
+    """Return the name of the registered model behind a call's schema, if there is one."""
     if schema and request.output_model:
         return schemas.registered_name(request.output_model, schema)
     return scene.output_model if schema == scene.output_schema else None
 
 
 def check(scene: Scene, request: CallRequest, content: Content) -> None:
+    """Raise InvalidInput if the messages are over a limit, or no provider would take them."""
     messages = content.messages
     if all(message["role"] == "system" for message in messages):
         raise InvalidInput(f"Prompt {scene.prompt.name} makes no user message of this input.")
@@ -106,7 +109,7 @@ def _chat_input(scene: Scene, asked: Message) -> dict[str, str]:
 
 
 def _split_off_tool_turns(messages: list[Message]) -> tuple[list[Message], list[Message]]:
-    """Tool calls and results at the end answer the prompt's own message, and so follow it."""
+    """Split off the tool calls and results at the end, which must follow the prompt's message."""
     start = len(messages)
     while start and (messages[start - 1]["role"] == "tool" or "tool_calls" in messages[start - 1]):
         start -= 1
@@ -114,7 +117,7 @@ def _split_off_tool_turns(messages: list[Message]) -> tuple[list[Message], list[
 
 
 def _check_tool_results(messages: Sequence[Message]) -> None:
-    """Providers refuse these too, but only after every route has been tried."""
+    """Raise unless each tool call has one result. Every route would refuse it otherwise."""
     awaited: set[str] = set()
     for message in [*messages, Message(role="user", content="")]:
         if message["role"] != "tool":
@@ -137,7 +140,7 @@ def _valid_schema(text: str | None) -> str | None:
 
 
 def _valid_tools(text: str | None) -> str | None:
-    """Written out again, since a client in another language may have ordered them otherwise."""
+    """Return the tools in our own order, since a client in another language may use another."""
     try:
         return tools.tools_text(list(json.loads(text))) if text else None
     except (ValueError, TypeError, RecursionError):

@@ -1,4 +1,4 @@
-"""What a worker's activities share."""
+"""What all of a worker's calls share."""
 
 import logging
 from dataclasses import dataclass
@@ -22,7 +22,10 @@ class WorkerContext:
     searchable: bool = False
 
     def route(self, name: str) -> Route | None:
-        """From today's config, not the plan's: a filing that is withdrawn stops calls at once."""
+        """Return the route, or None if this worker may not call it.
+
+        This reads the worker's config, not the plan, so a withdrawn filing stops calls at once.
+        """
         try:
             route = self.project.config.route(name)
         except ConfigError:

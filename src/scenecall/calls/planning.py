@@ -1,4 +1,4 @@
-"""Begin a call: resolve its scene, render its messages, claim its key, and freeze its plan."""
+"""Begin a call: resolve its scene, render its messages, claim its key, and fix its settings."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -40,6 +40,7 @@ class Planner:
         self._flow = call.request.flow or call.root_flow
 
     def plan(self, tx: Transaction, scene: Scene) -> Plan:
+        """Store the call's request in the ledger, and return the settings that it runs under."""
         request, mode = self._request, self._project.prefix_mode
         if request.prompt_hash not in (None, scene.prompt.content_hash):
             raise PromptRefused(f"The worker has another prompt for '{scene.name}'. Restart it.")
@@ -68,7 +69,7 @@ class Planner:
             content, labels = composing.new_turn(scene, request, past, mode), self._labels(scene)
 
         composing.check(scene, request, content)
-        plan = self._freeze(scene, labels, content)
+        plan = self._build_plan(scene, labels, content)
         answer = self._earlier_answer(tx, labels)
         self._lower_flow_budget(tx)
         if answer:
@@ -78,7 +79,7 @@ class Planner:
         store = self._project.config.privacy.store_messages
         call_requests.begin(tx, labels, content, request.conversation, plan.deadline_seconds, store)
         plan = plan if store else _with_messages(plan, content)
-        # The gate's own question, asked here to save most calls a round through the workflow.
+        # Doing the gate's check here saves most calls a trip through the workflow.
         first = RouteRequest(plan, route_index=0, reask=0)
         worst_case = paid_request_for(first).worst_case
         decision = admission.decide(tx, self._context, first, worst_case, reserve=False)
@@ -97,7 +98,7 @@ class Planner:
             budget.lower_cap(tx, budget.flow(self._flow), to_nanos(Decimal(amount)))
 
     def _in_canary(self, scene: Scene, previous: Row | None) -> bool:
-        """A conversation, a user, a key or a flow keeps to one version."""
+        """Return whether the canary serves this call. Related calls all get the same version."""
         if previous is not None and (version := _version_used_by(scene, previous)):
             return version.track == "canary"
         return scene.in_canary(
@@ -124,7 +125,7 @@ class Planner:
             user_id=self._request.user,
         )
 
-    def _freeze(self, scene: Scene, labels: Labels, content: Content) -> Plan:
+    def _build_plan(self, scene: Scene, labels: Labels, content: Content) -> Plan:
         request, settings = self._request, scene.settings
         sampling, images = routing.sampling_for(scene, request), len(image_urls(content.messages))
         return Plan(
@@ -173,14 +174,14 @@ class Planner:
 
 
 def _with_messages(plan: Plan, content: Content) -> Plan:
-    """Messages that the ledger may not store reach the attempts through Temporal instead."""
+    """Put the messages in the plan, for a ledger that may not store them."""
     if requests.payload_size(content.messages) > wire.MAX_PAYLOAD_BYTES:
         raise InvalidInput(f"The messages are over the limit of {wire.MAX_PAYLOAD_BYTES:,} bytes.")
     return replace(plan, messages=[dict(message) for message in content.messages], stream=False)
 
 
 def _version_used_by(scene: Scene, call: Row) -> Scene | None:
-    return next((e for e in scene.versions if e.prompt.content_hash == call.prompt_hash), None)
+    return next((v for v in scene.versions if v.prompt.content_hash == call.prompt_hash), None)
 
 
 def deadline_seconds(request: CallRequest, scene: Scene) -> float:

@@ -9,6 +9,7 @@ from scenecall.wire import CallRequest
 
 
 def sampling_for(scene: Scene, request: CallRequest) -> Sampling:
+    """Return the scene's sampling settings, with the call's own on top."""
     if not request.config:
         return scene.sampling
     try:

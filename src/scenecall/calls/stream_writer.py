@@ -11,7 +11,7 @@ WRITE_INTERVAL_SECONDS = 0.05
 
 
 class StreamWriter:
-    """The first text is written at once. Readers take the last from the result."""
+    """Writes the first text at once, and later text in batches. The result carries the rest."""
 
     def __init__(self, database: Database, call_id: str, attempt: int) -> None:
         self._database, self._call_id, self._attempt = database, call_id, attempt

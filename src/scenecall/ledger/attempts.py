@@ -77,7 +77,7 @@ def exchange(tx: Transaction, call_id: str, attempt: int) -> Exchange | None:
 
 
 def _invalid_answer(rows: Sequence[Row], route_index: int, reask: int) -> Row | None:
-    """The attempt that a re-ask corrects: the first to be recorded, if there were two."""
+    """Return the attempt that a re-ask corrects: the first to be recorded, if there were two."""
     wanted = (route_index, reask, Outcome.INVALID_OUTPUT)
     invalid = [row for row in rows if (row.route_index, row.reask, row.outcome) == wanted]
     return min(invalid, key=lambda row: (row.settled_at, row.attempt), default=None)
@@ -112,7 +112,7 @@ def admit(
     expires_at: datetime,
     filing: str | None,
 ) -> None:
-    """The row that must be committed before the request leaves."""
+    """Write the pending row, which must be committed before the request is sent."""
     columns = {"sent": True, "hold_nanos": hold, "expires_at": expires_at, "filing_number": filing}
     _insert(tx, call, position, Outcome.PENDING, columns)
 

@@ -37,7 +37,7 @@ class Rates:
         return math.ceil(per_million * 1000)
 
     def miss_nanos(self, usage: Usage) -> int:
-        """What the input that missed the cache cost, above the price of a hit."""
+        """Return what cache misses cost, above the price of hits."""
         missed = usage.input_tokens - usage.cached_input_tokens
         return max(0, math.ceil(missed * (self.input - self.cached_input) * 1000))
 
@@ -71,7 +71,7 @@ class Price(_FlatPrice):
     def worst_case(
         self, input_tokens: int, output_tokens: int, start: datetime, seconds: float
     ) -> int:
-        """The most that a request can cost, in nanos, whichever end of it picks the band."""
+        """Return the most that a request can cost in nanos, at its start's price or its end's."""
         lengths = [0, *(t.from_input_tokens for t in self.tiers)]
         return max(
             self.rates(moment, length).nanos(Usage(input_tokens, cached, output_tokens))
@@ -92,7 +92,7 @@ def is_deepseek_peak(at: datetime) -> bool:
 
 
 def next_off_peak(now: datetime) -> tuple[datetime, datetime]:
-    """When DeepSeek's half price next applies, which may be now, and when that ends."""
+    """Return when DeepSeek's half price next starts, which may be now, and when it ends."""
     hour = now.replace(minute=0, second=0, microsecond=0)
     while is_deepseek_peak(hour):
         hour += timedelta(hours=1)
