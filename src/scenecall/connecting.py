@@ -31,7 +31,7 @@ async def connect(
     """
     path = config_path(config)
     remote = client is not None or given_server() is not None
-    home = Home(path, simulate) if remote or simulate else Home(path).following_dev()
+    home = Home(path, simulate) if remote or simulate else Home(path).simulated_if_dev_is()
     if remote and not simulate:
         # A service needs no config file. One that has it learns the task queue there.
         absent = path == Path(DEFAULT_CONFIG) and not path.exists()

@@ -49,7 +49,7 @@ def limit_of(account: Account, balance: Balance, config: BudgetConfig, critical:
         cap = None if amount is None else to_nanos(amount)
         name = f"daily budget for tenant '{account.owner}'"
         return Limit(account, balance, name, cap, None if critical else cap)
-    cap, ceiling = config.in_force(balance.chosen_cap)
+    cap, ceiling = config.cap_and_ceiling(balance.chosen_cap)
     if not critical:
         return Limit(account, balance, "daily budget", cap, cap)
     return Limit(account, balance, "ceiling for critical scenes", cap, ceiling)

@@ -63,7 +63,7 @@ class Planner:
             inherited = {name: getattr(previous, name) for name in _PROMPT_LABELS}
             labels = replace(self._labels(scene), **inherited)
         else:
-            scene = rollout.choose(
+            scene = rollout.choose_version(
                 tx, scene, request.variant, self._in_canary(scene, previous), mode
             )
             content, labels = composing.new_turn(scene, request, past, mode), self._labels(scene)

@@ -18,7 +18,7 @@ def sampling_for(scene: Scene, request: CallRequest) -> Sampling:
         raise InvalidInput(str(error)) from None
     if (asked.max_output_tokens or 0) > (limit := scene.settings.max_output_tokens):
         raise InvalidInput(f"A call cannot raise its scene's max_output_tokens of {limit:,}.")
-    return asked.over(scene.sampling)
+    return asked.with_defaults_from(scene.sampling)
 
 
 def routes_for(

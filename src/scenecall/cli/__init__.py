@@ -17,7 +17,7 @@ from scenecall.cli import (
     prompts,
     serve,
 )
-from scenecall.cli.output import complain
+from scenecall.cli.output import print_error
 from scenecall.errors import ConfigError, SceneError
 
 app = typer.Typer(
@@ -44,5 +44,5 @@ def main() -> None:
     try:
         app(prog_name="scenecall")
     except SceneError as error:
-        complain(error)
+        print_error(error)
         sys.exit(2 if isinstance(error, ConfigError) else 1)

@@ -48,7 +48,7 @@ def batch(
 
     log_to_terminal(logging.WARNING)
     project = Project.load()
-    home, currency = Home(project.path, simulate).following_dev(), project.config.currency
+    home, currency = Home(project.path, simulate).simulated_if_dev_is(), project.config.currency
     out = out or file.with_suffix(".out.jsonl")
     if out.resolve() == file.resolve() or not out.parent.is_dir():
         raise ConfigError(
@@ -75,7 +75,7 @@ def batch(
         if off_peak and (start := next_off_peak(now := datetime.now(UTC))[0]) > now:
             note(f"Waiting for half-price hours, which start at {start:%H:%M} UTC.")
         with database.transaction() as tx:
-            job.allow(tx, allowance)
+            job.set_budget(tx, allowance)
         asyncio.run(
             _run(job, database, BatchRequest(job.id, concurrency, off_peak), home.simulated)
         )

@@ -30,7 +30,7 @@ def evaluate(
 
     log_to_terminal(logging.WARNING)
     project = Project.load()
-    home = Home(project.path, simulate).following_dev()
+    home = Home(project.path, simulate).simulated_if_dev_is()
     current, candidate = project.scene(scene), project.scene_with_version(scene, version, variant)
     if refusal := candidate.refusal(project.prefix_mode):
         raise refusal

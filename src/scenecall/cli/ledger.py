@@ -76,7 +76,7 @@ def open_ledger(simulate: bool, writing: bool = False) -> Iterator["LedgerView"]
     from scenecall.runtime.home import Home
 
     config, _ = load_config(config_path())
-    home = Home(config_path(), simulate).following_dev()
+    home = Home(config_path(), simulate).simulated_if_dev_is()
     with open_ledger_view(config, home.database_url(), writing) as ledger:
         if home.simulated:
             note("This is the ledger of the simulated provider.")

@@ -32,7 +32,7 @@ def audit(
             accounts, stuck = audit.suspects(tx), audit.stuck(tx)
         for account in accounts:
             with database.transaction() as tx:
-                if drift := audit.examine(tx, account, repair):
+                if drift := audit.check_account(tx, account, repair):
                     problems.append(
                         f"{account}: the counter says "
                         f"{format_nanos(drift.counter.spent)} spent and "
@@ -88,5 +88,5 @@ def _database(simulate: bool) -> contextlib.AbstractContextManager["Database"]:
     from scenecall.runtime.home import Home
 
     config, _ = load_config(config_path())
-    home = Home(config_path(), simulate).following_dev()
+    home = Home(config_path(), simulate).simulated_if_dev_is()
     return schema.opened(home.database_url(), config.currency)

@@ -84,10 +84,10 @@ def actions(
 
 def doctor(as_json: AsJson = False) -> None:
     """Check the config, prompts, keys, database, Temporal, workers and prices."""
-    from scenecall.operations.doctor import examine
+    from scenecall.operations.doctor import run_checks
 
     async def run() -> list["Check"]:
-        return [check async for check in examine()]
+        return [check async for check in run_checks()]
 
     checks = asyncio.run(run())
     if as_json:

@@ -30,7 +30,7 @@ def note(text: str) -> None:
     print(escape_control_codes(text), file=sys.stderr, flush=True)
 
 
-def complain(error: SceneError) -> None:
+def print_error(error: SceneError) -> None:
     kind = "Error" if isinstance(error, ConfigError) else type(error).__name__
     note(f"{kind}: {error}")
 

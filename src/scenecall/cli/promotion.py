@@ -21,7 +21,7 @@ def compare(
     bound = Project.load().scene(scene)
     with open_ledger(simulate) as ledger:
         report = ledger.comparison(scene, since and since.date())
-        report["canary_refused"] = bound.canary and rollout.obstacle(ledger.tx, bound.canary)
+        report["canary_refused"] = bound.canary and rollout.why_not_cleared(ledger.tx, bound.canary)
     (say_json if as_json else views.show_comparison)(report)
     if report["canary_refused"] and not as_json:
         say(f"The canary gets no calls. {report['canary_refused']}")

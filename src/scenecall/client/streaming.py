@@ -49,7 +49,7 @@ class EventFeed:
             found: defaultdict[str, list[Row]] = defaultdict(list)
             try:
                 with contextlib.suppress(Unavailable):
-                    for row in await self.database.read(events.after, earliest):
+                    for row in await self.database.read(events.read_after, earliest):
                         found[row.call_id].append(row)
             finally:
                 for each in wanted:

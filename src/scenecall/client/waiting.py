@@ -9,7 +9,7 @@ from typing import Any
 from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
 from temporalio.service import RPCError, RPCStatusCode
 
-from scenecall.contract.failures import WITHDRAWN, why_it_failed
+from scenecall.contract.failures import WITHDRAWN, error_from_cause
 from scenecall.errors import Unavailable, UnknownCall
 from scenecall.runtime.namespace import RPC_TIMEOUT, pollers
 from scenecall.wire import Answer
@@ -60,7 +60,7 @@ async def _answer(workflow: Handle) -> Answer:
             try:
                 return await workflow.result()
             except WorkflowFailureError as failure:
-                raise why_it_failed(failure.cause) from None
+                raise error_from_cause(failure.cause) from None
             except RPCError as error:
                 if error.status == RPCStatusCode.RESOURCE_EXHAUSTED:
                     await asyncio.sleep(1)  # Only so many may wait at once. The call goes on.

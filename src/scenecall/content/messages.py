@@ -70,7 +70,7 @@ def estimate_tokens(text: str) -> int:
     return math.ceil((3 * ascii_characters + 6 * (len(text) - ascii_characters)) / 10)
 
 
-def bound_tokens(messages: Sequence[Message], tools: str | None = None) -> int:
+def token_upper_bound(messages: Sequence[Message], tools: str | None = None) -> int:
     """Return an upper bound on the provider's token count, for the budget.
 
     It counts bytes, because no token is shorter than one byte.

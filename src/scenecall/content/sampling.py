@@ -24,6 +24,6 @@ class Sampling(Section):
             return data
         return {DOTPROMPT_NAMES.get(key, key): value for key, value in data.items()}
 
-    def over(self, other: "Sampling") -> "Sampling":
+    def with_defaults_from(self, other: "Sampling") -> "Sampling":
         """Return `other`, overridden by every setting that is given here."""
         return other.model_copy(update=self.model_dump(exclude_none=True))

@@ -64,7 +64,7 @@ def from_failure(failure: BaseException | None) -> SceneError | None:
     return error
 
 
-def why_it_failed(cause: BaseException | None) -> SceneError:
+def error_from_cause(cause: BaseException | None) -> SceneError:
     """Return the scenecall error for one of our workflows that ended with this cause."""
     if error := from_failure(cause):
         return error

@@ -29,7 +29,7 @@ class Drift:
 def suspects(tx: Transaction) -> list[Account]:
     """Return the accounts whose counter seems to differ from their rows.
 
-    This takes no locks, so running calls can cause a false result. Confirm each with `examine`.
+    Calls in flight can put an account here, since this takes no locks. `check_account` decides.
     """
     summed = {account.scope + str(account.day): (account, sums) for account, sums in _sums(tx)}
     found = []
@@ -42,7 +42,7 @@ def suspects(tx: Transaction) -> list[Account]:
     return found + [account for account, sums in summed.values() if sums != (0, 0)]
 
 
-def examine(tx: Transaction, account: Account, repair: bool) -> Drift | None:
+def check_account(tx: Transaction, account: Account, repair: bool) -> Drift | None:
     """Return how an account's counter differs from its rows, or None. Fix it if `repair`.
 
     This locks the account, so the rows that it sees are exactly those that have been counted.

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from scenecall.content.messages import Message, bound_tokens, text_of
+from scenecall.content.messages import Message, text_of, token_upper_bound
 from scenecall.helpers.text import digest
 from scenecall.ledger import conversations
 from scenecall.ledger.database import Row, Transaction
@@ -71,7 +71,7 @@ class Content:
 
     @property
     def token_bound(self) -> int:
-        return bound_tokens(self.messages, self.tools)
+        return token_upper_bound(self.messages, self.tools)
 
 
 def begin(

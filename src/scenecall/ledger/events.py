@@ -34,7 +34,7 @@ def _append(tx: Transaction, call_id: str, attempt: int, kind: str, text: str) -
     tx.execute(events.insert(), place | event)
 
 
-def after(tx: Transaction, positions: Mapping[str, int]) -> Sequence[Row]:
+def read_after(tx: Transaction, positions: Mapping[str, int]) -> Sequence[Row]:
     """Return the events of several calls, each after the position given for it."""
     wanted = [(events.c.call_id == call) & (events.c.position > n) for call, n in positions.items()]
     rows: list[Row] = []
@@ -44,7 +44,7 @@ def after(tx: Transaction, positions: Mapping[str, int]) -> Sequence[Row]:
     return rows
 
 
-def forget_old(tx: Transaction) -> None:
+def delete_old(tx: Transaction) -> None:
     """Delete the events of old calls. A call loses all at once, since a part is of no use."""
     begun = (events.c.position == 1) & (events.c.created_at < tx.now - LIFETIME)
     old = sa.select(events.c.call_id).where(begun).limit(1000)

@@ -51,5 +51,5 @@ def holder(tx: Transaction, key_hash: str) -> Row | None:
     return tx.execute(query.where(keys.c.key_hash == key_hash, running | answered)).first()
 
 
-def forget_expired(tx: Transaction) -> None:
+def delete_expired(tx: Transaction) -> None:
     tx.execute(sa.delete(keys).where(keys.c.expires_at < tx.now))

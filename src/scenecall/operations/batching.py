@@ -127,7 +127,7 @@ class Batch:
                 high += rates.nanos(Usage(tokens, 0, cap))
         return Estimate(len(self.lines), answered, from_nanos(low), from_nanos(high))
 
-    def allow(self, tx: Transaction, amount: Decimal | None) -> None:
+    def set_budget(self, tx: Transaction, amount: Decimal | None) -> None:
         """Cap what the batch may spend from now on."""
         account = budget.flow(self.id)
         cap = None if amount is None else budget.lock(tx, account).spent + to_nanos(amount)

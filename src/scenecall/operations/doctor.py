@@ -31,7 +31,7 @@ class Check:
     detail: str
 
 
-async def examine() -> AsyncIterator[Check]:
+async def run_checks() -> AsyncIterator[Check]:
     try:
         project = Project.load()
     except SceneError as error:
@@ -39,7 +39,7 @@ async def examine() -> AsyncIterator[Check]:
             "config", "failed", f"{error}\nThe other checks need it, so correct that first."
         )
         return
-    home = Home(project.path).following_dev()
+    home = Home(project.path).simulated_if_dev_is()
     yield Check("config", "ok", f"{project.path}, with {len(project.scenes)} scenes")
     yield _prompts(project)
     yield _keys(project, home)
@@ -77,7 +77,7 @@ def _database(project: Project, home: Home) -> tuple[Check, str | None]:
             ledger_id = schema.prepare(database, project.config.currency, upgrade=False)
         with open_ledger_view(project.config, home.database_url()) as ledger:
             started = [s for s in project.versions if releases.has_baseline(ledger.tx, s.name)]
-            obstacles = [rollout.obstacle(ledger.tx, scene) for scene in started]
+            obstacles = [rollout.why_not_cleared(ledger.tx, scene) for scene in started]
     except SceneError as error:
         fix = "Check SCENECALL_DATABASE_URL, and that the database is running."
         return Check("database", "failed", f"{error}\n{fix}"), None

@@ -107,7 +107,7 @@ class LedgerView:
         settings = self.config.budget
         balance = budget.read(self.tx, budget.platform(self.today))
         (today,) = reports.spend(self.tx, [], self.today, self.today)
-        cap, ceiling = settings.in_force(balance.chosen_cap)
+        cap, ceiling = settings.cap_and_ceiling(balance.chosen_cap)
         left = cap - balance.spent - balance.held
         return {
             "budget": {

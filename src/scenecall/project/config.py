@@ -73,7 +73,7 @@ class BudgetConfig(Section):
             raise ValueError("critical_ceiling is below daily")
         return self
 
-    def in_force(self, chosen_cap: int | None) -> tuple[int, int | None]:
+    def cap_and_ceiling(self, chosen_cap: int | None) -> tuple[int, int | None]:
         """Return a day's cap and ceiling in nanos.
 
         Raising the cap raises the ceiling by as much, so that critical scenes keep their margin.

@@ -20,7 +20,7 @@ from scenecall.project.config import (
     load_config,
     prefix_mode,
 )
-from scenecall.project.scenes import BindingError, Scene, SceneBuilder
+from scenecall.project.scenes import Scene, SceneBuilder, SceneSettingError
 from scenecall.prompts import Prompt, PromptRegistry, lock
 from scenecall.providers.routes import Route
 
@@ -33,7 +33,7 @@ class Project:
     config: Config
     builder: SceneBuilder
     scenes: dict[str, Scene]
-    bare_prompts: dict[str, Scene | ConfigError]
+    prompts_without_scene: dict[str, Scene | ConfigError]
     """Prompts that no scene uses, each callable by its own name under default limits."""
     baselines: list[Scene]
     """The core scenes as the file itself has them, before any override."""
@@ -49,8 +49,8 @@ class Project:
         scenes, problems = {}, list(_route_problems(config, document))
         for name, settings in config.scenes.items():
             try:
-                scenes[name] = builder.bind(name, settings)
-            except BindingError as error:
+                scenes[name] = builder.build(name, settings)
+            except SceneSettingError as error:
                 problems.append(document.locate(["scenes", name, error.key], str(error)))
         if problems:
             raise ConfigError("\n".join(problems))
@@ -60,7 +60,7 @@ class Project:
             config,
             builder,
             scenes,
-            _bare_prompts(builder),
+            _prompts_without_scene(builder),
             baselines,
             prefix_mode(),
         )
@@ -79,7 +79,7 @@ class Project:
         return [self.config.route(name) for name in names]
 
     def scene(self, name: str) -> Scene:
-        found = self.scenes.get(name) or self.bare_prompts.get(name)
+        found = self.scenes.get(name) or self.prompts_without_scene.get(name)
         if isinstance(found, Scene):
             return found
         if found is not None:
@@ -151,10 +151,10 @@ def _baselines(builder: SceneBuilder, document: Document) -> Iterator[Scene]:
         for name, settings in document.validate(Config).scenes.items():
             with contextlib.suppress(ConfigError):  # An override may be fixing it.
                 if settings.core:
-                    yield builder.bind(name, settings.model_copy(update={"canary": None}))
+                    yield builder.build(name, settings.model_copy(update={"canary": None}))
 
 
-def _bare_prompts(builder: SceneBuilder) -> dict[str, Scene | ConfigError]:
+def _prompts_without_scene(builder: SceneBuilder) -> dict[str, Scene | ConfigError]:
     """Return a default scene, or the error in building it, for each prompt with no scene.
 
     A prompt that has a scene is left out. Otherwise a caller could use it to bypass that scene.
@@ -172,7 +172,7 @@ def _bare_prompts(builder: SceneBuilder) -> dict[str, Scene | ConfigError]:
         best = max(usable, key=lambda prompt: order.index(prompt.version))
         settings = SceneConfig(prompt=best.id, version=best.version, variant=best.variant)
         try:
-            scenes[name] = builder.bind(name, settings)
+            scenes[name] = builder.build(name, settings)
         except ConfigError as error:
             scenes[name] = error
     return scenes

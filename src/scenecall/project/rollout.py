@@ -17,7 +17,7 @@ def candidate_of(scene: Scene) -> Candidate:
     return Candidate(scene.name, scene.prompt.content_hash, scene.prompt.version)
 
 
-def choose(
+def choose_version(
     tx: Transaction, scene: Scene, variant: str | None, canary: bool, mode: PrefixMode
 ) -> Scene:
     """Return the version of the scene that a call gets, or raise if it may not be served.
@@ -30,19 +30,19 @@ def choose(
             raise InvalidInput(f"Scene '{scene.name}' has no variant '{variant}'. It has: {known}.")
         scene = scene.variants[variant]
     elif canary and variant is None and (trial := scene.canary):
-        scene = scene if trial.refusal(mode) or obstacle(tx, trial) else trial
+        scene = scene if trial.refusal(mode) or why_not_cleared(tx, trial) else trial
     if refusal := scene.refusal(mode):
         raise refusal
     gated = scene.settings.core and scene.track == "current"
     if gated and releases.promotion(tx, candidate_of(scene)) is None:
-        if reason := obstacle(tx, scene):
+        if reason := why_not_cleared(tx, scene):
             raise PromptRefused(reason)
         count = releases.canary_calls(tx, candidate_of(scene))
         releases.promote(tx, candidate_of(scene), f"it passed evaluation and {count} canary calls")
     return scene
 
 
-def obstacle(tx: Transaction, scene: Scene) -> str | None:
+def why_not_cleared(tx: Transaction, scene: Scene) -> str | None:
     """Return why a core scene may not yet serve this version on its track, or None."""
     candidate = candidate_of(scene)
     if not scene.settings.core or releases.promotion(tx, candidate) is not None:
@@ -71,6 +71,6 @@ def prepare(tx: Transaction, project: Project) -> None:
     """Record baselines and log the versions that will be refused. Run as a worker starts."""
     record_baselines(tx, project)
     for scene in project.versions:
-        if reason := obstacle(tx, scene):
+        if reason := why_not_cleared(tx, scene):
             fate = "Its canary gets no calls" if scene.track == "canary" else "It is refused"
             logger.error("%s %s until then.", reason, fate)

@@ -54,7 +54,7 @@ class Scene:
         return int(digest(f"{self.name}:{subject}")[:8], 16) < percent / 100 * 16**8
 
 
-class BindingError(ConfigError):
+class SceneSettingError(ConfigError):
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(problem)
         self.key = key
@@ -66,7 +66,7 @@ class SceneBuilder:
     prompts: PromptRegistry
     lock: Lock
 
-    def bind(self, name: str, settings: SceneConfig) -> Scene:
+    def build(self, name: str, settings: SceneConfig) -> Scene:
         """Return the scene for these settings, with its variants and its canary."""
         scene = self.build_version(name, settings, settings.version, settings.variant)
         variants = {}
@@ -82,7 +82,7 @@ class SceneBuilder:
                     name, settings, wanted.version, wanted.variant, "canary"
                 )
             except ConfigError as error:
-                raise BindingError("canary", str(error)) from None
+                raise SceneSettingError("canary", str(error)) from None
         return replace(scene, canary=canary, variants=variants)
 
     def build_version(
@@ -96,12 +96,14 @@ class SceneBuilder:
         try:
             prompt = self.prompts.get(settings.prompt, version, variant)
         except ConfigError as error:
-            raise BindingError("prompt", str(error)) from None
+            raise SceneSettingError("prompt", str(error)) from None
         if version is None and prompt.source.version is not None:
-            raise BindingError("prompt", f"name a version, such as `version: {prompt.version}`")
+            raise SceneSettingError(
+                "prompt", f"name a version, such as `version: {prompt.version}`"
+            )
         if settings.chat_variable not in (None, *prompt.inputs):
             problem = f"{prompt.file} has no input '{settings.chat_variable}'"
-            raise BindingError("chat_variable", problem)
+            raise SceneSettingError("chat_variable", problem)
         schema, model = _output(settings, prompt)
         routes, sampling = self._routes(settings, prompt), _sampling(settings, prompt)
         problems = self._problems(name, settings, prompt)
@@ -116,11 +118,11 @@ class SceneBuilder:
             problem = (
                 f"{prompt.file} names no model: give the scene `routes`, or set default_routes"
             )
-            raise BindingError("prompt", problem)
+            raise SceneSettingError("prompt", problem)
         try:
             return [self.config.route_for_model(prompt.model)]
         except ConfigError as error:
-            raise BindingError("prompt", f"{prompt.file}: {error}") from None
+            raise SceneSettingError("prompt", f"{prompt.file}: {error}") from None
 
     def _problems(self, name: str, settings: SceneConfig, prompt: Prompt) -> list[SceneError]:
         problems: list[SceneError] = []
@@ -147,12 +149,12 @@ def _sampling(settings: SceneConfig, prompt: Prompt) -> Sampling:
     try:
         from_file = Document(dict(prompt.config), f"{prompt.file}: config").validate(Sampling)
     except ConfigError as error:
-        raise BindingError("prompt", str(error)) from None
+        raise SceneSettingError("prompt", str(error)) from None
     cap = settings.max_output_tokens
     if "max_output_tokens" not in settings.model_fields_set:  # A file can only lower the default.
         cap = min(cap, from_file.max_output_tokens or cap)
     own = settings.model_dump(include={"temperature", "top_p", "stop"})
-    return Sampling(**own, max_output_tokens=cap).over(from_file)
+    return Sampling(**own, max_output_tokens=cap).with_defaults_from(from_file)
 
 
 def _output(settings: SceneConfig, prompt: Prompt) -> tuple[str | None, str | None]:
@@ -163,7 +165,7 @@ def _output(settings: SceneConfig, prompt: Prompt) -> tuple[str | None, str | No
     if isinstance(declared, str):
         if model := schemas.registered_model(declared):
             return schemas.schema_text(model), declared
-        raise BindingError(
+        raise SceneSettingError(
             "output_schema",
             f"no schema is registered as '{declared}'. Register its model with "
             "scenecall.register_schema, in a module listed under `imports`.",
@@ -171,5 +173,5 @@ def _output(settings: SceneConfig, prompt: Prompt) -> tuple[str | None, str | No
     try:
         schemas.compile_schema(text := schemas.schema_text(declared))
     except (ValueError, TypeError) as error:
-        raise BindingError("output_schema", f"not a valid JSON Schema: {error}") from None
+        raise SceneSettingError("output_schema", f"not a valid JSON Schema: {error}") from None
     return text, None

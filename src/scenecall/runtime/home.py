@@ -66,7 +66,7 @@ class Home:
         name = "simulated-workers" if self.simulated else "workers"
         return FileLock(self.directory / "temporal" / f"{name}.lock")
 
-    def following_dev(self) -> "Home":
+    def simulated_if_dev_is(self) -> "Home":
         """Return the simulated home if only `dev --simulate` runs here, or else this home."""
         simulation = Home(self.config_path, simulated=True)
         simulating = simulation.resident_worker.held_by_another()

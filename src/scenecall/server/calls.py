@@ -24,7 +24,7 @@ from scenecall.operations.ledger_view import LedgerView
 from scenecall.server import problems, sse
 from scenecall.server.access import Tenant
 from scenecall.server.chat import IdempotencyKey
-from scenecall.server.service import Current, Service
+from scenecall.server.service import CurrentService, Service
 from scenecall.wire import CallRequest, workflow_id_of
 
 router = APIRouter(prefix="/v1/calls", tags=["Calls"])
@@ -79,7 +79,7 @@ class Attempt(BaseModel):
 
 @router.post("", status_code=202)
 async def start_call(
-    new: NewCall, service: Current, tenant: Tenant, idempotency_key: IdempotencyKey = None
+    new: NewCall, service: CurrentService, tenant: Tenant, idempotency_key: IdempotencyKey = None
 ) -> CallState:
     """Start a call and return at once. It runs on whatever happens to this server."""
     scene = service.project.scene(new.scene).name
@@ -98,7 +98,7 @@ async def start_call(
 
 
 @router.get("/{call_id}")
-async def get_call(call_id: str, service: Current, tenant: Tenant) -> CallState:
+async def get_call(call_id: str, service: CurrentService, tenant: Tenant) -> CallState:
     """A call's state, with its result or error once it has ended."""
     if (handle := await _own_handle(service, call_id, tenant)) is None:
         return await service.read(lambda ledger: _from_ledger(ledger, call_id, service))
@@ -111,7 +111,7 @@ async def get_call(call_id: str, service: Current, tenant: Tenant) -> CallState:
 
 
 @router.get("/{call_id}/attempts")
-async def list_attempts(call_id: str, service: Current, tenant: Tenant) -> list[Attempt]:
+async def list_attempts(call_id: str, service: CurrentService, tenant: Tenant) -> list[Attempt]:
     """A call's rows in the ledger."""
     await _own_handle(service, call_id, tenant)
     try:
@@ -122,7 +122,7 @@ async def list_attempts(call_id: str, service: Current, tenant: Tenant) -> list[
 
 
 @router.post("/{call_id}/cancel", status_code=202)
-async def cancel_call(call_id: str, service: Current, tenant: Tenant) -> CallState:
+async def cancel_call(call_id: str, service: CurrentService, tenant: Tenant) -> CallState:
     """Ask for a call to be cancelled. One that has ended stays as it is."""
     if handle := await _own_handle(service, call_id, tenant):
         await handle.cancel()
@@ -136,7 +136,7 @@ async def cancel_call(call_id: str, service: Current, tenant: Tenant) -> CallSta
 )
 async def follow_call(
     call_id: str,
-    service: Current,
+    service: CurrentService,
     tenant: Tenant,
     last_event_id: Annotated[int, Header(ge=0, le=2**31)] = 0,
 ) -> StreamingResponse:

@@ -17,7 +17,7 @@ from scenecall.project.scenes import Scene
 from scenecall.server import problems, sse
 from scenecall.server.access import Tenant
 from scenecall.server.chat_request import ChatRequest
-from scenecall.server.service import Current
+from scenecall.server.service import CurrentService
 
 router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
 
@@ -27,15 +27,17 @@ IdempotencyKey = Annotated[
 
 
 @router.get("/models")
-async def list_models(service: Current, _: Tenant) -> dict[str, Any]:
+async def list_models(service: CurrentService, _: Tenant) -> dict[str, Any]:
     """The scenes, and the prompts that can be called without one."""
     project = service.project
-    bare = (name for name, scene in project.bare_prompts.items() if isinstance(scene, Scene))
+    bare = (
+        name for name, scene in project.prompts_without_scene.items() if isinstance(scene, Scene)
+    )
     return {"object": "list", "data": list(map(_model, dict.fromkeys([*project.scenes, *bare])))}
 
 
 @router.get("/models/{scene}")
-async def get_model(scene: str, service: Current, _: Tenant) -> dict[str, Any]:
+async def get_model(scene: str, service: CurrentService, _: Tenant) -> dict[str, Any]:
     """One scene."""
     return _model(service.project.scene(scene).name)
 
@@ -46,7 +48,10 @@ async def get_model(scene: str, service: Current, _: Tenant) -> dict[str, Any]:
     responses={200: {"content": {sse.MEDIA_TYPE: {}}}},
 )
 async def complete(
-    request: ChatRequest, service: Current, tenant: Tenant, idempotency_key: IdempotencyKey = None
+    request: ChatRequest,
+    service: CurrentService,
+    tenant: Tenant,
+    idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Call a scene and wait for its answer, or stream it."""
     scene, options = service.project.scene(request.model), request.options()

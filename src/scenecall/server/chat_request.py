@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from scenecall.contract.options import CallOptions
-from scenecall.server.problems import Refused
+from scenecall.server.problems import UnsupportedParameter
 
 # Frameworks send these unasked. At these values they ask for nothing.
 _NEUTRAL: dict[str, Any] = {
@@ -102,14 +102,14 @@ class ChatRequest(_Strict):
         if wanted.type != "json_schema":
             return {"type": "object"} if wanted.type == "json_object" else None
         if wanted.json_schema is None:
-            raise Refused("response_format.json_schema", "it is missing.")
+            raise UnsupportedParameter("response_format.json_schema", "it is missing.")
         return wanted.json_schema.schema_
 
 
 def _message(number: int, message: dict[str, Any]) -> dict[str, Any]:
     if message.get("role") in ("system", "developer"):
         why = "the system message comes from the scene's prompt, and a caller cannot replace it."
-        raise Refused(f"messages.{number}.role", why)
+        raise UnsupportedParameter(f"messages.{number}.role", why)
     kept = _without_echoes(message)
     if message.get("role") == "tool":
         kept.pop("name", None)

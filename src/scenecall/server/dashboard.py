@@ -18,7 +18,7 @@ from scenecall.server import charts
 from scenecall.server.access import require_operator
 from scenecall.server.charts import Column
 from scenecall.server.pages import page
-from scenecall.server.service import Current
+from scenecall.server.service import CurrentService
 
 router = APIRouter(dependencies=[Depends(require_operator)], include_in_schema=False)
 
@@ -40,7 +40,7 @@ Text = Annotated[str, Query(max_length=300)]
 
 
 @router.get("/")
-async def today(service: Current) -> HTMLResponse:
+async def today(service: CurrentService) -> HTMLResponse:
     def gather(ledger: LedgerView) -> dict[str, Any]:
         midnight = _midnight(ledger, ledger.today)
         hours = {row.hour: row for row in browsing.spend_by_hour(ledger.tx, ledger.today, midnight)}
@@ -64,7 +64,7 @@ async def today(service: Current) -> HTMLResponse:
 
 
 @router.get("/spend")
-async def spend(service: Current, since: Day = None, until: Day = None) -> HTMLResponse:
+async def spend(service: CurrentService, since: Day = None, until: Day = None) -> HTMLResponse:
     def gather(ledger: LedgerView) -> dict[str, Any]:
         first, last = sorted([since or until or ledger.today, until or ledger.today])
         breakdowns = {name: (by, ledger.spend(by, first, last)) for name, by in _BREAKDOWNS.items()}
@@ -84,7 +84,7 @@ async def spend(service: Current, since: Day = None, until: Day = None) -> HTMLR
 @router.get("/calls")
 async def calls(
     request: Request,
-    service: Current,
+    service: CurrentService,
     q: Text = "",
     scene: Text = "",
     failed: bool = False,
@@ -108,7 +108,7 @@ async def calls(
 
 
 @router.get("/calls/{call_id}")
-async def call(call_id: str, service: Current) -> HTMLResponse:
+async def call(call_id: str, service: CurrentService) -> HTMLResponse:
     found: Record = await service.read(lambda ledger: ledger.call(storable(call_id)))
     spans, seconds = charts.timeline(found["attempts"])
     workflow = None
@@ -127,11 +127,11 @@ async def call(call_id: str, service: Current) -> HTMLResponse:
 
 
 @router.get("/scenes/{name}")
-async def scene(name: str, service: Current, since: Day = None) -> HTMLResponse:
+async def scene(name: str, service: CurrentService, since: Day = None) -> HTMLResponse:
     bound = service.project.scene(name)
 
     def gather(ledger: LedgerView) -> dict[str, Any]:
-        refused = bound.canary and rollout.obstacle(ledger.tx, bound.canary)
+        refused = bound.canary and rollout.why_not_cleared(ledger.tx, bound.canary)
         return {"report": ledger.comparison(name, since), "refused": refused}
 
     return page("scene", service, scene=bound, **await service.read(gather))

@@ -19,7 +19,7 @@ from scenecall.operations.ledger_view import LedgerView
 from scenecall.runtime import namespace
 from scenecall.server.access import require_operator
 from scenecall.server.metrics import measure
-from scenecall.server.service import Current, Service
+from scenecall.server.service import CurrentService, Service
 
 probes = APIRouter(tags=["Health"])
 router = APIRouter(tags=["Operators"], dependencies=[Depends(require_operator)])
@@ -52,7 +52,7 @@ async def alive() -> dict[str, str]:
 
 
 @probes.get("/readyz")
-async def ready(service: Current) -> dict[str, str]:
+async def ready(service: CurrentService) -> dict[str, str]:
     """Temporal and the database both answer."""
     try:
         await service.read(lambda ledger: ledger.actions(1))
@@ -66,7 +66,7 @@ async def ready(service: Current) -> dict[str, str]:
 
 
 @router.get("/metrics", response_class=Response, response_description="Prometheus text")
-async def metrics(service: Current) -> Response:
+async def metrics(service: CurrentService) -> Response:
     """Prometheus metrics for the whole fleet, from the ledger."""
     measured = await service.read(lambda ledger: list(measure(ledger)))
 
@@ -79,13 +79,13 @@ async def metrics(service: Current) -> Response:
 
 
 @router.get("/v1/operator/status", response_description="What scenecall status --json prints")
-async def status(service: Current) -> Response:
+async def status(service: CurrentService) -> Response:
     """Today's budget, the breakers, and the scenes that are paused."""
     return Response(json_text(await service.read(LedgerView.status)), media_type="application/json")
 
 
 @router.put("/v1/operator/cap")
-async def set_cap(cap: Cap, service: Current) -> dict[str, str]:
+async def set_cap(cap: Cap, service: CurrentService) -> dict[str, str]:
     """Change today's cap."""
     nanos, budget = (
         None if cap.amount is None else to_nanos(cap.amount),
@@ -97,7 +97,9 @@ async def set_cap(cap: Cap, service: Current) -> dict[str, str]:
 
 
 @router.put("/v1/operator/breakers/{provider}")
-async def set_breaker(provider: str, change: BreakerChange, service: Current) -> dict[str, str]:
+async def set_breaker(
+    provider: str, change: BreakerChange, service: CurrentService
+) -> dict[str, str]:
     """Open a breaker until it is reset, or reset it."""
     if provider not in service.project.config.providers:
         raise HTTPException(404, "There is no such provider.")
@@ -106,7 +108,7 @@ async def set_breaker(provider: str, change: BreakerChange, service: Current) ->
 
 
 @router.put("/v1/operator/scenes/{scene}")
-async def set_scene(scene: str, change: SceneChange, service: Current) -> dict[str, str]:
+async def set_scene(scene: str, change: SceneChange, service: CurrentService) -> dict[str, str]:
     """Pause or resume a scene."""
     name, act = (
         service.project.scene(scene).name,

@@ -50,7 +50,7 @@ class ErrorBody(BaseModel):
     error: Problem
 
 
-class Refused(Exception):
+class UnsupportedParameter(Exception):
     """A parameter that we cannot honour."""
 
     def __init__(self, param: str, why: str) -> None:
@@ -78,8 +78,8 @@ def install(app: FastAPI) -> None:
         retry = {"x-should-retry": "true"} if isinstance(error, errors.Unavailable) and safe else {}
         return _error_response(request, _status(error), describe(error), retry)
 
-    @app.exception_handler(Refused)
-    async def refused(request: Request, error: Refused) -> Response:
+    @app.exception_handler(UnsupportedParameter)
+    async def refused(request: Request, error: UnsupportedParameter) -> Response:
         return _error_response(request, 400, _problem(400, str(error), error.param), {})
 
     @app.exception_handler(RequestValidationError)
@@ -89,7 +89,7 @@ def install(app: FastAPI) -> None:
             return respond(400, "The body should be a JSON object, sent as application/json.")
         param = shorten(".".join(map(str, first["loc"][1:])), 120)
         why = "scenecall cannot honour this" if first["type"] == "extra_forbidden" else first["msg"]
-        return await refused(request, Refused(param, f"{why}."))
+        return await refused(request, UnsupportedParameter(param, f"{why}."))
 
     @app.exception_handler(HTTPException)
     async def http_error(request: Request, error: HTTPException) -> Response:

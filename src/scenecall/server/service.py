@@ -30,4 +30,4 @@ async def _service(request: Request) -> Service:
     return service
 
 
-Current = Annotated[Service, Depends(_service)]
+CurrentService = Annotated[Service, Depends(_service)]

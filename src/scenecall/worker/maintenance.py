@@ -78,5 +78,5 @@ async def _every(seconds: float, task: Callable[[], Awaitable[None]]) -> None:
         try:
             await task()
         except (Unavailable, RPCError, OSError) as error:
-            logger.warning("Upkeep will try again: %s", error)
+            logger.warning("Maintenance will try again: %s", error)
         await asyncio.sleep(seconds)

@@ -17,8 +17,8 @@ async def sweep(database: Database, retention_days: float | None = None) -> None
         message = "no worker recorded a reply before the row expired"
         await database.write(attempts.abandon, call_id, attempt, Outcome.LOST, message)
         call_logger(logger, call_id).warning("attempt %d is lost; its hold is its cost.", attempt)
-    await database.write(keys.forget_expired)
-    await database.write(events.forget_old)
+    await database.write(keys.delete_expired)
+    await database.write(events.delete_old)
     await database.write(slots.forget_lapsed)
     while retention_days and await database.write(erasure.erase_expired, timedelta(retention_days)):
         await asyncio.sleep(0.1)  # Calls need the database too.

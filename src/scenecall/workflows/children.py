@@ -11,7 +11,7 @@ from typing import Any
 from temporalio import exceptions, workflow
 
 from scenecall import wire
-from scenecall.contract.failures import why_it_failed
+from scenecall.contract.failures import error_from_cause
 from scenecall.errors import InvalidInput
 from scenecall.wire import AgentRequest, Answer, CallRequest
 from scenecall.workflows import display
@@ -62,5 +62,5 @@ async def _run(name: str, request: object, workflow_id: str, **options: Any) -> 
     except exceptions.WorkflowAlreadyStartedError:
         raise InvalidInput(f"A workflow with the id '{workflow_id}' is running already.") from None
     except exceptions.ChildWorkflowError as failure:
-        raise why_it_failed(failure.cause) from None
+        raise error_from_cause(failure.cause) from None
     return answer

@@ -109,7 +109,9 @@ def _for_evaluation(project: Project, scene: Scene, suffix: str) -> Project:
     only = replace(scene, settings=settings, track="evaluation", canary=None, variants={})
     queue = f"{project.config.task_queue}-evaluation-{suffix}"
     config = project.config.model_copy(update={"task_queue": queue})
-    return replace(project, config=config, scenes={scene.name: only}, bare_prompts={}, baselines=[])
+    return replace(
+        project, config=config, scenes={scene.name: only}, prompts_without_scene={}, baselines=[]
+    )
 
 
 class _Runner:
