@@ -170,6 +170,13 @@ class Plan(AttemptOptions):
     """Set only where the ledger may not store them."""
     cleared: bool = False
     """The first request passed the gate while the call was planned."""
+    started_at: float = 0
+    """When the workflow started, as Unix time. It is the call's place in any queue."""
+    patience_seconds: float = 0
+    """How long the call bears with its last usable route, while that route is failing."""
+    attempts_per_route_is_set: bool = True
+    max_attempts_is_set: bool = True
+    """A limit that the config sets is kept exactly. A default one gives way in bad weather."""
 
     @property
     def longest_pause_seconds(self) -> float:

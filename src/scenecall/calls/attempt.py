@@ -191,8 +191,12 @@ class Attempt:
 
     def _error_for(self, why: Interruption) -> SceneError:
         # If the call was cancelled, no one reads this. Otherwise another worker goes on.
-        error = DeadlineExceeded if why is settling.DEADLINE else Unavailable
-        return error(f"The request to {self._route_request.route} was abandoned: {why.message}.")
+        if why is settling.DEADLINE:
+            seconds = self._plan.deadline_seconds
+            return DeadlineExceeded(f"The call's deadline of {seconds:g} s passed with no answer.")
+        return Unavailable(
+            f"The request to {self._route_request.route} was abandoned: {why.message}."
+        )
 
     def _log(self, admitted: AdmittedAttempt, settlement: Settlement) -> None:
         route, cost = self._route_request.route, settlement.cost_nanos

@@ -128,6 +128,7 @@ class Planner:
     def _build_plan(self, scene: Scene, labels: Labels, content: Content) -> Plan:
         request, settings = self._request, scene.settings
         sampling, images = routing.sampling_for(scene, request), len(image_urls(content.messages))
+        deadline = deadline_seconds(request, scene)
         return Plan(
             call_id=labels.call_id,
             ledger_id=self._context.ledger_id,
@@ -149,7 +150,12 @@ class Planner:
             reasks=settings.reasks,
             max_attempts=settings.max_attempts,
             attempt_timeout_seconds=settings.attempt_timeout_seconds,
-            deadline_seconds=deadline_seconds(request, scene),
+            deadline_seconds=deadline,
+            started_at=self._call.started_at,
+            # No person waits on a workflow's call, and its failure may undo hours of work.
+            patience_seconds=deadline if self._call.parent_flow else settings.patience_seconds,
+            attempts_per_route_is_set="attempts_per_route" in settings.model_fields_set,
+            max_attempts_is_set="max_attempts" in settings.model_fields_set,
             output_model=composing.output_model(scene, request, content.output_schema),
             searchable=self._context.searchable,
             **request.attempt_options(),

@@ -103,8 +103,7 @@ def as_scene_errors(when_out_of_time: SceneError | None = None) -> Iterator[None
             raise asyncio.CancelledError from None
         timed_out = isinstance(cause, exceptions.TimeoutError)
         error = from_failure(cause.__cause__ if cause and timed_out else cause)
-        out_of_time = timed_out or isinstance(error, errors.DeadlineExceeded)
         # If the database was what used up the time, that is the more useful thing to report.
-        if when_out_of_time and out_of_time and not isinstance(error, errors.Unavailable):
+        if when_out_of_time and timed_out and not isinstance(error, errors.Unavailable):
             raise when_out_of_time from None
         raise error or errors.Unavailable(f"The worker failed: {cause}") from None

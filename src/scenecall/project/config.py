@@ -23,6 +23,7 @@ from scenecall.wire import DEFAULT_TASK_QUEUE, MAX_DEADLINE_SECONDS
 DEFAULT_CONFIG = "scenecall.yaml"
 CONFIG_VARIABLE = "SCENECALL_CONFIG"
 OVERRIDES_VARIABLE = "LLM_SCENE_OVERRIDES_JSON"
+DEFAULT_PATIENCE_SECONDS = 15
 PREFIX_MODE_VARIABLE = "LLM_CACHE_PREFIX_MODE"
 
 _NOT_OVERRIDABLE = {"core", "min_pass_rate", "min_canary_calls", "user_facing"}
@@ -146,6 +147,7 @@ class SceneConfig(Section):
     max_attempts: int = Field(10, ge=1, le=100)
     attempt_timeout_seconds: float = Field(60, gt=0, le=3600)
     deadline_seconds: float = Field(600, gt=0, le=MAX_DEADLINE_SECONDS)
+    patience_seconds: float = Field(DEFAULT_PATIENCE_SECONDS, ge=0, le=MAX_DEADLINE_SECONDS)
     chat_variable: str | None = None
     output_schema: Any = None
 
