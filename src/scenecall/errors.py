@@ -97,7 +97,7 @@ class ProviderNotFiled(RouteFailed):
 
 
 class BreakerOpen(RouteFailed):
-    """The provider's breaker is open. Nothing was sent."""
+    """The breaker of the provider, or of its model, is open. Nothing was sent."""
 
 
 class ProviderError(RouteFailed):

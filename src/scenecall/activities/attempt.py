@@ -7,8 +7,9 @@ from temporalio import activity
 
 from scenecall import wire
 from scenecall.calls import settling
-from scenecall.calls.attempt import Attempt, RetryLater
+from scenecall.calls.attempt import Attempt
 from scenecall.calls.context import WorkerContext
+from scenecall.calls.queueing import RetryLater
 from scenecall.calls.request_kinds import paid_request_for
 from scenecall.contract.failures import as_failures, to_failure
 from scenecall.wire import Answer, RouteRequest
@@ -28,12 +29,13 @@ class AttemptActivity:
             route_request,
             paid_request_for(route_request),
             seconds_to_deadline=_seconds_to_deadline(route_request),
-            is_retry=activity.info().attempt > 1,
-            worker_is_stopping=activity.is_worker_shutdown,
+            activity_attempt=activity.info().attempt,
         )
         # The work is never cancelled, only interrupted, so that it closes the row that it opened.
         work = asyncio.create_task(attempt.run())
         while not work.done():
+            if activity.is_worker_shutdown():
+                attempt.worker_is_stopping()
             try:
                 if not (await asyncio.wait([work], timeout=HEARTBEAT_SECONDS))[0]:
                     activity.heartbeat()
@@ -45,7 +47,7 @@ class AttemptActivity:
             try:
                 return work.result()
             except RetryLater as retry:
-                delay = timedelta(seconds=retry.seconds)
+                delay = timedelta(seconds=max(retry.seconds, 0.01))  # 0 would mean the policy's.
                 raise to_failure(retry.error, retry=True, delay=delay) from None
 
 

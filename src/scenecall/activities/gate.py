@@ -3,11 +3,11 @@
 from temporalio import activity
 
 from scenecall import wire
-from scenecall.calls import admission, closing
+from scenecall.calls import closing
+from scenecall.calls.admission import Admission
 from scenecall.calls.context import WorkerContext
 from scenecall.calls.request_kinds import paid_request_for
 from scenecall.contract.failures import as_failures
-from scenecall.errors import SceneError
 from scenecall.ledger import budget
 from scenecall.wire import FailedCall, RouteRequest
 
@@ -22,11 +22,11 @@ class GateActivities:
         context, worst_case = self._context, paid_request_for(route_request).worst_case
         with as_failures():
             context.require_ledger(route_request.plan)
-            decision = await context.database.write(
-                admission.decide, context, route_request, worst_case, reserve=False
+            refusal = await context.database.write(
+                lambda tx: Admission(tx, context, route_request, worst_case).check()
             )
-            if isinstance(decision, SceneError):
-                raise decision
+            if refusal:
+                raise refusal
 
     @activity.defn(name=wire.CLOSE)
     async def close(self, call: FailedCall) -> int:

@@ -1,23 +1,27 @@
-"""May this request be sent? Filing, breaker, slots and budget, decided in one transaction.
+"""Decide in one transaction whether a request may be sent: filing, breakers, limits and budget.
 
-Temporal's retries of an attempt do not pass through the gate, so both ask here: the gate only
-looks, and the attempt takes its hold and its row.
+The gate only checks for a refusal. An attempt is admitted, refused, or told to wait in a line.
 """
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 
-from scenecall.calls import outcomes
-from scenecall.calls.budget_limits import Limit, limit_of
+from scenecall.calls import budget_limits, outcomes, route_health, route_limits
+from scenecall.calls.budget_limits import Limit
 from scenecall.calls.context import WorkerContext
-from scenecall.errors import Busy, CallCancelled, SceneError
+from scenecall.calls.patience import Patience
+from scenecall.calls.route_health import RouteHealth
+from scenecall.errors import CallCancelled, DeadlineExceeded, ProviderError, SceneError, Unavailable
 from scenecall.helpers.logs import call_logger
-from scenecall.ledger import attempts, breaker, budget, call_requests, events, slots
-from scenecall.ledger.budget import Account, Balance, Room
-from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger import attempts, breaker, budget, call_requests, events, queue, throttle
+from scenecall.ledger.breaker import Breaker, Health
+from scenecall.ledger.budget import Room
+from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import Outcome
 from scenecall.providers.routes import Route, split_route
 from scenecall.providers.usage import Usage
@@ -28,6 +32,8 @@ SETTLE_GRACE_SECONDS = 15
 
 logger = logging.getLogger(__name__)
 
+WorstCase = Callable[[Route], Usage]
+
 
 @dataclass(frozen=True)
 class AdmittedAttempt:
@@ -35,142 +41,273 @@ class AdmittedAttempt:
 
     attempt: int
     route: Route
+    key: str | None
+    """The variable that holds its API key, if the provider has a pool."""
+    caller: str
     started_at: datetime
     hold_nanos: int
+    timeout_seconds: float
+    is_probe: bool
+    lines_freed: Sequence[str]
+    """The lines that may move when it ends."""
     admitted_at: float = field(default_factory=time.monotonic)
 
 
-Decision = AdmittedAttempt | Answer | SceneError
+@dataclass(frozen=True)
+class Wait:
+    """The request must stand in a line, and ask again when it reaches the front."""
+
+    line: str
+    need: int = 0
+    """How much of the line's slots, tokens or money it needs."""
+    ask_again_seconds: float | None = None
+    """When its patience ends."""
+    tries: int = 0
+    """In a breaker's line, a request that has failed less often makes a better probe."""
+
+
+Decision = AdmittedAttempt | Wait | Answer | SceneError
 """An error is returned, not raised: raising would roll back the row that records a refusal."""
 
 
-def decide(
-    tx: Transaction,
-    context: WorkerContext,
-    route_request: RouteRequest,
-    worst_case: Callable[[Route], Usage],
-    *,
-    reserve: bool,
-) -> Decision:
-    """Decide whether the request may be sent. With `reserve`, take its hold and its row too."""
-    call = call_requests.lock(tx, route_request.plan.call_id)
-    if answer := outcomes.recorded_answer(tx, call):
-        return answer
-    if call.error is not None:
-        return CallCancelled(f"The call has already ended with {call.error}.")
-    rows = attempts.of_call(tx, call.call_id)
-    if failure := outcomes.final_failure(route_request, rows):
-        return failure
-    admission = _Admission(tx, context, route_request, call, rows)
-    return admission.decide(worst_case, reserve)
-
-
-class _Admission:
+class Admission:
     def __init__(
         self,
         tx: Transaction,
         context: WorkerContext,
         route_request: RouteRequest,
-        call: Row,
-        rows: Sequence[Row],
+        worst_case: WorstCase,
     ) -> None:
-        self._tx, self._context, self._route_request, self._call = tx, context, route_request, call
+        self._tx, self._context, self._worst_case = tx, context, worst_case
+        self._route_request, self._plan = route_request, route_request.plan
         self._config = context.project.config
-        self._follows_a_request = any(row.sent for row in rows)
+        self._call = call_requests.lock(tx, self._plan.call_id)
+        self._rows = attempts.of_call(tx, self._plan.call_id)
+        self._own_rows = outcomes.rows_of(route_request, self._rows)
+        self._patience = Patience(tx, context, route_request, self._call, self._rows)
         provider, model = split_route(route_request.route)
         self._position = attempts.Position(
-            attempt=len(rows) + 1,
+            attempt=len(self._rows) + 1,
             provider=provider,
             model=model,
             route_index=route_request.route_index,
             reask=route_request.reask,
-            reason="retry" if outcomes.rows_of(route_request, rows) else route_request.reason,
+            reason="retry" if self._own_rows else route_request.reason,
             budget_day=self._config.budget.day(tx.now),
         )
 
-    def decide(self, worst_case: Callable[[Route], Usage], reserve: bool) -> Decision:
-        tx, plan, position = self._tx, self._route_request.plan, self._position
-        route = self._context.route(self._route_request.route)
-        if route is None:
-            return self._refuse(Outcome.NOT_FILED, self._not_filed())
+    def check(self) -> SceneError | None:
+        """Return the error that would refuse the request. Take no hold, and join no line."""
+        route = self._route_or_ending()
+        if not isinstance(route, Route):
+            return route if isinstance(route, SceneError) else None
+        health = RouteHealth.read(self._tx, route, self._patience.caller)
+        if isinstance(obstacle := self._breaker_obstacle(health), SceneError):
+            return obstacle
+        hold = self._hold_nanos(route)
+        return self._budget_refusal(self._read_budgets(), hold)
 
-        circuit = (breaker.read_to_pass if reserve else breaker.read)(tx, position.provider)
-        if not circuit.allows(tx.now):
-            return self._refuse(Outcome.BREAKER_OPEN, f"its breaker is open: {circuit.reason}")
+    def admit(self, activity_attempt: int = 1, waiting_in: str | None = None) -> Decision:
+        """Take the request's hold and write its row, or say why not.
 
-        if not self._has_slot(route, reserve):
-            return Busy(f"{position.provider} has as many requests in flight as it is allowed.")
-
-        seconds, most = plan.attempt_timeout_seconds, worst_case(route)
-        hold = route.price.worst_case(most.input_tokens, most.output_tokens, tx.now, seconds)
-        limits = []
-        for account in budget.accounts_of(self._call, position.budget_day):
-            if (limit := self._limit(account, hold, reserve)) is None:
-                return Busy("The budget came near its cap during this admission.")
-            limits.append(limit)
-        rooms = [limit.balance.room(hold, limit.binding) for limit in limits]
-        if Room.NONE in rooms:
-            full = limits[rooms.index(Room.NONE)]
-            message = full.refusal(hold, self._config.currency)
-            budget.count_refusal(tx, full.account, full.binding or 0, message)
-            return self._refuse(Outcome.BUDGET_REJECTED, message)
-        if Room.HELD_BY_OTHERS in rooms:
-            return Busy("What is left of the budget is held by calls in flight.")
-
-        if reserve:
-            expires = tx.now + timedelta(seconds=seconds + SETTLE_GRACE_SECONDS)
-            for limit in limits:
-                budget.hold(tx, limit.account, plan.call_id, hold, limit.cap)
-            if plan.stream and self._follows_a_request:
-                events.reset(tx, plan.call_id, position.attempt)
-            attempts.admit(tx, self._call, position, hold, expires, route.filing_number)
-            if circuit.state(tx.now) == "half-open":
-                probe = attempts.probe_name(plan.call_id, position.attempt)
-                breaker.lease_probe(tx, position.provider, probe, expires)
-        return AdmittedAttempt(position.attempt, route, tx.now, hold)
-
-    def _limit(self, account: Account, hold: int, reserve: bool) -> Limit | None:
-        """Lock the account for a hold, and return its limit.
-
-        Far from the cap, one stripe is locked. Return None if that turns out not to be enough.
+        `waiting_in` is the line that this run of the activity has already joined.
         """
-        tx, plan = self._tx, self._route_request.plan
+        decision = self._decide(activity_attempt)
+        if isinstance(decision, Wait):
+            if decision.line != waiting_in:
+                queue.join(self._tx, waiter_of(self._route_request), decision.line, decision.need)
+        elif (waiting_in or activity_attempt > 1) and not isinstance(decision, Unavailable):
+            queue.leave(self._tx, self._plan.call_id)
+        return decision
 
-        def limit(balance_of: Callable[[Transaction, Account], Balance]) -> Limit:
-            return limit_of(account, balance_of(tx, account), self._config.budget, plan.critical)
+    def _decide(self, activity_attempt: int) -> Decision:
+        tx, caller = self._tx, self._patience.caller
+        route = self._route_or_ending()
+        if not isinstance(route, Route):
+            return route
+        if rival := self._rival_attempt(activity_attempt):
+            return rival
 
-        if not reserve:
-            return limit(budget.read)
-        if not (budget.is_striped(tx, account) and limit(budget.read).has_ample_room(hold)):
-            return limit(budget.lock)
-        budget.lock_stripe(tx, account, plan.call_id)
-        # Taking the other stripes now, out of order, could deadlock.
-        return latest if (latest := limit(budget.read)).has_ample_room(hold) else None
+        health, learned = RouteHealth.read(tx, route, caller), throttle.read(tx, route.name)
+        most = self._worst_case(route)
+        tokens = most.input_tokens + most.output_tokens
+        limits = list(
+            route_limits.limits_of(route, learned.limit(tx.now) if learned else None, tokens)
+        )
+        if limits or health.is_troubled:
+            # So that two requests cannot take the same slot, or both become the probe.
+            breaker.lock_provider(tx, route.provider)
+            health = RouteHealth.read(tx, route, caller)
+        if obstacle := self._breaker_obstacle(health):
+            return obstacle
 
-    def _has_slot(self, route: Route, reserve: bool) -> bool:
-        tx, plan = self._tx, self._route_request.plan
-        sizes = {None: route.settings.max_concurrent, route.model: route.options.max_concurrent}
-        pools = [slots.Pool(size, route.provider, model) for model, size in sizes.items() if size]
-        if pools and reserve:
-            breaker.lock(tx, route.provider)  # So that two cannot count the same free slot.
-        if free := all(slots.has_room(tx, pool, plan.critical) for pool in pools):
-            if pools and plan.critical and reserve:
-                slots.stop_waiting(tx, plan.call_id)
-        elif plan.critical:
-            until = tx.now + timedelta(seconds=plan.longest_pause_seconds + 2)
-            slots.wait(tx, plan.call_id, route.provider, route.model, until)
-        return free
+        ahead = queue.needs_ahead(tx, waiter_of(self._route_request))
+        tests_limit = False
+        for limit in limits:
+            used = limit.count_used(tx, limit.target)
+            if not limit.has_room(used, ahead[limit.line]):
+                return self._limit_obstacle(limit, learned)
+            tests_limit |= limit.learned and learned is not None and used + 1 > learned.size
+
+        hold = self._hold_nanos(route)
+        budgets = self._lock_budgets(hold, ahead)
+        if not isinstance(budgets, list):
+            return budgets
+        return self._reserve(health, budgets, hold, tokens, tests_limit, activity_attempt)
+
+    def _route_or_ending(self) -> Route | Answer | SceneError:
+        call = self._call
+        if answer := outcomes.recorded_answer(self._tx, call):
+            return answer
+        if call.error is not None:
+            return CallCancelled(f"The call has already ended with {call.error}.")
+        if failure := self._patience.failure():
+            return failure
+        if self._tx.now >= call.deadline_at:
+            seconds = self._plan.deadline_seconds
+            return DeadlineExceeded(f"The call's deadline of {seconds:g} s passed with no answer.")
+        route = self._context.route(self._route_request.route)
+        return route or self._refuse(Outcome.NOT_FILED, self._why_not_filed())
+
+    def _rival_attempt(self, activity_attempt: int) -> Wait | SceneError | None:
+        """Keep a worker that wakes from a pause from buying beside its replacement."""
+        position = (self._position.route_index, self._position.reask)
+        if any((row.route_index, row.reask) > position for row in self._rows):
+            return ProviderError("the call has moved on from this request")
+        if any((row.activity_attempt or 0) > activity_attempt for row in self._own_rows):
+            return Unavailable("Another worker has taken this request over.")
+        if any(
+            r.outcome == Outcome.PENDING and r.expires_at > self._tx.now for r in self._own_rows
+        ):
+            return Wait(f"call:{self._plan.call_id}")
+        return None
+
+    def _breaker_obstacle(self, health: RouteHealth) -> Wait | SceneError | None:
+        if (blocker := health.blocker(self._patience.failed_keys)) is None:
+            return None
+        if (seconds := self._patience.seconds_to_wait_for(blocker)) is None:
+            return self._refuse(Outcome.BREAKER_OPEN, f"its breaker is open: {blocker.reason}")
+        return Wait(f"breaker:{health.route.name}", 0, seconds, self._patience.tries)
+
+    def _limit_obstacle(
+        self, limit: route_limits.RouteLimit, learned: throttle.Throttle | None
+    ) -> Wait | SceneError:
+        if not limit.learned or learned is None:
+            return Wait(limit.line, limit.need)
+        if self._patience.gives_up_on(learned):
+            return self._refuse(Outcome.THROTTLED, "it answers every request with HTTP 429")
+        seconds = self._patience.seconds_to_queue_for()
+        if seconds is not None and seconds <= 0:
+            return self._refuse(Outcome.THROTTLED, "it is rate limited, and its queue is too long")
+        return Wait(limit.line, limit.need, seconds)
+
+    def _hold_nanos(self, route: Route) -> int:
+        most, seconds = self._worst_case(route), self._plan.attempt_timeout_seconds
+        return route.price.worst_case(most.input_tokens, most.output_tokens, self._tx.now, seconds)
+
+    def _read_budgets(self) -> list[Limit]:
+        return [
+            budget_limits.read(self._tx, account, self._config.budget, self._plan.critical)
+            for account in budget.accounts_of(self._call, self._position.budget_day)
+        ]
+
+    def _lock_budgets(self, hold: int, ahead: Counter[str]) -> list[Limit] | Wait | SceneError:
+        """Lock the call's budgets, and return them if all have room for the hold."""
+        limits = []
+        for account in budget.accounts_of(self._call, self._position.budget_day):
+            limit = budget_limits.lock(self._tx, account, self._config.budget, self._plan, hold)
+            if limit is None:
+                return Wait(budget_limits.line_of(account), hold, ask_again_seconds=0)
+            limits.append(limit)
+        if refusal := self._budget_refusal(limits, hold):
+            return refusal
+        for limit in limits:
+            line = budget_limits.line_of(limit.account)
+            if limit.balance.room(ahead[line] + hold, limit.binding) is not Room.ENOUGH:
+                return Wait(line, hold)
+        return limits
+
+    def _budget_refusal(self, limits: Sequence[Limit], hold: int) -> SceneError | None:
+        for limit in limits:
+            if limit.balance.room(hold, limit.binding) is Room.NONE:
+                message = limit.refusal(hold, self._config.currency)
+                budget.count_refusal(self._tx, limit.account, limit.binding or 0, message)
+                return self._refuse(Outcome.BUDGET_REJECTED, message)
+        return None
+
+    def _reserve(
+        self,
+        health: RouteHealth,
+        budgets: Sequence[Limit],
+        hold: int,
+        tokens: int,
+        tests_limit: bool,
+        activity_attempt: int,
+    ) -> AdmittedAttempt:
+        tx, plan, route, number = self._tx, self._plan, health.route, self._position.attempt
+        key = self._context.take_key(route, health.usable_keys(self._patience.failed_keys))
+        probed = health.to_probe(key)
+        timeout = self._timeout_seconds(probed)
+        expires_at = tx.now + timedelta(seconds=timeout + SETTLE_GRACE_SECONDS)
+        for limit in budgets:
+            budget.hold(tx, limit.account, plan.call_id, hold, limit.cap)
+        if plan.stream and any(row.sent for row in self._rows):
+            events.reset(tx, plan.call_id, number)
+        columns = {
+            "hold_nanos": hold,
+            "hold_tokens": tokens,
+            "expires_at": expires_at,
+            "filing_number": route.filing_number,
+            "api_key_name": key,
+            "probe": bool(probed) or tests_limit,
+            "activity_attempt": activity_attempt,
+        }
+        attempts.admit(tx, self._call, self._position, columns)
+        as_probe = partial(
+            Breaker.probed_by,
+            attempt=attempts.probe_name(plan.call_id, number),
+            now=tx.now,
+            expires_at=expires_at,
+            rule=route_health.fixed_rule(route),
+        )
+        for name in probed:
+            breaker.change(tx, route.provider, name, as_probe)
+        lines = [budget_limits.line_of(limit.account) for limit in budgets]
+        return AdmittedAttempt(
+            attempt=number,
+            route=route,
+            key=key,
+            caller=self._patience.caller,
+            started_at=tx.now,
+            hold_nanos=hold,
+            timeout_seconds=timeout,
+            is_probe=bool(probed),
+            lines_freed=[*route_limits.lines_freed_by(route), *lines],
+        )
+
+    def _timeout_seconds(self, probed: dict[str, Breaker]) -> float:
+        """Return the request's timeout. A probe of a silent route leaves time for a failover."""
+        timeout = self._plan.attempt_timeout_seconds
+        if any(b.cause == Health.SILENCE for b in probed.values()) and self._patience.has_backup:
+            left: float = (self._call.deadline_at - self._tx.now).total_seconds()
+            return min(timeout, left / 2)
+        return timeout
 
     def _refuse(self, outcome: Outcome, message: str) -> SceneError:
         attempts.refuse(self._tx, self._call, self._position, outcome, message)
-        slots.stop_waiting(self._tx, self._call.call_id)
         log = call_logger(logger, self._call.call_id)
         log.info("%s was not sent: %s", self._route_request.route, message)
         return outcomes.FINAL_OUTCOMES[outcome](message)
 
-    def _not_filed(self) -> str:
+    def _why_not_filed(self) -> str:
         provider, model = self._position.provider, self._position.model
         settings = self._config.providers.get(provider)
         if settings is None or settings.filings is None or model in settings.filings:
             return "this worker's config no longer uses the route"
         return f"{model} is not in providers.{provider}.filed_models (算法备案)"
+
+
+def waiter_of(route_request: RouteRequest) -> queue.Waiter:
+    plan = route_request.plan
+    provider, model = split_route(route_request.route)
+    return queue.Waiter(plan.call_id, provider, model, plan.critical, plan.started_at)

@@ -2,15 +2,16 @@
 
 import asyncio
 import logging
-import random
 import time
-from collections.abc import Callable
 from dataclasses import replace
 
-from scenecall.calls import admission, outcomes, sending, settling
+from scenecall.calls import admission, outcomes, route_health, sending, settling
 from scenecall.calls.admission import AdmittedAttempt
 from scenecall.calls.context import WorkerContext
 from scenecall.calls.paid_request import PaidRequest
+from scenecall.calls.patience import Patience
+from scenecall.calls.queueing import Queueing, RetryLater
+from scenecall.calls.route_health import RouteReport
 from scenecall.calls.settling import Interruption
 from scenecall.calls.stream_writer import StreamWriter
 from scenecall.errors import AnswerErased, DeadlineExceeded, ProviderError, SceneError, Unavailable
@@ -27,19 +28,8 @@ from scenecall.wire import Answer, RouteRequest
 
 SEND_WITHIN_SECONDS = 8
 """Of admission. A worker that has stalled for longer may have been replaced, and must not send."""
-FIRST_BACKOFF_SECONDS = 0.5
-MAX_BACKOFF_SECONDS = 10
-"""Also the longest Retry-After that is waited out when there is another route to try."""
 
 logger = logging.getLogger(__name__)
-
-
-class RetryLater(Exception):
-    """The attempt failed, and the same request should be made again after a delay."""
-
-    def __init__(self, error: SceneError, seconds: float) -> None:
-        super().__init__(str(error))
-        self.error, self.seconds = error, seconds
 
 
 class Attempt:
@@ -50,36 +40,44 @@ class Attempt:
         request: PaidRequest,
         *,
         seconds_to_deadline: float,
-        is_retry: bool = False,
-        worker_is_stopping: Callable[[], bool] = lambda: False,
+        activity_attempt: int = 1,
     ) -> None:
         self._context, self._route_request, self._request = context, route_request, request
         self._plan = plan = route_request.plan
         self._deadline = time.monotonic() + seconds_to_deadline
-        self._is_retry, self._worker_is_stopping = is_retry, worker_is_stopping
+        self._activity_attempt = activity_attempt
+        self._queueing = Queueing(context, route_request, request, activity_attempt)
+        self._worker_is_stopping = False
         self._interruption: asyncio.Future[Interruption] = asyncio.Future()
         self._logger = call_logger(
             logger, plan.call_id, scene=plan.scene, route=route_request.route
         )
 
     def interrupt(self, why: Interruption) -> None:
-        """Stop waiting for the provider. `run` still closes the row that it opened."""
+        """Stop waiting, in line or for the provider. `run` still closes the row that it opened."""
+        self._queueing.leave(why.message)
         if not self._interruption.done():
             self._interruption.set_result(why)
+
+    def worker_is_stopping(self) -> None:
+        """Leave the queue to other workers. A request that is out may still finish."""
+        self._worker_is_stopping = True
+        self._queueing.leave("it is stopping")
 
     async def run(self) -> Answer:
         """Return the call's answer, or raise RetryLater or the error that ends this request."""
         self._context.require_ledger(self._plan)
-        if self._is_retry:
+        if self._activity_attempt > 1:
             await self._context.database.write(self._close_earlier_attempts)
-        decision = await self._context.database.write(self._admit)
-        if isinstance(decision, Answer):
-            return decision
-        if isinstance(decision, SceneError):
-            raise decision
+        admitted = await self._queueing.until_decided(self._deadline)
+        if isinstance(admitted, Answer):
+            return admitted
+        if isinstance(admitted, SceneError):
+            raise admitted
 
-        reply, settlement = await self._send_and_judge(decision)
-        result = await self._settle_until_recorded(decision, settlement)
+        reply, settlement, report = await self._send_and_judge(admitted)
+        result = await self._settle_until_recorded(admitted, settlement, report)
+        self._context.waiting_room.wake(admitted.lines_freed)
 
         if isinstance(result, Answer):
             return result
@@ -87,26 +85,25 @@ class Attempt:
             raise self._error_for(reply)
         if isinstance(result, SceneError):
             raise result
-        raise self._retry_or_give_up(reply, tries=result)
+        raise RetryLater(ProviderError(reply.problem), result)
 
     @property
     def _seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
     def _close_earlier_attempts(self, tx: Transaction) -> None:
-        for attempt in attempts.pending(tx, self._plan.call_id):
-            message = "its worker stopped before it recorded a reply"
-            attempts.abandon(tx, self._plan.call_id, attempt, Outcome.LOST, message)
-
-    def _admit(self, tx: Transaction) -> admission.Decision:
-        self._request.load(tx)
-        return admission.decide(
-            tx, self._context, self._route_request, self._request.worst_case, reserve=True
-        )
+        """Close the rows that earlier runs of the activity left open, but never a later run's."""
+        asked = self._route_request
+        this_run = (asked.route_index, asked.reask, self._activity_attempt)
+        for row in attempts.of_call(tx, self._plan.call_id):
+            its_run = (row.route_index, row.reask, row.activity_attempt or 0)
+            if row.outcome == Outcome.PENDING and its_run < this_run:
+                message = "its worker stopped before it recorded a reply"
+                attempts.abandon(tx, row.call_id, row.attempt, Outcome.LOST, message)
 
     async def _send_and_judge(
         self, admitted: AdmittedAttempt
-    ) -> tuple[Reply | Interruption, Settlement]:
+    ) -> tuple[Reply | Interruption, Settlement, RouteReport]:
         plan, route = self._plan, admitted.route
         with attempt_span(
             self._request.operation,
@@ -120,13 +117,16 @@ class Attempt:
             began = time.monotonic()
             progress = SendProgress(leave_by=admitted.admitted_at + SEND_WITHIN_SECONDS)
             reply = await self._send(admitted, progress)
-            latency = {"latency_ms": round((time.monotonic() - began) * 1000)}
+            seconds = time.monotonic() - began
             if isinstance(reply, Interruption):
                 settlement = reply.settlement(progress.sent)
             else:
-                settlement = settling.settlement_of(admitted, await self._request.judge(reply))
+                judgement = await self._request.judge(reply)
+                reply, settlement = judgement.reply, settling.settlement_of(admitted, judgement)
             record_in_trace(settlement.columns, settlement.cost_nanos)
-        return reply, replace(settlement, columns=settlement.columns | latency)
+        columns = settlement.columns | {"latency_ms": round(seconds * 1000)}
+        report = settling.report_of(admitted, plan.call_id, reply, seconds)
+        return reply, replace(settlement, columns=columns), report
 
     async def _send(
         self, admitted: AdmittedAttempt, progress: SendProgress
@@ -136,10 +136,9 @@ class Attempt:
         try:
             return await sending.send(
                 self._context.transports[admitted.route.provider],
-                admitted.route,
+                admitted,
                 self._request,
                 progress,
-                timeout_seconds=plan.attempt_timeout_seconds,
                 seconds_to_deadline=self._seconds_left,
                 interruption=self._interruption,
                 on_text=writer.add if writer else None,
@@ -149,24 +148,31 @@ class Attempt:
                 writer.close()
 
     async def _settle_until_recorded(
-        self, admitted: AdmittedAttempt, settlement: Settlement
-    ) -> Answer | SceneError | int:
+        self, admitted: AdmittedAttempt, settlement: Settlement, report: RouteReport
+    ) -> Answer | SceneError | float:
         """Record the reply. It is paid for, so retry the write while the database is away."""
         self._log(admitted, settlement)
         while True:
             try:
-                return await self._context.database.write(self._settle, admitted, settlement)
+                return await self._context.database.write(
+                    self._settle, admitted, settlement, report
+                )
             except Unavailable as error:
-                shutting_down = self._interruption.done() and self._worker_is_stopping()
+                shutting_down = self._interruption.done() and self._worker_is_stopping
                 if shutting_down or self._seconds_left < -admission.SETTLE_GRACE_SECONDS:
                     raise
                 self._logger.warning("will record its reply later. %s", error)
                 await asyncio.sleep(1)
 
     def _settle(
-        self, tx: Transaction, admitted: AdmittedAttempt, settlement: Settlement
-    ) -> Answer | SceneError | int:
-        """Return the call's answer, or why the request is over, or else the tries it has used."""
+        self,
+        tx: Transaction,
+        admitted: AdmittedAttempt,
+        settlement: Settlement,
+        report: RouteReport,
+    ) -> Answer | SceneError | float:
+        """Return the answer, or why the request is over, or else the delay before a retry."""
+        route_health.record(tx, report)
         attempts.settle(tx, self._plan.call_id, admitted.attempt, settlement)
         call = call_requests.lock(tx, self._plan.call_id)
         own = settlement.exchange if call.answer_attempt == admitted.attempt else None
@@ -176,18 +182,8 @@ class Attempt:
         except AnswerErased as error:  # Raising it would roll back what this attempt has paid.
             return error
         rows = attempts.of_call(tx, self._plan.call_id)
-        failure = outcomes.final_failure(self._route_request, rows)
-        return failure or len(outcomes.used_tries(self._route_request, rows))
-
-    def _retry_or_give_up(self, reply: Reply, tries: int) -> RetryLater | ProviderError:
-        backoff = min(FIRST_BACKOFF_SECONDS * 2 ** (tries - 1), MAX_BACKOFF_SECONDS)
-        asked = reply.retry_after_seconds or 0
-        delay = max(asked, backoff * random.uniform(0.5, 1))
-        later_routes = self._plan.routes[self._route_request.route_index + 1 :]
-        can_fail_over = any(self._context.route(name) for name in later_routes)
-        if asked >= self._seconds_left or (asked > MAX_BACKOFF_SECONDS and can_fail_over):
-            return ProviderError(f"{reply.problem}; it asked us to wait {asked:g} s")
-        return RetryLater(ProviderError(reply.problem), delay)
+        patience = Patience(tx, self._context, self._route_request, call, rows)
+        return patience.retry_delay(report.retry_after_seconds)
 
     def _error_for(self, why: Interruption) -> SceneError:
         # If the call was cancelled, no one reads this. Otherwise another worker goes on.

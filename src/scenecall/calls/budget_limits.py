@@ -1,10 +1,13 @@
-"""The cap that each of a call's accounts has for it. No I/O."""
+"""The cap that each of a call's accounts has for it."""
 
 from dataclasses import dataclass
 
 from scenecall.helpers.money import format_nanos, to_nanos
+from scenecall.ledger import budget
 from scenecall.ledger.budget import STRIPES, Account, Balance, Room
+from scenecall.ledger.database import Transaction
 from scenecall.project.config import BudgetConfig
+from scenecall.wire import Plan
 
 MARGIN_PERCENT = 1
 
@@ -37,6 +40,30 @@ class Limit:
             f"The {self.name} of {cap} has no room{when}: "
             f"{spent} is spent, and this request could cost {format_nanos(hold)}."
         )
+
+
+def line_of(account: Account) -> str:
+    return f"budget:{account.scope}"
+
+
+def read(tx: Transaction, account: Account, config: BudgetConfig, critical: bool) -> Limit:
+    return limit_of(account, budget.read(tx, account), config, critical)
+
+
+def lock(
+    tx: Transaction, account: Account, config: BudgetConfig, plan: Plan, hold: int
+) -> Limit | None:
+    """Lock the account for a hold, and return its limit.
+
+    Far from the cap, one stripe is locked. Return None if that turns out not to be enough.
+    """
+    striped = budget.is_striped(tx, account)
+    if not (striped and read(tx, account, config, plan.critical).has_ample_room(hold)):
+        return limit_of(account, budget.lock(tx, account), config, plan.critical)
+    budget.lock_stripe(tx, account, plan.call_id)
+    # Taking the other stripes now, out of order, could deadlock.
+    latest = read(tx, account, config, plan.critical)
+    return latest if latest.has_ample_room(hold) else None
 
 
 def limit_of(account: Account, balance: Balance, config: BudgetConfig, critical: bool) -> Limit:

@@ -1,7 +1,7 @@
 """Close a call that has ended with no answer."""
 
 from scenecall.calls import outcomes
-from scenecall.ledger import attempts, call_requests, slots
+from scenecall.ledger import attempts, call_requests, queue
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import Outcome
 
@@ -10,7 +10,7 @@ def close_call(tx: Transaction, call_id: str, error: str) -> int:
     """Close the call's open rows, free its key, and return its cost in nanos."""
     call_requests.lock(tx, call_id)
     call_requests.fail(tx, call_id, error)
-    slots.stop_waiting(tx, call_id)
+    queue.leave(tx, call_id)
     for attempt in attempts.pending(tx, call_id):
         message = f"the call ended with {error} while the request was out"
         attempts.abandon(tx, call_id, attempt, Outcome.CANCELLED, message)

@@ -1,8 +1,11 @@
 """What all of a worker's calls share."""
 
 import logging
-from dataclasses import dataclass
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+from scenecall.calls.waiting_room import WaitingRoom
 from scenecall.errors import ConfigError, Unavailable
 from scenecall.ledger.database import Database
 from scenecall.project import Project
@@ -20,6 +23,18 @@ class WorkerContext:
     ledger_id: str
     transports: dict[str, Transport]
     searchable: bool = False
+    waiting_room: WaitingRoom = field(init=False)
+    _key_used_at: dict[tuple[str, str], float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.waiting_room = WaitingRoom(self.database)
+
+    def take_key(self, route: Route, usable: Sequence[str]) -> str | None:
+        """Return the key that this worker has used least recently, or None if there is no pool."""
+        key = min(usable, key=lambda k: self._key_used_at.get((route.provider, k), 0), default=None)
+        if key is not None:
+            self._key_used_at[route.provider, key] = time.monotonic()
+        return key
 
     def route(self, name: str) -> Route | None:
         """Return the route, or None if this worker may not call it.

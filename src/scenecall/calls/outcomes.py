@@ -12,7 +12,7 @@ from scenecall.ledger import attempts
 from scenecall.ledger.attempts import Exchange
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import Outcome
-from scenecall.providers.faults import TRANSIENT, Fault
+from scenecall.providers.faults import ACCOUNT, RETRIED, Fault
 from scenecall.wire import Answer, RouteRequest, ToolCall
 
 FINAL_OUTCOMES: dict[str, type[SceneError]] = {
@@ -22,6 +22,7 @@ FINAL_OUTCOMES: dict[str, type[SceneError]] = {
     Outcome.PROVIDER_ERROR: errors.ProviderError,
     Outcome.NOT_FILED: errors.ProviderNotFiled,
     Outcome.BREAKER_OPEN: errors.BreakerOpen,
+    Outcome.THROTTLED: errors.ProviderError,
     Outcome.BUDGET_REJECTED: errors.BudgetExceeded,
 }
 
@@ -71,27 +72,13 @@ def rows_of(route_request: RouteRequest, rows: Sequence[Row]) -> list[Row]:
     ]
 
 
-def used_tries(route_request: RouteRequest, rows: Sequence[Row]) -> list[Row]:
-    """Return the rows that have used up a try. Our own crashes and outages are not among them."""
-    return [row for row in rows_of(route_request, rows) if row.error_class in TRANSIENT]
-
-
-def final_failure(route_request: RouteRequest, rows: Sequence[Row]) -> SceneError | None:
-    """Return why this request may not be sent again, or None if it may."""
-    for row in rows_of(route_request, rows):
+def final_error(route_request: RouteRequest, own_rows: Sequence[Row]) -> SceneError | None:
+    """Return the error of an attempt that trying again could not mend, if there was one."""
+    for row in own_rows:
         if row.error_class == Fault.OVERSIZED:
             return errors.AnswerTooLarge(f"{route_request.route}: {row.error_message}")
-        if row.outcome in FINAL_OUTCOMES and row.error_class not in TRANSIENT:
+        another_key_may_do = row.error_class in ACCOUNT and row.api_key_name
+        passes = row.error_class in (*RETRIED, Fault.RATE_LIMITED) or another_key_may_do
+        if row.outcome in FINAL_OUTCOMES and not passes:
             return FINAL_OUTCOMES[row.outcome](row.error_message)
-    faults = used_tries(route_request, rows)
-    at_call_limit = sum(row.sent for row in rows) >= route_request.plan.max_attempts
-    if len(faults) >= route_request.plan.attempts_per_route or (faults and at_call_limit):
-        tries = "1 try" if len(faults) == 1 else f"{len(faults)} tries"
-        return errors.ProviderError(f"{faults[-1].error_message}, after {tries}")
-    if at_call_limit:
-        last = next(row for row in reversed(rows) if row.sent)
-        return errors.AttemptLimitReached(
-            f"the call has used its max_attempts of {route_request.plan.max_attempts}; "
-            f"the last ended as {last.outcome}: {last.error_message}"
-        )
     return None

@@ -82,8 +82,8 @@ class Planner:
         # Doing the gate's check here saves most calls a trip through the workflow.
         first = RouteRequest(plan, route_index=0, reask=0)
         worst_case = paid_request_for(first).worst_case
-        decision = admission.decide(tx, self._context, first, worst_case, reserve=False)
-        return replace(plan, cleared=isinstance(decision, admission.AdmittedAttempt))
+        refusal = admission.Admission(tx, self._context, first, worst_case).check()
+        return replace(plan, cleared=refusal is None)
 
     def _refuse_if_erased(self, tx: Transaction) -> None:
         request = self._request

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 
 from scenecall.calls import settling
+from scenecall.calls.admission import AdmittedAttempt
 from scenecall.calls.paid_request import PaidRequest
 from scenecall.calls.settling import Interruption
 from scenecall.providers.faults import Fault
 from scenecall.providers.replies import Reply
-from scenecall.providers.routes import Route
 from scenecall.providers.transport import SendProgress, Transport
 
 LAST_READ_SECONDS = 0.5
@@ -18,19 +18,20 @@ LAST_READ_SECONDS = 0.5
 
 async def send(
     transport: Transport,
-    route: Route,
+    admitted: AdmittedAttempt,
     request: PaidRequest,
     progress: SendProgress,
     *,
-    timeout_seconds: float,
     seconds_to_deadline: float,
     interruption: asyncio.Future[Interruption],
     on_text: Callable[[str], None] | None,
 ) -> Reply | Interruption:
     """Return the provider's reply, or our own reason for no longer waiting for it."""
+    route, timeout_seconds = admitted.route, admitted.timeout_seconds
     seconds = min(timeout_seconds, seconds_to_deadline)
+    body, reader = request.body(route), request.reader(route, on_text)
     sending = asyncio.create_task(
-        transport.send(request.path, request.body(route), request.reader(route, on_text), progress)
+        transport.send(request.path, body, reader, progress, admitted.key)
     )
     awaited: list[asyncio.Future[Reply] | asyncio.Future[Interruption]] = [sending, interruption]
     due = time.monotonic() + seconds
@@ -48,4 +49,6 @@ async def send(
         return interruption.result()
     if seconds < timeout_seconds:
         return settling.DEADLINE
-    return Reply(Fault.TIMEOUT if progress.sent else Fault.UNREACHABLE, f"waited {seconds:g} s")
+    return Reply(
+        Fault.TIMEOUT if progress.sent else Fault.UNREACHABLE, f"waited {round(seconds, 1):g} s"
+    )

@@ -5,13 +5,30 @@ from typing import Any
 
 from scenecall.calls.admission import AdmittedAttempt
 from scenecall.calls.paid_request import Judgement
+from scenecall.calls.route_health import RouteReport, fixed_rule
 from scenecall.helpers.money import format_amount
-from scenecall.ledger.attempts import Settlement
-from scenecall.ledger.breaker import Health, HealthReport
+from scenecall.ledger.attempts import Settlement, probe_name
+from scenecall.ledger.breaker import SILENCE_TO_OPEN, Health, HealthReport
 from scenecall.ledger.tables import Outcome
-from scenecall.providers.faults import ACCOUNT, TRANSIENT, Fault
+from scenecall.providers.faults import Fault
 from scenecall.providers.replies import Reply
 
+SHORTEST_SILENCE_SECONDS = 4
+"""A wait that a shorter deadline ends says nothing about the route."""
+
+# What the request itself can cause is left out: moderation, length, and an empty answer.
+_HEALTH = {
+    None: Health.GOOD,
+    Fault.UNREACHABLE: Health.FAULT,
+    Fault.CONNECTION_LOST: Health.FAULT,
+    Fault.SERVER_ERROR: Health.FAULT,
+    Fault.MALFORMED: Health.FAULT,
+    Fault.CUT: Health.FAULT,
+    Fault.TIMEOUT: Health.SILENCE,
+    Fault.BAD_KEY: Health.BAD_KEY,
+    Fault.NO_BALANCE: Health.NO_BALANCE,
+    Fault.QUOTA: Health.NO_BALANCE,
+}
 _OUTCOMES = {
     Fault.UNREACHABLE: Outcome.UNREACHABLE,
     Fault.TIMEOUT: Outcome.TIMEOUT,
@@ -22,7 +39,7 @@ _OUTCOMES = {
 
 @dataclass(frozen=True)
 class Interruption:
-    """We stopped waiting for reasons of our own, which say nothing about the provider."""
+    """We stopped waiting for reasons of our own."""
 
     outcome: Outcome
     error_class: str
@@ -42,7 +59,7 @@ SHUTDOWN = Interruption(Outcome.LOST, "worker_shutdown", "its worker was shut do
 
 
 def settlement_of(admitted: AdmittedAttempt, judgement: Judgement) -> Settlement:
-    """Return what to write in the attempt's row, and what to tell the breaker."""
+    """Return what to write in the attempt's row."""
     reply, exchange = judgement.reply, judgement.exchange
     billed = _billed(admitted, reply)
     if reply.fault is not None:
@@ -76,15 +93,30 @@ def _billed(admitted: AdmittedAttempt, reply: Reply) -> Settlement:
             "rate_output": format_amount(rates.output),
             "rate_band": rates.band,
         }
-    settings = admitted.route.settings.breaker
-    reason = reply.public_problem
-    report = HealthReport(_health(reply), reason, settings.failures, settings.cooldown_seconds)
-    return Settlement(Outcome.OK, cost, sent, health_report=report, columns=columns)
+    return Settlement(Outcome.OK, cost, sent, columns=columns)
 
 
-def _health(reply: Reply) -> Health:
-    if reply.fault is None:
-        return Health.GOOD
-    if reply.fault in ACCOUNT:
-        return Health.ACCOUNT_FAULT
-    return Health.FAULT if reply.fault in TRANSIENT else Health.UNKNOWN
+def report_of(
+    admitted: AdmittedAttempt, call_id: str, ending: Reply | Interruption, seconds: float
+) -> RouteReport:
+    """Return what an attempt that was out for `seconds` shows about its route."""
+    rule = fixed_rule(admitted.route)
+    if isinstance(ending, Interruption):
+        # Under a fixed rule one report may open the breaker, so it must be a long silence itself.
+        long_wait = SILENCE_TO_OPEN.total_seconds() if rule else SHORTEST_SILENCE_SECONDS
+        silent = ending is DEADLINE and seconds >= long_wait
+        reply, health = Reply(Fault.TIMEOUT), Health.SILENCE if silent else Health.UNKNOWN
+    else:
+        reply, health = ending, _HEALTH.get(ending.fault, Health.UNKNOWN)
+    return RouteReport(
+        admitted.route,
+        admitted.key,
+        call_id,
+        probe_name(call_id, admitted.attempt),
+        HealthReport(
+            health, reply.public_problem, rule, admitted.caller, seconds, admitted.is_probe
+        ),
+        rate_limited=reply.fault is Fault.RATE_LIMITED,
+        retry_after_seconds=reply.retry_after_seconds,
+        stated_limit=reply.stated_concurrency_limit,
+    )

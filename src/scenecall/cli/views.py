@@ -153,6 +153,7 @@ def show_status(status: Record) -> None:
             for p in status["providers"]
         ),
     )
+    _show_routes(status["providers"])
     for scene, reason in status["paused"].items():
         say(f"\nScene {scene} is paused. {reason}".rstrip())
     for drop in status["cache_collapses"]:
@@ -161,6 +162,26 @@ def show_status(status: Record) -> None:
             f"(scene {drop['scene']}, {drop['provider']}): {drop['recent']:.0%} lately, "
             f"and {drop['earlier']:.0%} before."
         )
+
+
+def _show_routes(providers: list[Record]) -> None:
+    say()
+    say_table(
+        ["route", "breaker", "in flight", "limit from 429s", "waiting"],
+        (
+            [
+                f"{p['provider']}/{m['model']}",
+                *(m["breaker"], m["in_flight"], m["learned_limit"], m["waiting"]),
+            ]
+            for p in providers
+            for m in p["models"]
+            if m["model"] not in p["not_filed"]
+        ),
+    )
+    for provider in providers:
+        for key in provider["keys"]:
+            if key["breaker"] != "closed":
+                say(f"\nKey {key['key']} of {provider['provider']} is retired: {key['reason']}")
 
 
 def _route(row: Record) -> str:

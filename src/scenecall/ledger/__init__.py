@@ -1,5 +1,5 @@
 """The database that all workers share: attempts, the budget, breakers and idempotency keys.
 
 Each function takes an open `Transaction`. Rows are always locked in one order, so that
-PostgreSQL never deadlocks: a call's request, then its provider's breaker, then its budgets.
+PostgreSQL never deadlocks: a call's request, then its provider, then its budgets.
 """

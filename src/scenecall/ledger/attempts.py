@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 import sqlalchemy as sa
@@ -57,7 +57,6 @@ class Settlement:
     """None where the bill is unknown: the hold then stands as the cost."""
     sent: bool = True
     answers_call: bool = False
-    health_report: breaker.HealthReport = field(default_factory=breaker.HealthReport)
     exchange: Exchange | None = None
     columns: dict[str, Any] = field(default_factory=dict)
     """Tokens, rates, latency and the like, by column name."""
@@ -104,17 +103,9 @@ def refuse(tx: Transaction, call: Row, position: Position, outcome: Outcome, mes
     _insert(tx, call, position, outcome, columns)
 
 
-def admit(
-    tx: Transaction,
-    call: Row,
-    position: Position,
-    hold: int,
-    expires_at: datetime,
-    filing: str | None,
-) -> None:
+def admit(tx: Transaction, call: Row, position: Position, columns: dict[str, Any]) -> None:
     """Write the pending row, which must be committed before the request is sent."""
-    columns = {"sent": True, "hold_nanos": hold, "expires_at": expires_at, "filing_number": filing}
-    _insert(tx, call, position, Outcome.PENDING, columns)
+    _insert(tx, call, position, Outcome.PENDING, columns | {"sent": True})
 
 
 def _insert(
@@ -142,8 +133,6 @@ def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) 
         tx.execute(_INSERT_EXCHANGE, key | vars(settlement.exchange))
     if settlement.answers_call:
         call_requests.choose_answer(tx, call_id, attempt)
-    if on_time:  # A late report comes from a worker in trouble, and is old news.
-        breaker.record(tx, row.provider, probe_name(call_id, attempt), settlement.health_report)
     columns = {"error_message": None, "sent": settlement.sent, "settled_at": tx.now}
     _close(tx, row, settlement.outcome, settlement.cost_nanos, columns | settlement.columns)
 
@@ -153,7 +142,7 @@ def abandon(tx: Transaction, call_id: str, attempt: int, outcome: Outcome, messa
     call_requests.lock(tx, call_id)
     row = tx.execute(_READ, {"id": call_id, "number": attempt}).one()
     if row.outcome == Outcome.PENDING:
-        breaker.record(tx, row.provider, probe_name(call_id, attempt), breaker.HealthReport())
+        breaker.release_probe(tx, row.provider, probe_name(call_id, attempt))
         _close(tx, row, outcome, None, {"error_message": message})
 
 

@@ -1,10 +1,13 @@
-"""One circuit breaker for each provider. It lives here so that all workers obey it at once."""
+"""Circuit breakers. They live in the ledger, so that all workers obey them at once.
+
+A provider has one for its account, one for each model, and one for each key of a pool.
+"""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime, timedelta
-from enum import Enum, auto
+from enum import StrEnum, auto
 from typing import Literal
 
 import sqlalchemy as sa
@@ -13,24 +16,56 @@ from scenecall.ledger import alerts
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import breakers
 
+FAILURES_TO_OPEN = 8
+"""In a row. A route that fails half of its requests does this once in about 500."""
+SILENCE_TO_OPEN = timedelta(seconds=10)
+TRUST_PROBE_AFTER_SECONDS = 2
+"""Errors come quickly. A probe that has lasted this long is probably being answered."""
+
 logger = logging.getLogger(__name__)
 
 
-class Health(Enum):
-    """What one attempt says about its provider."""
+class Health(StrEnum):
+    """What one attempt says about its route."""
 
     GOOD = auto()
     FAULT = auto()
-    ACCOUNT_FAULT = auto()
+    SILENCE = auto()
+    BAD_KEY = auto()
+    NO_BALANCE = auto()
     UNKNOWN = auto()
+
+
+ACCOUNT_FAULTS = (Health.BAD_KEY, Health.NO_BALANCE)
+
+# The shortest and the longest cooldown, in seconds. Between them, it grows with the outage.
+# A probe of a silent route is slow, and keeps its hold. An account needs a person to mend it.
+_COOLDOWNS = {
+    Health.FAULT: (0.5, 10),
+    Health.SILENCE: (5, 30),
+    Health.BAD_KEY: (10, 30),
+    Health.NO_BALANCE: (10, 30),
+}
+_COOLDOWN_SHARE_OF_OUTAGE = 0.25
+
+
+@dataclass(frozen=True)
+class FixedRule:
+    """What a config's `breaker` setting asks for, in place of the adaptive rule."""
+
+    failures: int
+    cooldown_seconds: float
 
 
 @dataclass(frozen=True)
 class HealthReport:
     health: Health = Health.UNKNOWN
     reason: str | None = None
-    failures_to_open: int = 1
-    cooldown_seconds: float = 0
+    rule: FixedRule | None = None
+    caller: str | None = None
+    seconds: float = 0
+    """How long the request was out."""
+    was_probe: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,75 +74,149 @@ class Breaker:
     open_until: datetime | None = None
     reason: str | None = None
     probe: str | None = None
-    """The one attempt that may test a half-open breaker, until `probe_until`."""
+    """The attempt that is testing a half-open breaker. Others wait until `probe_until`."""
     probe_until: datetime | None = None
+    cause: str | None = None
+    """The Health that opened it. None if an operator did."""
+    caller: str | None = None
+    """Set while all of the failures are one caller's, whose requests may be their cause."""
+    failing_since: datetime | None = None
+    opened_at: datetime | None = None
+    failure_seconds: float | None = None
+    """How long the last request took to fail."""
+    rests_until: datetime | None = None
+    """For a key that was rate limited: until then, the pool's other keys are preferred."""
 
     def state(self, now: datetime) -> Literal["closed", "open", "half-open"]:
         if self.open_until is None:
             return "closed"
         return "open" if now < self.open_until else "half-open"
 
-    def allows(self, now: datetime) -> bool:
-        probing = self.probe_until is not None and now < self.probe_until
-        return self.state(now) != "open" and not probing
+    def allows(self, now: datetime, caller: str | None = None) -> bool:
+        """Return whether a request may pass. Unless the breaker is closed, it is a probe."""
+        if self.probe_until is not None and now < self.probe_until:
+            return False
+        return self.state(now) != "open" or self.caller not in (None, caller)
+
+    def probed_by(
+        self, attempt: str, now: datetime, expires_at: datetime, rule: FixedRule | None
+    ) -> "Breaker":
+        """Return the breaker once it has let this attempt through as a probe."""
+        if rule is not None or self.cause in (None, Health.SILENCE):
+            return replace(self, probe=attempt, probe_until=expires_at)
+        if self.probe is not None:
+            return self  # The first probe has not failed, so all may follow it.
+        seconds = max(TRUST_PROBE_AFTER_SECONDS, 2 * (self.failure_seconds or 0))
+        until = min(expires_at, now + timedelta(seconds=seconds))
+        return replace(self, probe=attempt, probe_until=until)
 
     def after(self, attempt: str, report: HealthReport, now: datetime) -> "Breaker":
-        if self.open_until is not None and self.probe != attempt:
-            return self  # A request from before it opened says nothing new.
+        """Return the breaker once this attempt has ended."""
+        adapts = report.rule is None and self.cause is not None
+        is_probe = self.probe == attempt or (adapts and report.was_probe)
+        if self.open_until is not None and not is_probe:
+            # It was sent before the breaker opened. Only an answer from a failing model is news.
+            answers = report.health is Health.GOOD and self.cause not in ACCOUNT_FAULTS
+            return Breaker() if adapts and answers else self
         if report.health is Health.GOOD:
-            return Breaker()
+            return Breaker(rests_until=self.rests_until)
         if report.health is Health.UNKNOWN:
-            return replace(self, probe=None, probe_until=None)
-        failures = self.failures + 1
-        opens = report.health is Health.ACCOUNT_FAULT or failures >= report.failures_to_open
-        if opens or self.probe == attempt:
-            until = now + timedelta(seconds=report.cooldown_seconds)
-            return Breaker(failures, until, report.reason)
-        return Breaker(failures)
+            return replace(self, probe=None, probe_until=None) if self.probe == attempt else self
+        return self._after_failure(report, now)
+
+    def _after_failure(self, report: HealthReport, now: datetime) -> "Breaker":
+        may_be_callers = report.rule is None and report.health not in ACCOUNT_FAULTS
+        same_caller = not self.failures or self.caller == report.caller
+        failing = Breaker(
+            failures=self.failures + 1,
+            caller=report.caller if may_be_callers and same_caller else None,
+            failing_since=self.failing_since or now - timedelta(seconds=report.seconds),
+        )
+        if self.open_until is None and not failing._should_open(report, now):
+            return failing
+        opened_at = self.opened_at or now
+        shortest, longest = _COOLDOWNS[report.health]
+        grown = (now - opened_at).total_seconds() * _COOLDOWN_SHARE_OF_OUTAGE
+        seconds = (
+            report.rule.cooldown_seconds if report.rule else min(max(shortest, grown), longest)
+        )
+        return replace(
+            failing,
+            open_until=now + timedelta(seconds=seconds),
+            reason=report.reason,
+            cause=report.health,
+            opened_at=opened_at,
+            failure_seconds=report.seconds,
+        )
+
+    def _should_open(self, report: HealthReport, now: datetime) -> bool:
+        if report.health in ACCOUNT_FAULTS:
+            return True
+        if report.rule is not None:
+            return self.failures >= report.rule.failures
+        if report.health is Health.SILENCE:
+            return self.failures > 1 and now - (self.failing_since or now) >= SILENCE_TO_OPEN
+        return self.failures >= FAILURES_TO_OPEN
 
 
-_READ = sa.select(*(breakers.c[field.name] for field in fields(Breaker))).where(
-    breakers.c.provider == sa.bindparam("name")
-)
+_name = breakers.c.provider  # The column is older than breakers for models and keys.
+_ALL = sa.select(_name, *(breakers.c[field.name] for field in fields(Breaker)))
+_READ = _ALL.where(_name.in_(sa.bindparam("names", expanding=True)))
+_LOCK = sa.select(_name).where(_name == sa.bindparam("name")).with_for_update()
 
 
-def read(tx: Transaction, provider: str) -> Breaker:
-    row = tx.execute(_READ, {"name": provider}).one_or_none()
-    return Breaker(*row) if row else Breaker()
+def key_breaker_name(provider: str, variable: str) -> str:
+    """Return the name of a key's breaker. A model's is its route, an account's its provider."""
+    return f"{provider}#{variable}"
 
 
-def read_to_pass(tx: Transaction, provider: str) -> Breaker:
-    """Locked if half-open, so that one reader alone can become the probe."""
-    breaker = read(tx, provider)
-    return lock(tx, provider) if breaker.state(tx.now) == "half-open" else breaker
+def read(tx: Transaction, name: str) -> Breaker:
+    return read_several(tx, [name])[name]
 
 
-def lease_probe(tx: Transaction, provider: str, attempt: str, until: datetime) -> None:
-    change(tx, provider, lambda breaker: replace(breaker, probe=attempt, probe_until=until))
+def read_several(tx: Transaction, names: Sequence[str]) -> dict[str, Breaker]:
+    stored = {name: Breaker(*row) for name, *row in tx.execute(_READ, {"names": names})}
+    return {name: stored.get(name, Breaker()) for name in names}
 
 
-def record(tx: Transaction, provider: str, attempt: str, report: HealthReport) -> None:
-    change(tx, provider, lambda breaker: breaker.after(attempt, report, tx.now))
+def of_provider(tx: Transaction, provider: str) -> dict[str, Breaker]:
+    """Return the provider's stored breakers, by name."""
+    return {
+        name: Breaker(*row)
+        for name, *row in tx.execute(_ALL.order_by(_name))
+        if name == provider or name.startswith((f"{provider}/", f"{provider}#"))
+    }
 
 
-def change(tx: Transaction, provider: str, transition: Callable[[Breaker], Breaker]) -> None:
-    # Most attempts change nothing, and then take no lock on a row that all of them share.
-    seen = read(tx, provider)
-    if transition(seen) == seen:
+def lock_provider(tx: Transaction, provider: str) -> None:
+    """Take the one lock that guards all of a provider's breakers, throttles and limits."""
+    if tx.on_postgres and tx.execute(_LOCK, {"name": provider}).first() is None:
+        tx.insert_if_absent(breakers, provider=provider, failures=0)
+        tx.execute(_LOCK, {"name": provider})
+
+
+def change(
+    tx: Transaction, provider: str, name: str, transition: Callable[[Breaker], Breaker]
+) -> None:
+    """Apply a transition to one of the provider's breakers, and announce an opening or closing."""
+    lock_provider(tx, provider)
+    before = read(tx, name)
+    if (after := transition(before)) == before:
         return
-    before = lock(tx, provider)
-    after = transition(before)
-    tx.execute(sa.update(breakers).where(breakers.c.provider == provider).values(asdict(after)))
+    tx.insert_if_absent(breakers, provider=name, failures=0)
+    tx.execute(sa.update(breakers).where(_name == name).values(asdict(after)))
     if after.open_until is None and before.open_until is not None:
-        logger.info("The breaker of %s is closed again.", provider)
-    elif after.open_until != before.open_until:
-        logger.warning("The breaker of %s is open: %s", provider, after.reason)
-        if before.open_until is None:  # Not for each failed probe of the same outage.
-            text = f"The breaker of {provider} is open: {after.reason}"
-            alert_id = f"breaker-{provider}-{tx.now.timestamp()}"
-            alerts.add(tx, alert_id, "breaker_open", text, provider=provider)
+        logger.info("The breaker of %s is closed again.", name)
+    elif after.open_until is not None and before.open_until is None:
+        text = f"The breaker of {name} is open: {after.reason}"
+        logger.warning("%s", text)
+        # One alert a minute, however often a flaky route opens it.
+        alert_id = f"breaker-{name}-{after.cause}-{tx.now:%Y%m%d%H%M}"
+        alerts.add(tx, alert_id, "breaker_open", text, provider=provider, breaker=name)
 
 
-def lock(tx: Transaction, provider: str) -> Breaker:
-    tx.insert_if_absent(breakers, provider=provider, failures=0)
-    return Breaker(*tx.execute(_READ.with_for_update(), {"name": provider}).one())
+def release_probe(tx: Transaction, provider: str, attempt: str) -> None:
+    """Let another attempt probe in place of one that will not report."""
+    for name, found in of_provider(tx, provider).items():
+        if found.probe == attempt:
+            change(tx, provider, name, lambda latest: latest.after(attempt, HealthReport(), tx.now))

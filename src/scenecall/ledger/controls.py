@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from scenecall.helpers.money import format_nanos
 from scenecall.helpers.text import storable
-from scenecall.ledger import breaker, budget
+from scenecall.ledger import breaker, budget, throttle
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import actions, pauses
 
@@ -29,11 +29,16 @@ class Operator:
     def open_breaker(self, provider: str) -> str:
         why = "opened by an operator"  # Callers see this. Who and why are for the record alone.
         opened = breaker.Breaker(open_until=self.tx.now + _UNTIL_RESET, reason=why)
-        breaker.change(self.tx, provider, lambda _: opened)
+        breaker.change(self.tx, provider, provider, lambda _: opened)
         return self.record(f"opened the breaker of {provider}")
 
     def reset_breaker(self, provider: str) -> str:
-        breaker.change(self.tx, provider, lambda _: breaker.Breaker())
+        """Close all of the provider's breakers, and forget the limits that its 429s have taught."""
+        breaker.lock_provider(self.tx, provider)
+        for name in breaker.of_provider(self.tx, provider):
+            breaker.change(self.tx, provider, name, lambda _: breaker.Breaker())
+        for route in throttle.of_provider(self.tx, provider):
+            throttle.write(self.tx, route, None)
         return self.record(f"reset the breaker of {provider}")
 
     def pause(self, scene: str) -> str:

@@ -11,6 +11,8 @@ from sqlalchemy import (
     Date,
     DateTime,
     Dialect,
+    Double,
+    Float,
     Index,
     Integer,
     MetaData,
@@ -35,6 +37,7 @@ class Outcome(StrEnum):
     UNREACHABLE = "unreachable"
     NOT_FILED = "not_filed"
     BREAKER_OPEN = "breaker_open"
+    THROTTLED = "throttled"
     BUDGET_REJECTED = "budget_rejected"
 
 
@@ -163,6 +166,10 @@ attempts = Table(
     Column("tenant", Text),
     Column("user_id", Text),
     Column("tags", JSON, nullable=False),
+    Column("api_key_name", Text),
+    Column("hold_tokens", Integer),
+    Column("probe", Boolean),
+    Column("activity_attempt", Integer),
     Index("ix_ob_ai_call_day", "budget_day"),
     Index(
         "ix_ob_ai_call_estimated",
@@ -216,6 +223,24 @@ breakers = Table(
     Column("reason", Text),
     Column("probe", Text),
     Column("probe_until", Instant),
+    Column("cause", Text),
+    Column("caller", Text),
+    Column("failing_since", Instant),
+    Column("opened_at", Instant),
+    Column("failure_seconds", Float),
+    Column("rests_until", Instant),
+)
+
+throttles = Table(
+    "ob_ai_throttle",
+    metadata,
+    Column("route", Text, primary_key=True),
+    Column("size", Float, nullable=False),
+    Column("stated_size", Integer),
+    Column("grows_at", Instant, nullable=False),
+    Column("paused_until", Instant, nullable=False),
+    Column("refusing_since", Instant),
+    Column("asked_seconds", Float, nullable=False),
 )
 
 keys = Table(
@@ -323,4 +348,9 @@ waiters = Table(
     Column("provider", Text, nullable=False),
     Column("model", Text, nullable=False),
     Column("until", Instant, nullable=False),
+    Column("line", Text),
+    Column("need", BigInteger),
+    Column("critical", Boolean),
+    Column("arrived_at", Double),
+    Column("parked", Boolean),
 )

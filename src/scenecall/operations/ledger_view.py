@@ -9,7 +9,6 @@ from scenecall.errors import ConfigError, UnknownCall
 from scenecall.helpers.money import from_nanos
 from scenecall.ledger import (
     attempts,
-    breaker,
     budget,
     cache_health,
     call_requests,
@@ -19,8 +18,8 @@ from scenecall.ledger import (
 )
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.reports import Dimension
+from scenecall.operations.provider_status import provider_statuses
 from scenecall.project.config import Config
-from scenecall.providers.routes import split_route
 from scenecall.wire import workflow_id_of
 
 COMPARED_DAYS = 7
@@ -124,27 +123,9 @@ class LedgerView:
                 "critical": from_nanos(today.critical_nanos),
                 "rejections": today.budget_rejections,
             },
-            "providers": [self._provider(name) for name in self.config.providers],
+            "providers": provider_statuses(self.tx, self.config),
             "paused": controls.paused(self.tx),
             "cache_collapses": [vars(found) for found in cache_health.collapses(self.tx)],
-        }
-
-    def _provider(self, name: str) -> Record:
-        circuit = breaker.read(self.tx, name)
-        filings = self.config.providers[name].filings
-        lists = (
-            scene.routes or self.config.default_routes for scene in self.config.scenes.values()
-        )
-        routes = (split_route(route) for routes in lists for route in routes or [])
-        models = dict.fromkeys(model for provider, model in routes if provider == name)
-        return {
-            "provider": name,
-            "breaker": circuit.state(self.tx.now),
-            "failures": circuit.failures,
-            "open_until": circuit.open_until,
-            "reason": circuit.reason,
-            "filed": list(filings or ()),
-            "not_filed": [m for m in models if filings is not None and m not in filings],
         }
 
 

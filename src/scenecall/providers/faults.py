@@ -23,7 +23,7 @@ class Fault(StrEnum):
     OVERSIZED = "answer_too_large"
 
 
-TRANSIENT = frozenset(
+RETRIED = frozenset(
     {
         Fault.UNREACHABLE,
         Fault.CONNECTION_LOST,
@@ -32,10 +32,9 @@ TRANSIENT = frozenset(
         Fault.MALFORMED,
         Fault.EMPTY,
         Fault.CUT,
-        Fault.RATE_LIMITED,
     }
 )
-"""Retried on the same route, and counted by the breaker."""
+"""Each uses one of the route's tries. A 429 is retried too, but it is no fault and uses none."""
 
 ACCOUNT = frozenset({Fault.BAD_KEY, Fault.NO_BALANCE, Fault.QUOTA})
 """Every other call would fail the same way, so the breaker opens at once."""

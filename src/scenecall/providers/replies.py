@@ -13,6 +13,7 @@ from scenecall.providers.faults import IN_WORDS, Fault
 from scenecall.providers.profile import Profile
 from scenecall.providers.usage import Usage, read_usage, value_at
 
+_STATED_LIMIT = re.compile(r"concurrency limit of ([1-9][0-9]{0,5})\b", re.IGNORECASE)
 _KEEP_ALIVES = re.compile(rb"\A(?:\s++|:[^\n]*+\n)*+")
 
 
@@ -36,6 +37,12 @@ class Reply:
     def rejected(self) -> bool:
         """Whether it is an HTTP error, which providers do not bill."""
         return self.status is not None and self.status >= 300
+
+    @property
+    def stated_concurrency_limit(self) -> int | None:
+        """The limit that a 429's message gives, as DeepSeek's does."""
+        match = _STATED_LIMIT.search(self.detail)
+        return int(match[1]) if match else None
 
     @property
     def problem(self) -> str:

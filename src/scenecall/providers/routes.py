@@ -15,6 +15,8 @@ from scenecall.providers.kinds import PROFILES
 from scenecall.providers.prices import Price, price_table
 from scenecall.providers.profile import Profile
 
+MAX_KEYS = 100
+
 # The budget's hold is worked out from these, so a config cannot override them.
 _RESERVED_FIELDS = {
     *("model", "messages", "max_tokens", "max_completion_tokens"),
@@ -27,12 +29,17 @@ class BreakerConfig(Section):
     cooldown_seconds: float = Field(30, gt=0, le=86_400)
 
 
-class ModelConfig(Section):
+class _Limits(Section):
+    max_concurrent: int | None = Field(None, ge=1)
+    requests_per_minute: int | None = Field(None, ge=1)
+    tokens_per_minute: int | None = Field(None, ge=1)
+
+
+class ModelConfig(_Limits):
     price: Price | None = None
     always_thinks: bool | None = None
     reasoning_allowance: int = Field(4096, ge=0, le=1_000_000)
     image_tokens: int | None = Field(None, ge=0, le=1_000_000)
-    max_concurrent: int | None = Field(None, ge=1)
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
 
     @field_validator("extra_body")
@@ -43,12 +50,12 @@ class ModelConfig(Section):
         return body
 
 
-class ProviderConfig(Section):
+class ProviderConfig(_Limits):
     kind: str
     base_url: str | None = None
-    api_key_env: str | None = None
-    breaker: BreakerConfig = BreakerConfig()
-    max_concurrent: int | None = Field(None, ge=1)
+    api_key_env: str | list[str] | None = None
+    breaker: BreakerConfig | None = None
+    """A fixed rule, in place of the adaptive one."""
     models: dict[str, ModelConfig] = Field(default_factory=dict)
     filed_models: dict[str, str | None] | None = None
     """Model names, with their filing numbers where known. None: every model may be called."""
@@ -83,12 +90,17 @@ class ProviderConfig(Section):
                 raise ValueError("leave credentials and queries out of the URL; use api_key_env")
         return url
 
-    @field_validator("api_key_env")
+    @field_validator("api_key_env", mode="before")
     @classmethod
-    def _a_name_not_a_key(cls, name: str | None) -> str | None:
-        if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+    def _names_not_keys(cls, given: Any) -> Any:
+        names = given if isinstance(given, list) else [] if given is None else [given]
+        if not all(
+            isinstance(n, str) and re.fullmatch(r"[A-Za-z_]\w*", n, re.ASCII) for n in names
+        ):
             raise ValueError("give the name of an environment variable, not the key itself")
-        return name
+        if isinstance(given, list) and not 1 <= len(set(names)) == len(names) <= MAX_KEYS:
+            raise ValueError(f"a pool lists 1 to {MAX_KEYS} variables, each once")
+        return given
 
     @property
     def profile(self) -> Profile:
@@ -106,18 +118,26 @@ class ProviderConfig(Section):
     def without_key(self, base_url: str) -> Self:
         return self.model_copy(update={"base_url": base_url, "api_key_env": None})
 
-    def api_key(self) -> str | None:
-        """Read the key from the environment. Return None for a server that asks for none."""
+    @property
+    def key_pool(self) -> list[str]:
+        """The variables of a pool of keys. Empty for a provider with one key, or none."""
+        return self.api_key_env if isinstance(self.api_key_env, list) else []
+
+    def api_keys(self) -> dict[str, str]:
+        """Read the keys from the environment, by variable. A server may ask for none."""
         named = "api_key_env" in self.model_fields_set
-        variable = self.api_key_env if named else self.profile.api_key_variable
-        if variable is None:
-            return None
-        key = os.environ.get(variable, "").strip()
-        if not key:
-            raise ConfigError(f"{variable} is not set")
-        if not re.fullmatch(r"[!-~]+", key):
-            raise ConfigError(f"{variable} holds spaces or characters that no API key has")
-        return key
+        given = self.api_key_env if named else self.profile.api_key_variable
+        variables = [given] if isinstance(given, str) else given or []
+        return {variable: _read_key(variable) for variable in variables}
+
+
+def _read_key(variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if not key:
+        raise ConfigError(f"{variable} is not set")
+    if not re.fullmatch(r"[!-~]+", key):
+        raise ConfigError(f"{variable} holds spaces or characters that no API key has")
+    return key
 
 
 @dataclass(frozen=True)
@@ -130,6 +150,10 @@ class Route:
     always_thinks: bool
     image_tokens: int
     """The most that one image is billed as. 0 for a model that takes none."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.provider}/{self.model}"
 
     @property
     def profile(self) -> Profile:

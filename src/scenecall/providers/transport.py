@@ -16,6 +16,8 @@ from scenecall.providers.routes import ProviderConfig
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 CONNECT_TIMEOUT_SECONDS = 7
 
+_NO_KEY = "no-key"
+
 
 @dataclass
 class SendProgress:
@@ -35,7 +37,7 @@ class SendProgress:
             self.sent = True
 
 
-_progress: ContextVar[SendProgress] = ContextVar("flight")
+_progress: ContextVar[SendProgress] = ContextVar("progress")
 
 
 async def _trace_progress(request: httpx2.Request) -> None:
@@ -49,7 +51,6 @@ class _IsolatedClient(openai.AsyncOpenAI):
     def default_headers(self) -> dict[str, str | openai.Omit]:
         return {
             "Accept": "application/json",
-            "Authorization": f"Bearer {self.api_key}",
             "Content-Type": "application/json",
             "User-Agent": f"scenecall {self.user_agent}",
         }
@@ -60,10 +61,10 @@ class Transport:
 
     def __init__(self, settings: ProviderConfig) -> None:
         self._profile = settings.profile
-        self._key = settings.api_key()
+        self._keys = settings.api_keys()
         self._client = _IsolatedClient(
             base_url=settings.url,
-            api_key=self._key or "no-key",  # None would mean OPENAI_API_KEY.
+            api_key=_NO_KEY,  # None would mean OPENAI_API_KEY. Each request brings its own.
             max_retries=0,
             # Keep-alive lines defeat a read timeout, so the sender sets a total one instead.
             timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT_SECONDS),
@@ -75,28 +76,35 @@ class Transport:
         )
 
     async def send(
-        self, path: str, body: dict[str, Any], reader: ReplyReader, progress: SendProgress
+        self,
+        path: str,
+        body: dict[str, Any],
+        reader: ReplyReader,
+        progress: SendProgress,
+        key_name: str | None = None,
     ) -> Reply:
         """Post a request and return its reply, even a failure. Cancelling closes the connection."""
         _progress.set(progress)
+        key = self._keys[key_name] if key_name else next(iter(self._keys.values()), _NO_KEY)
         try:
-            reply = await self._post(path, body, reader)
+            reply = await self._post(path, body, reader, key)
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             cause = error.__cause__ or error
             reply = Reply(
                 fault=Fault.CONNECTION_LOST if progress.sent else Fault.UNREACHABLE,
                 detail=str(cause) or type(cause).__name__,
             )
-        if self._key:  # Providers quote a key when they reject it.
-            reply = replace(reply, detail=reply.detail.replace(self._key, "[API key]"))
+        if self._keys:  # Providers quote a key when they reject it.
+            reply = replace(reply, detail=reply.detail.replace(key, "[API key]"))
         return reply
 
-    async def _post(self, path: str, body: dict[str, Any], reader: ReplyReader) -> Reply:
+    async def _post(self, path: str, body: dict[str, Any], reader: ReplyReader, key: str) -> Reply:
         try:
             # Asked for as a stream so that the body can be read unparsed, up to a limit.
             stream = await self._client.post(
                 path,
                 body=body,
+                options={"headers": {"Authorization": f"Bearer {key}"}},
                 cast_to=object,
                 stream=True,
                 stream_cls=openai.AsyncStream[object],

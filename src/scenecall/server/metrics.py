@@ -10,9 +10,14 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 
 from scenecall.ledger import browsing
 from scenecall.ledger.reports import Dimension
-from scenecall.operations.ledger_view import LedgerView
+from scenecall.operations.ledger_view import LedgerView, Record
 
 _BY = [Dimension.SCENE, Dimension.PROVIDER, Dimension.OUTCOME]
+_ROUTE_GAUGES = {
+    "learned_limit": ("concurrency_limit", "Requests allowed in flight after 429s. Absent if any."),
+    "in_flight": ("requests_in_flight", "Requests that are out."),
+    "waiting": ("queue_waiting", "Calls that wait for a slot, a rate, a hold or a breaker."),
+}
 _COUNTERS = {
     "rows": ("attempts", "Rows in the ledger."),
     "requests": ("requests", "Requests sent."),
@@ -33,6 +38,7 @@ def measure(ledger: LedgerView) -> Iterator[Metric]:
     for provider in status["providers"]:
         breakers.add_metric([provider["provider"]], provider["breaker"] != "closed")
     yield breakers
+    yield from _route_gauges(status["providers"])
 
     groups = ledger.spend(_BY, ledger.today, ledger.today)
     for column, (name, meaning) in _COUNTERS.items():
@@ -48,3 +54,18 @@ def measure(ledger: LedgerView) -> Iterator[Metric]:
             [name], [*zip(bounds, within, strict=True), ("+Inf", count)], total_ms / 1000
         )
     yield latency
+
+
+def _route_gauges(providers: list[Record]) -> Iterator[Metric]:
+    for field, (name, meaning) in _ROUTE_GAUGES.items():
+        gauge = GaugeMetricFamily(f"scenecall_{name}", meaning, labels=["provider", "model"])
+        for provider in providers:
+            for model in provider["models"]:
+                if model[field] is not None:
+                    gauge.add_metric([provider["provider"], model["model"]], model[field])
+        yield gauge
+    keys = GaugeMetricFamily("scenecall_key_retired", "1 if retired.", labels=["provider", "key"])
+    for provider in providers:
+        for key in provider["keys"]:
+            keys.add_metric([provider["provider"], key["key"]], key["breaker"] != "closed")
+    yield keys

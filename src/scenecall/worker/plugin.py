@@ -120,7 +120,7 @@ def require_keys(project: Project) -> None:
     for route in project.routes:
         try:
             if route.filed:
-                route.settings.api_key()
+                route.settings.api_keys()
         except ConfigError as error:
             raise ConfigError(
                 f"Provider '{route.provider}' needs an API key, and {error}. "

@@ -5,7 +5,7 @@ import logging
 from datetime import timedelta
 
 from scenecall.helpers.logs import call_logger
-from scenecall.ledger import attempts, erasure, events, keys, slots
+from scenecall.ledger import attempts, erasure, events, keys, queue
 from scenecall.ledger.database import Database
 from scenecall.ledger.tables import Outcome
 
@@ -19,6 +19,6 @@ async def sweep(database: Database, retention_days: float | None = None) -> None
         call_logger(logger, call_id).warning("attempt %d is lost; its hold is its cost.", attempt)
     await database.write(keys.delete_expired)
     await database.write(events.delete_old)
-    await database.write(slots.forget_lapsed)
+    await database.write(queue.delete_lapsed)
     while retention_days and await database.write(erasure.erase_expired, timedelta(retention_days)):
         await asyncio.sleep(0.1)  # Calls need the database too.

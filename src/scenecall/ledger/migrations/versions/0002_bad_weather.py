@@ -1,0 +1,54 @@
+"""Add learned limits, the queue, and breakers that adapt.
+
+Every new column may be null, so workers of the release before can finish their calls.
+"""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+_INSTANT = sa.DateTime(timezone=True)
+_NEW_COLUMNS: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
+    "ob_ai_call": {
+        "api_key_name": sa.Text(),
+        "hold_tokens": sa.Integer(),
+        "probe": sa.Boolean(),
+        "activity_attempt": sa.Integer(),
+    },
+    "ob_ai_breaker": {
+        "cause": sa.Text(),
+        "caller": sa.Text(),
+        "failing_since": _INSTANT,
+        "opened_at": _INSTANT,
+        "failure_seconds": sa.Float(),
+        "rests_until": _INSTANT,
+    },
+    "ob_ai_waiter": {
+        "line": sa.Text(),
+        "need": sa.BigInteger(),
+        "critical": sa.Boolean(),
+        "arrived_at": sa.Double(),
+        "parked": sa.Boolean(),
+    },
+}
+
+
+def upgrade() -> None:
+    for table, columns in _NEW_COLUMNS.items():
+        for name, column_type in columns.items():
+            op.add_column(table, sa.Column(name, column_type, nullable=True))
+    op.create_table(
+        "ob_ai_throttle",
+        sa.Column("route", sa.Text(), nullable=False),
+        sa.Column("size", sa.Float(), nullable=False),
+        sa.Column("stated_size", sa.Integer(), nullable=True),
+        sa.Column("grows_at", _INSTANT, nullable=False),
+        sa.Column("paused_until", _INSTANT, nullable=False),
+        sa.Column("refusing_since", _INSTANT, nullable=True),
+        sa.Column("asked_seconds", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("route"),
+    )
