@@ -1,73 +1,23 @@
 """A call's rules, on a real ledger and over real HTTP, with no Temporal."""
 
-import contextlib
-import json
 import subprocess
 import sys
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 
 import pytest
 
 from scenecall import errors, wire
 from scenecall.calls import closing
-from scenecall.calls.attempt import Attempt, RetryLater
-from scenecall.calls.context import WorkerContext
 from scenecall.calls.paid_request import Judgement
-from scenecall.calls.planning import Planner
-from scenecall.calls.request_kinds import paid_request_for
-from scenecall.contract.options import CallOptions, build_request
+from scenecall.calls.queueing import RetryLater
+from scenecall.contract.options import CallOptions
 from scenecall.helpers.money import from_nanos
-from scenecall.ledger import attempts, breaker, schema
-from scenecall.ledger.database import Database
-from scenecall.project import Project
+from scenecall.ledger import attempts, breaker
 from scenecall.providers.replies import WholeBodyReader, read_reply
-from scenecall.providers.transport import Transport
 from scenecall.providers.usage import Usage
 from scenecall.testing import Reply, failure
 
 CITY = {"type": "object", "required": ["city"]}
-
-
-@dataclass
-class Calls:
-    context: WorkerContext
-    started: int = 0
-
-    async def plan(self, **options):
-        self.started += 1
-        call = wire.StartedCall(
-            build_request("ask", {"text": "x"}, None, options), f"call-{self.started}", 0
-        )
-        planner = Planner(self.context, call, call.call_id, "run")
-        return await self.context.database.write(planner.plan, self.context.project.scene("ask"))
-
-    async def attempt(self, plan, reask=0, request=None):
-        asked = wire.RouteRequest(plan, 0, reask)
-        request = request or paid_request_for(asked)
-        return await Attempt(self.context, asked, request, seconds_to_deadline=60).run()
-
-    async def rows(self, plan):
-        return await self.context.database.read(attempts.of_call, plan.call_id)
-
-
-@pytest.fixture
-async def calls(tmp_path, simulator):
-    price = {"input": 2, "cached_input": 0.04, "output": 8}
-    provider = {"kind": "openai", "base_url": simulator.url(), "models": {"flat": {"price": price}}}
-    config = {
-        "budget": {"daily": 1},
-        "providers": {"p": provider},
-        "scenes": {"ask": {"prompt": "ask", "routes": ["p/flat"], "attempts_per_route": 2}},
-    }
-    (tmp_path / "scenecall.yaml").write_text(json.dumps(config))
-    (tmp_path / "prompts").mkdir()
-    (tmp_path / "prompts" / "ask.prompt").write_text("{{text}}")
-    project = Project.load(tmp_path / "scenecall.yaml")
-    transport = Transport(project.config.providers["p"])
-    with contextlib.closing(Database(f"sqlite:///{tmp_path / 'ledger.db'}")) as database:
-        ledger_id = schema.prepare(database, "CNY")
-        yield Calls(WorkerContext(project, database, ledger_id, {"p": transport}))
-    await transport.close()
 
 
 def test_the_rules_load_without_temporal():
@@ -89,6 +39,7 @@ async def test_an_answer_is_priced_and_never_bought_again(calls, simulator):
 
 async def test_a_fault_is_retried_until_the_routes_tries_are_used(calls, simulator):
     simulator.always(failure("server_error"))
+    calls.configure(scene={"attempts_per_route": 2})
     plan = await calls.plan()
 
     with pytest.raises(RetryLater):

@@ -137,6 +137,7 @@ def _write_project(root: Path, simulator: Simulator) -> dict[str, Any]:
     for kind, provider in settings["providers"].items():
         provider["base_url"] = simulator.url(kind)
         provider["breaker"] = {"failures": 3, "cooldown_seconds": COOLDOWN_SECONDS}
+    settings["scenes"]["summarize"]["patience_seconds"] = 1  # The tour need not sit out the outage.
     settings["scenes"]["greeting"] = settings["scenes"]["summarize"] | {"prompt": "greeting"}
     (root / "scenecall.yaml").write_text(json.dumps(settings))
     return settings
