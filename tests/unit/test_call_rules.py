@@ -39,7 +39,7 @@ class Calls:
             build_request("ask", {"text": "x"}, None, options), f"call-{self.started}", 0
         )
         planner = Planner(self.context, call, call.call_id, "run")
-        return await self.context.database.write(planner.plan, self.context.project.scene("ask"))
+        return await planner.plan(self.context.project.scene("ask"))
 
     async def attempt(self, plan, reask=0, request=None):
         asked = wire.RouteRequest(plan, 0, reask)

@@ -27,7 +27,7 @@ class PlanActivity:
             scene = self._context.project.scene(call.request.scene)
             planner = Planner(self._context, call, str(info.workflow_id), str(info.workflow_run_id))
             try:
-                return await self._context.database.write(planner.plan, scene)
+                return await planner.plan(scene)
             except Unavailable as error:
                 # The workflow cannot bound these retries: only the plan will tell it the deadline.
                 in_time = time.time() < call.started_at + deadline_seconds(call.request, scene)

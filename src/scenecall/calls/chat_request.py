@@ -1,9 +1,10 @@
 """A chat as a paid request: its messages, its worst case, and the judging of its answer."""
 
-import asyncio
 import json
+import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from pydantic import BaseModel
@@ -11,6 +12,7 @@ from pydantic import BaseModel
 from scenecall.calls.paid_request import Judgement
 from scenecall.content import schemas, tools
 from scenecall.content.messages import Message
+from scenecall.content.work_limits import OverLimit, run_in_own_thread
 from scenecall.contract.requests import payload_size
 from scenecall.errors import InvalidOutput, Unavailable
 from scenecall.ledger import attempts, call_requests
@@ -26,6 +28,10 @@ from scenecall.providers.replies import Reply, ReplyReader, WholeBodyReader
 from scenecall.providers.routes import Route
 from scenecall.providers.usage import Usage
 from scenecall.wire import MAX_PAYLOAD_BYTES, RouteRequest
+
+MAX_JUDGING_SECONDS = 60
+MIN_JUDGING_SECONDS = 5
+"""A reply that came just before the deadline is paid for, and is still worth judging."""
 
 _CORRECTION = "That answer was rejected: {}\nReply again with only the corrected json."
 
@@ -78,16 +84,27 @@ class ChatRequest:
         return StreamReader(route.profile, on_text)
 
     async def judge(self, reply: Reply) -> Judgement:
-        arguments = (reply, self._content, self._output_model)
-        if self._content.output_schema or self._content.tools:  # A user's validators may block.
-            return await asyncio.to_thread(judge_answer, *arguments)
-        return judge_answer(*arguments)
+        judge = partial(judge_answer, reply, self._content, self._output_model)
+        if not (self._content.output_schema or self._content.tools):
+            return judge()
+        left = self._plan.started_at + self._plan.deadline_seconds - time.time()
+        seconds = min(max(left, MIN_JUDGING_SECONDS), MAX_JUDGING_SECONDS)
+        try:
+            return await run_in_own_thread(judge, seconds)
+        except OverLimit as error:
+            return _invalid(
+                reply, Exchange(reply.text, reply.reasoning, []), f"validating it {error}"
+            )
 
 
 def judge_answer(reply: Reply, content: Content, model: type[BaseModel] | None) -> Judgement:
     """Check a chat's reply against the schema and the tools that its request offered."""
     schema = content.output_schema
-    tool_calls = _checked_tool_calls(reply, content.tools) if content.tools else []
+    tool_calls = list(reply.tool_calls) if content.tools else []
+    # The size also bounds the time that checking may take.
+    if content.tools and tool_calls and payload_size(tool_calls) <= MAX_PAYLOAD_BYTES:
+        checked = zip(tool_calls, tools.problems_with(tool_calls, content.tools), strict=True)
+        tool_calls = [call | {"problem": problem} for call, problem in checked]
     if not (reply.fault or reply.text.strip() or tool_calls or reply.finish_reason == "length"):
         reply = replace(reply, fault=Fault.EMPTY)
     if payload_size([reply.text, tool_calls]) > MAX_PAYLOAD_BYTES:
@@ -106,17 +123,13 @@ def judge_answer(reply: Reply, content: Content, model: type[BaseModel] | None) 
     try:
         start, end = schemas.find_valid_json(reply.text, schema, model)
     except InvalidOutput as why:
-        exchange = replace(exchange, correction=_CORRECTION.format(why))
-        return Judgement(reply, exchange, Outcome.INVALID_OUTPUT, f"the answer was invalid: {why}")
+        return _invalid(reply, exchange, str(why))
     return Judgement(reply, replace(exchange, output_start=start, output_end=end))
 
 
-def _checked_tool_calls(reply: Reply, offered: str) -> list[dict[str, Any]]:
-    parameters = tools.parameters_by_name(offered)
-    return [
-        call | {"problem": tools.problem_with(call["name"], call["arguments"], parameters)}
-        for call in reply.tool_calls
-    ]
+def _invalid(reply: Reply, exchange: Exchange, why: str) -> Judgement:
+    exchange = replace(exchange, correction=_CORRECTION.format(why))
+    return Judgement(reply, exchange, Outcome.INVALID_OUTPUT, f"the answer was invalid: {why}")
 
 
 def _registered_model(name: str | None) -> type[BaseModel] | None:

@@ -4,6 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from scenecall.content import schemas, tools
 from scenecall.content.messages import (
@@ -35,8 +36,8 @@ def brings_tool_results(request: CallRequest) -> bool:
     return bool(request.conversation and request.messages) and request.messages[0]["role"] == "tool"
 
 
-def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: PrefixMode) -> Content:
-    """Render the scene's prompt with the request's input, after the conversation so far."""
+def new_turn(scene: Scene, request: CallRequest, mode: PrefixMode) -> Content:
+    """Render the scene's prompt with the request's input. The conversation is added later."""
     schema = _valid_schema(request.output_schema) or scene.output_schema
     instructions = schemas.INSTRUCTIONS + schema if schema else ""
     earlier, tool_turns = _split_off_tool_turns(messages_of(request))
@@ -51,16 +52,25 @@ def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: Pref
         logger.warning("A call of scene '%s' moved its system prefix.", scene.name)
     attached = [Message(role="user", content=images)] if images else []
     turn = [*earlier, *rendering.closing, *attached, *tool_turns]
-    return Content(rendering.opening, past, turn, schema, _valid_tools(request.tools))
+    return Content(rendering.opening, [], turn, schema, _valid_tools(request.tools))
 
 
-def tool_turn(request: CallRequest, past: list[Message], previous: Content) -> Content:
-    """Add tool results to a conversation, under the prompt and tools of its previous call."""
+def tool_turn(request: CallRequest) -> Content:
+    """Return a call's tool results, with any schema and tools of its own."""
     if request.input:
         raise InvalidInput("A call that brings tool results takes no input.")
-    schema = _valid_schema(request.output_schema) or previous.output_schema
-    offered = _valid_tools(request.tools) or previous.tools
-    return Content(previous.opening, past, messages_of(request), schema, offered)
+    schema, offered = _valid_schema(request.output_schema), _valid_tools(request.tools)
+    return Content([], [], messages_of(request), schema, offered)
+
+
+def under_previous_prompt(results: Content, previous: Content) -> Content:
+    """Put tool results under the prompt, schema and tools of the call that asked for them."""
+    return replace(
+        results,
+        opening=previous.opening,
+        output_schema=results.output_schema or previous.output_schema,
+        tools=results.tools or previous.tools,
+    )
 
 
 def output_model(scene: Scene, request: CallRequest, schema: str | None) -> str | None:
@@ -142,6 +152,6 @@ def _valid_schema(text: str | None) -> str | None:
 def _valid_tools(text: str | None) -> str | None:
     """Return the tools in our own order, since a client in another language may use another."""
     try:
-        return tools.tools_text(list(json.loads(text))) if text else None
+        return tools.tools_text(list(json.loads(text)), check_large_schemas=True) if text else None
     except (ValueError, TypeError, RecursionError):
         raise InvalidInput("The tools are not a JSON list.") from None

@@ -1,5 +1,6 @@
 """Begin a call: resolve its scene, render its messages, claim its key, and fix its settings."""
 
+import time
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
@@ -10,12 +11,15 @@ from scenecall.calls.context import WorkerContext
 from scenecall.calls.outcomes import recorded_answer
 from scenecall.calls.request_kinds import paid_request_for
 from scenecall.content.messages import image_urls
+from scenecall.content.work_limits import OverLimit, run_in_own_thread
 from scenecall.contract import requests
 from scenecall.errors import (
     CallCancelled,
+    DeadlineExceeded,
     IdempotencyConflict,
     InvalidInput,
     PromptRefused,
+    SceneError,
     ScenePaused,
     Unavailable,
 )
@@ -27,7 +31,18 @@ from scenecall.project import rollout
 from scenecall.project.scenes import Scene
 from scenecall.wire import Answer, CallRequest, Plan, RouteRequest, StartedCall
 
+MAX_COMPOSING_SECONDS = 25
+"""Under the plan activity's timeout, after which Temporal would start the same work again."""
+MIN_COMPOSING_SECONDS = 5
+
 _PROMPT_LABELS = ("prompt_id", "prompt_version", "prompt_hash", "variant", "track")
+
+
+class _NotComposed(Exception):
+    """The ledger chose a version of the scene whose messages have not been made yet."""
+
+    def __init__(self, version: Scene) -> None:
+        self.version = version
 
 
 class Planner:
@@ -38,9 +53,61 @@ class Planner:
         self._call, self._request = call, call.request
         self._workflow_id, self._run_id = workflow_id, run_id
         self._flow = call.request.flow or call.root_flow
+        self._composed: list[tuple[Scene, Content | SceneError]] = []
 
-    def plan(self, tx: Transaction, scene: Scene) -> Plan:
-        """Store the call's request in the ledger, and return the settings that it runs under."""
+    async def plan(self, scene: Scene) -> Plan:
+        """Store the call's request in the ledger, and return the settings that it runs under.
+
+        Messages are made before the transaction, since other calls wait for that. Only the ledger
+        knows the version for sure, so a wrong guess costs a second transaction.
+        """
+        version = self._likely_version(scene)
+        while True:
+            self._composed.append((version, await self._compose(version)))
+            try:
+                return await self._context.database.write(self._store, scene)
+            except _NotComposed as chosen:
+                version = chosen.version
+
+    def _likely_version(self, scene: Scene) -> Scene:
+        variant = self._request.variant
+        if variant is None:
+            return scene.canary if scene.canary and self._in_canary(scene, None) else scene
+        return scene if variant == scene.prompt.variant else scene.variants.get(variant, scene)
+
+    async def _compose(self, version: Scene) -> Content | SceneError:
+        """Return the call's own messages, or the error to raise if this version is chosen."""
+        request, mode = self._request, self._project.prefix_mode
+
+        def compose() -> Content:
+            if composing.brings_tool_results(request):
+                return composing.tool_turn(request)
+            return composing.new_turn(version, request, mode)
+
+        deadline = deadline_seconds(request, version)
+        left = self._call.started_at + deadline - time.time()
+        seconds = min(max(left, MIN_COMPOSING_SECONDS), MAX_COMPOSING_SECONDS)
+        try:
+            return await run_in_own_thread(compose, seconds)
+        except SceneError as error:
+            return error
+        except OverLimit as error:
+            work = (
+                f"Rendering prompt {version.prompt.name} and checking the call's schemas {error}."
+            )
+            if left > seconds:
+                return InvalidInput(f"{work} Is a helper or a validator stuck?")
+            return DeadlineExceeded(f"The call's deadline of {deadline:g} s passed. {work}")
+
+    def _content_for(self, version: Scene) -> Content:
+        content = next((made for scene, made in self._composed if scene is version), None)
+        if content is None:
+            raise _NotComposed(version)
+        if isinstance(content, SceneError):
+            raise content
+        return content
+
+    def _store(self, tx: Transaction, scene: Scene) -> Plan:
         request, mode = self._request, self._project.prefix_mode
         if request.prompt_hash not in (None, scene.prompt.content_hash):
             raise PromptRefused(f"The worker has another prompt for '{scene.name}'. Restart it.")
@@ -56,18 +123,19 @@ class Planner:
                 raise InvalidInput(
                     f"Tool results go back to the scene that asked: {previous.scene}."
                 )
+            results = self._content_for(self._likely_version(scene))  # Alike for every version.
             scene = _version_used_by(scene, previous) or scene
-            content = composing.tool_turn(
-                request, past, call_requests.own_content(tx, previous.call_id)
-            )
+            asking = call_requests.own_content(tx, previous.call_id)
+            content = composing.under_previous_prompt(results, asking)
             inherited = {name: getattr(previous, name) for name in _PROMPT_LABELS}
             labels = replace(self._labels(scene), **inherited)
         else:
             scene = rollout.choose_version(
                 tx, scene, request.variant, self._in_canary(scene, previous), mode
             )
-            content, labels = composing.new_turn(scene, request, past, mode), self._labels(scene)
+            content, labels = self._content_for(scene), self._labels(scene)
 
+        content = replace(content, past=past)
         composing.check(scene, request, content)
         plan = self._build_plan(scene, labels, content)
         answer = self._earlier_answer(tx, labels)

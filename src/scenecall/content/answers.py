@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from scenecall.content.work_limits import checkpoint
+
 Span = tuple[int, int]
 
 _MAX_CANDIDATES = 50
@@ -56,6 +58,7 @@ def _outermost_brackets(answer: str) -> Iterator[Span]:
     while opening := _OPENING.search(answer, position):
         depth, position = 0, len(answer)
         for token in _STRING_OR_BRACKET.finditer(answer, opening.start()):
+            checkpoint()
             depth += (token[0] in "{[") - (token[0] in "}]")
             if depth == 0:
                 position = token.end()

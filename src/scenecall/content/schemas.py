@@ -1,26 +1,30 @@
 """Output schemas: what the model is told, and how its answer is judged."""
 
 import functools
+import itertools
 import json
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from jsonschema import Draft202012Validator, SchemaError
 from jsonschema.exceptions import best_match
-from jsonschema.validators import validator_for
 from pydantic import BaseModel, ValidationError
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012, specification_with
 
+from scenecall.content import drafts
 from scenecall.content.answers import Span, find_json, parse_json
+from scenecall.content.work_limits import OverLimit, checkpoint, seconds_for, time_limit
 from scenecall.errors import ConfigError, InvalidOutput
 from scenecall.helpers.text import shorten, storable, storable_json
 
+MAX_SCHEMA_PARTS = 20_000
 MAX_PROBLEM_CHARACTERS = 1000
 INSTRUCTIONS = "Reply with one json value and nothing else. It must match this JSON Schema:\n"
 
 _PROBLEMS_SHOWN = 5
+_COMPILE_SECONDS_PER_PART = 0.003
 
 ModelClass = TypeVar("ModelClass", bound=type[BaseModel])
 
@@ -78,46 +82,78 @@ def _ordered(value: Any, keep_order: bool = False) -> Any:
     return {key: _ordered(value[key], key == "properties" and not keep_order) for key in keys}
 
 
+def count_parts(value: Any) -> int:
+    """Return how many of a schema's values could be schemas: its objects and booleans."""
+    if isinstance(value, list):
+        return sum(map(count_parts, value))
+    if isinstance(value, dict):
+        return 1 + sum(map(count_parts, value.values()))
+    return isinstance(value, bool)
+
+
 @functools.lru_cache(maxsize=256)
 def compile_schema(text: str) -> Callable[[Any], list[str]]:
-    """Return a function that lists a value's problems. Raise ValueError for a bad schema."""
+    """Return a function that lists a value's problems. Raise ValueError for a bad schema.
+
+    Call that function inside a `time_limit`. It raises OverLimit, and nothing else.
+    """
     schema = json.loads(text)
     if not isinstance(schema, dict):
         raise ValueError("a schema is a JSON object")
     if not isinstance(schema.get("$schema", ""), str):
         raise ValueError("$schema is the URL of a JSON Schema draft")
-    cls = validator_for(schema, default=Draft202012Validator)
+    if (parts := count_parts(schema)) > MAX_SCHEMA_PARTS:
+        raise ValueError(f"it has {parts:,} parts; the limit is {MAX_SCHEMA_PARTS:,}")
+    cls = drafts.validator_class(schema)
     try:
-        cls.check_schema(schema)
-        resource = specification_with(schema.get("$schema", ""), DRAFT202012).create_resource(
-            schema
-        )
-        _resolve_references(resource, Registry().resolver_with_root(resource))
-    except SchemaError as error:
-        raise ValueError(f"at {error.json_path}: {shorten(error.message, 200)}") from None
-    except Unresolvable as error:
-        raise ValueError(f"$ref '{error.ref}' does not lead to a part of this schema") from None
+        with time_limit(seconds_for(len(text)) + parts * _COMPILE_SECONDS_PER_PART):
+            _check_against_draft(cls, schema)
+            root = specification_with(schema.get("$schema", ""), DRAFT202012).create_resource(
+                schema
+            )
+            _resolve_references(root, Registry().resolver_with_root(root))
+    except OverLimit as error:
+        raise ValueError(f"checking it {error}") from None
     # With an empty registry, no $ref is ever fetched.
     validator = cls(schema, registry=Registry(), format_checker=cls.FORMAT_CHECKER)
 
     def problems(value: Any) -> list[str]:
-        errors = zip(validator.iter_errors(value), range(_PROBLEMS_SHOWN), strict=False)
-        best = (best_match([error]) for error, _ in errors)
-        return [f"{error.json_path}: {_shorten_middle(error.message)}" for error in best]
+        try:
+            errors = itertools.islice(validator.iter_errors(value), _PROBLEMS_SHOWN)
+            best = (best_match([error]) for error in errors)
+            return [f"{error.json_path}: {error.message}" for error in best]
+        except OverLimit:
+            raise
+        except Exception as error:
+            return [_raised(error)]
 
     return problems
 
 
+def _check_against_draft(cls: Any, schema: dict[str, Any]) -> None:
+    for error in cls(cls.META_SCHEMA, format_checker=cls.FORMAT_CHECKER).iter_errors(schema):
+        cause = f" ({error.cause})" if error.cause else ""
+        raise ValueError(f"at {error.json_path}: {error.message}{cause}")
+
+
 def _resolve_references(resource: Any, resolver: Any) -> None:
+    checkpoint()
     if isinstance(resource.contents, dict) and "$ref" in resource.contents:
-        resolver.lookup(resource.contents["$ref"])
+        reference = resource.contents["$ref"]
+        try:
+            target = resolver.lookup(reference).contents
+        except (Unresolvable, AttributeError, TypeError, ValueError):
+            target = None
+        if not isinstance(target, dict | bool):
+            shown = shorten(str(reference), 200)
+            raise ValueError(f"$ref '{shown}' does not lead to a part of this schema")
     for part in resource.subresources():
         _resolve_references(part, resolver.in_subresource(part))
 
 
-def _shorten_middle(message: str) -> str:
-    """Cut the middle out of a long message, which has the value first and the problem last."""
-    return message if len(message) <= 180 else f"{message[:60]}…{message[-119:]}"
+def _raised(error: Exception) -> str:
+    """Word a validator's bug as a problem. The answer is paid for, and must not lose its row."""
+    return f"validating it raised {type(error).__name__}: {shorten(str(error), 500)}"
 
 
 def model_problems(error: ValidationError) -> list[str]:
@@ -129,6 +165,14 @@ def model_problems(error: ValidationError) -> list[str]:
 
 def find_valid_json(answer: str, schema: str, model: type[BaseModel] | None = None) -> Span:
     """Return the span of the answer's one valid JSON value, or raise InvalidOutput."""
+    try:
+        with time_limit(seconds_for(len(answer))):  # For all of its candidates together.
+            return _only_valid_span(answer, schema, model)
+    except OverLimit as error:
+        raise InvalidOutput(f"checking it against the schema {error}") from None
+
+
+def _only_valid_span(answer: str, schema: str, model: type[BaseModel] | None) -> Span:
     judged: dict[str, list[str]] = {}
     for spans in find_json(answer):
         candidates = {answer[start:end]: (start, end) for start, end in spans}
@@ -144,6 +188,7 @@ def find_valid_json(answer: str, schema: str, model: type[BaseModel] | None = No
 
 
 def _problems(text: str, schema: str, model: type[BaseModel] | None) -> list[str]:
+    checkpoint()
     try:
         value = parse_json(text)
     except ValueError as error:
@@ -151,9 +196,12 @@ def _problems(text: str, schema: str, model: type[BaseModel] | None) -> list[str
     try:
         if model is None:
             return compile_schema(schema)(value)
-        model.model_validate_json(text)
+        with time_limit(math.inf):  # The user's own code may take its time.
+            model.model_validate_json(text)
     except ValidationError as error:
         return model_problems(error)
-    except Exception as error:  # The answer is paid for: a validator's bug must not lose its row.
-        return [f"validating it raised {type(error).__name__}: {error}"]
+    except OverLimit:
+        raise
+    except Exception as error:
+        return [_raised(error)]
     return []

@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from scenecall.content import schemas
 from scenecall.content.answers import parse_json
+from scenecall.content.work_limits import OverLimit, checkpoint, seconds_for, time_limit
 from scenecall.errors import InvalidInput
 from scenecall.helpers.text import shorten, storable
 from scenecall.wire import AgentTool
@@ -22,6 +23,7 @@ MAX_TOOLS = 128
 MAX_RESULT_CHARACTERS = 120_000
 """For a step's results together, which must fit one payload at twelve bytes a character."""
 
+_QUICK_PARTS, _QUICK_CHARACTERS = 300, 30_000
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _NO_PARAMETERS = {"type": "object", "properties": {}}
 
@@ -59,14 +61,16 @@ def agent_tool(tool: Tool | Callable[..., Any]) -> AgentTool:
     )
 
 
-def tools_text(tools: Sequence[AnyTool]) -> str:
+def tools_text(tools: Sequence[AnyTool], *, check_large_schemas: bool = False) -> str:
     """Return the tools' definitions as JSON text, or raise InvalidInput.
 
     The text is the same in every process and for any order of tools, because providers cache it.
+    Large schemas are left for the worker to check, since they would block a caller's event loop.
     """
     if len(tools) > MAX_TOOLS:
         raise InvalidInput(f"There are {len(tools):,} tools; the limit is {MAX_TOOLS}.")
     functions: dict[str, str] = {}
+    parameters = []
     try:
         for function in map(_definition, tools):
             name = function.get("name")
@@ -74,11 +78,23 @@ def tools_text(tools: Sequence[AnyTool]) -> str:
                 raise ValueError(
                     f"{shorten(repr(name), 80)} is not a name of its own in A-Z a-z 0-9 _ -"
                 )
-            schemas.compile_schema(schemas.schema_text(function.get("parameters", _NO_PARAMETERS)))
+            parameters.append(function.get("parameters", _NO_PARAMETERS))
             functions[name] = schemas.schema_text({"type": "function", "function": dict(function)})
+        _check_parameters(parameters, check_large_schemas)
     except (ValueError, TypeError, NameError, AttributeError, pydantic.PydanticUserError) as error:
         raise InvalidInput(f"A tool cannot be described: {error}") from None
     return f"[{','.join(functions[name] for name in sorted(functions))}]"
+
+
+def _check_parameters(parameters: list[Any], check_large_schemas: bool) -> None:
+    texts = list(map(schemas.schema_text, parameters))
+    if (parts := schemas.count_parts(parameters)) > schemas.MAX_SCHEMA_PARTS:
+        raise ValueError(
+            f"the tools' schemas have {parts:,} parts; the limit is {schemas.MAX_SCHEMA_PARTS:,}"
+        )
+    if check_large_schemas or (parts <= _QUICK_PARTS and sum(map(len, texts)) <= _QUICK_CHARACTERS):
+        for text in texts:
+            schemas.compile_schema(text)
 
 
 def parameters_by_name(text: str) -> dict[str, Any]:
@@ -86,15 +102,23 @@ def parameters_by_name(text: str) -> dict[str, Any]:
     return {function["name"]: function.get("parameters", _NO_PARAMETERS) for function in functions}
 
 
-def problem_with(name: str, arguments: str, parameters: Mapping[str, Any]) -> str | None:
-    """Return a message that tells the model why its tool call cannot run, or None if it can."""
+def problems_with(tool_calls: Sequence[Mapping[str, Any]], offered: str) -> list[str | None]:
+    """Return, for each tool call, a message that tells the model why it cannot run, or None."""
+    texts = {name: schemas.schema_text(each) for name, each in parameters_by_name(offered).items()}
+    with time_limit(seconds_for(sum(len(call["arguments"]) for call in tool_calls))):
+        return [_problem_with(call["name"], call["arguments"], texts) for call in tool_calls]
+
+
+def _problem_with(name: str, arguments: str, parameters: Mapping[str, str]) -> str | None:
     if name not in parameters:
         return f"There is no tool '{shorten(name, 80)}'. The tools are: {', '.join(parameters)}."
     try:
-        value = parse_json(arguments)
-        found = schemas.compile_schema(schemas.schema_text(parameters[name]))(value)
+        checkpoint()
+        found = schemas.compile_schema(parameters[name])(parse_json(arguments))
     except (ValueError, RecursionError) as error:
         return f"The arguments are not valid JSON: {error}"
+    except OverLimit as error:
+        return f"Checking the arguments against the schema {error}."
     return f"The arguments are wrong: {storable('; '.join(found))}" if found else None
 
 

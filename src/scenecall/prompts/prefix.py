@@ -7,6 +7,7 @@ discount for all the text after it. There is no error, only a higher bill.
 import re
 from collections.abc import Iterator
 
+from scenecall.content.work_limits import checkpoint
 from scenecall.helpers.text import shorten
 from scenecall.prompts.model import Finding
 
@@ -78,16 +79,34 @@ _TIME_BEFORE = re.compile(r"(?:\b(?:at|by|until|before|after|from) |[在到至�
 _USUAL_RATIO = re.compile(r"1:[1-5]\d|16:10|10:16")
 _CONTEXT_CHARACTERS = 16
 
+_WINDOW_CHARACTERS, _OVERLAP_CHARACTERS = 500, 64
+
 _MOVE = "Move it to the user message, as an input if it changes."
 
 
 def scan(text: str, file: str, first_line: int = 1) -> Iterator[Finding]:
     """Find dates, times and identifiers in the literal text of a system section."""
     for number, line in enumerate(text.split("\n"), first_line):
-        for match in _VOLATILE.finditer(line.translate(_HALF_WIDTH)):
+        for match in _volatile_matches(line.translate(_HALF_WIDTH)):
             kind = _KINDS[(match.lastindex or 1) - 1]
             if not (kind == "clock time" and _is_ratio_or_duration(match)):
                 yield Finding(file, number, kind, shorten(line[slice(*match.span())], 80), _MOVE)
+
+
+def _volatile_matches(line: str) -> Iterator[re.Match[str]]:
+    """Search a window at a time, because `re` blocks every other thread while it searches."""
+    position = 0
+    while position < len(line):
+        checkpoint()
+        end = position + _WINDOW_CHARACTERS
+        found = _VOLATILE.search(line, position, end + _OVERLAP_CHARACTERS)
+        if found is None or found.start() >= end:
+            position = end
+        elif whole := _VOLATILE.match(line, found.start()):  # The window may have cut it short.
+            position = whole.end()
+            yield whole
+        else:
+            position = found.start() + 1
 
 
 def is_volatile_name(name: str) -> bool:

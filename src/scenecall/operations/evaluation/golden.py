@@ -1,7 +1,6 @@
 """A golden set: inputs, and the checks that their answers must pass."""
 
 import pkgutil
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
-from scenecall.content import schemas
+from scenecall.content import patterns, schemas
 from scenecall.content.answers import parse_json
+from scenecall.content.work_limits import OverLimit
 from scenecall.contract.results import CallResult
 from scenecall.errors import ConfigError, InvalidOutput
 from scenecall.helpers.text import canonical_json, shorten
@@ -28,8 +28,8 @@ def _as_list(value: Any) -> Any:
 
 def _pattern(text: str) -> str:
     try:
-        re.compile(text)
-    except re.error as error:
+        patterns.compile_pattern(text)
+    except ValueError as error:
         raise ValueError(f"not a regular expression: {error}") from None
     return text
 
@@ -72,11 +72,19 @@ class Expectation(Section):
         text = result.text
         yield from (f"lacks '{part}'" for part in self.contains if part not in text)
         yield from (f"contains '{part}'" for part in self.not_contains if part in text)
-        yield from (f"does not match /{p}/" for p in self.regex if not re.search(p, text))
+        yield from self._pattern_failures(text)
         if self.schema_ is not None or self.fields:
             yield from self._json_failures(text)
         if self.python is not None:
             yield from _function_failures(self.python, input, result)
+
+    def _pattern_failures(self, text: str) -> Iterator[str]:
+        for pattern in self.regex:
+            try:
+                if not patterns.search(pattern, text):
+                    yield f"does not match /{pattern}/"
+            except OverLimit as error:
+                yield str(error)
 
     def _json_failures(self, text: str) -> Iterator[str]:
         try:

@@ -6,14 +6,19 @@ split on that alone. No value can hold it, so no value can start a message or ad
 
 import secrets
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
 from dotpromptz_handlebars import _render as engine
 from dotpromptz_handlebars._types import Node
 
+from scenecall.content.module_copies import copy_module
+from scenecall.content.work_limits import OverLimit, checkpoint
 from scenecall.prompts.dotprompt.helpers import VALUE_HELPERS, EngineHelper
 from scenecall.prompts.model import Values
+
+MAX_RENDERED_CHARACTERS = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,27 @@ class Turns:
 
 
 _HISTORY = object()
+_characters = ContextVar("characters", default=0)
+"""How much of the current rendering has been made."""
+
+
+def _within_limits(render: Any) -> Any:
+    """Wrap one of the engine's functions, which has no limits of its own, to count its text."""
+
+    def counted(*args: Any, **kwargs: Any) -> str:
+        checkpoint()
+        before = _characters.get()
+        text: str = render(*args, **kwargs)
+        if before + len(text) > MAX_RENDERED_CHARACTERS:
+            raise OverLimit(f"makes over {MAX_RENDERED_CHARACTERS:,} characters, the limit")
+        _characters.set(before + len(text))
+        return text
+
+    return counted
+
+
+_engine = copy_module(engine)
+_engine |= {name: _within_limits(_engine[name]) for name in ("_render", "_render_one")}
 
 
 def render_turns(
@@ -62,7 +88,8 @@ def render_turns(
         "section": lambda args, _: mark(SectionMark(args[0])),
         "media": lambda _, tag: mark(Media(tag.hash["url"], tag.hash.get("contentType"))),
     }
-    output = engine.render_program(
+    _characters.set(0)
+    output = _engine["render_program"](
         nodes,
         values,
         # The engine keeps these two for itself, and would run the second as a template.
@@ -79,6 +106,7 @@ def render_turns(
 def _gather(pieces: list[Any]) -> Turns:
     turns, history_at = [Turn("user")], None
     for piece in pieces:
+        checkpoint()
         if isinstance(piece, Turn):
             turns.append(piece)
         elif piece is _HISTORY:

@@ -1,7 +1,9 @@
 """Run a compiled .prompt file: check the input, render it, and check the prefix."""
 
 import difflib
+import itertools
 import json
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,6 +12,7 @@ from pydantic import ValidationError
 
 from scenecall.content import schemas
 from scenecall.content.messages import Message, Part, content_of, image_part, text_part
+from scenecall.content.work_limits import OverLimit, seconds_for, time_limit
 from scenecall.errors import InvalidInput
 from scenecall.helpers.text import shorten, storable
 from scenecall.prompts import prefix
@@ -21,6 +24,8 @@ from scenecall.prompts.dotprompt.syntax import Program
 from scenecall.prompts.model import Finding, Rendering, Values
 
 _OUTPUT = SectionMark("output")
+_MAX_FINDINGS = 10
+_MAX_NAME_CHARACTERS = 200
 
 
 class DotpromptTemplate:
@@ -41,7 +46,11 @@ class DotpromptTemplate:
         }
         schema = frontmatter.input_schema
         self._problems = schemas.compile_schema(schemas.schema_text(schema)) if schema else None
-        self.system = self._probe(frontmatter.defaults)
+        try:
+            with time_limit(seconds_for(0)):
+                self.system = self._probe(frontmatter.defaults)
+        except OverLimit as error:
+            raise ValueError(f"rendering it {error}") from None
 
     def turns(self, values: Values, context: Values) -> Turns:
         values = {**self.frontmatter.defaults, **values}
@@ -52,12 +61,25 @@ class DotpromptTemplate:
 
     def render(self, values: Values, context: Values, output_instructions: str) -> Rendering:
         values = {**self.frontmatter.defaults, **values}
-        self._validate(values)
+        seconds = seconds_for(len(repr([values, context])))
+        try:
+            with time_limit(seconds):
+                self._validate(values)
+        except OverLimit as error:
+            raise InvalidInput(f"Checking the input of prompt {self._name} {error}.") from None
+        try:
+            with time_limit(seconds):
+                return self._render(values, context, output_instructions)
+        except OverLimit as error:
+            raise InvalidInput(f"With this input, prompt {self._name} {error}.") from None
+
+    def _render(self, values: Values, context: Values, output_instructions: str) -> Rendering:
         turns = self.turns(values, context)
         opening, closing = _one_system_turn(turns.before_history), turns.after_history
         expected = self._probe(values) if self.frontmatter.system_variables else self.system
         _match_trailing_space(expected, opening)
-        findings = list(self._prefix_findings(_system_text(opening), expected))
+        found = self._prefix_findings(_system_text(opening), expected)
+        findings = list(itertools.islice(found, _MAX_FINDINGS))
         if output_instructions:
             _place_instructions([*opening, *closing], output_instructions)
         return Rendering(list(_messages(opening)), list(_messages(closing)), findings)
@@ -82,6 +104,7 @@ class DotpromptTemplate:
         With no schema, Handlebars would silently print nothing for the missing value.
         """
         unused = [name for name in values if name not in self._analysis.inputs]
+        unused = [name for name in unused if len(name) <= _MAX_NAME_CHARACTERS]
         missing = [name for name in self._analysis.inputs if name not in values]
         close = ((name, difflib.get_close_matches(name, missing, 1, 0.8)) for name in unused[:100])
         return [f"it has no '{name}'. Did you mean '{meant[0]}'?" for name, meant in close if meant]
@@ -115,10 +138,15 @@ def hidden_input(name: str) -> str:
     )
 
 
+def _run_helper(helper: Helper, args: list[Any], options: Any) -> Any:
+    with time_limit(math.inf):  # The user's own code may take its time.
+        return helper.function(*args, **options.hash)
+
+
 def _wrap_helper(name: str, helper: Helper) -> EngineHelper:
     def call(args: list[Any], options: Any) -> Any:
         try:
-            return helper.function(*args, **options.hash)
+            return _run_helper(helper, args, options)
         except Exception as error:
             raise ValueError(f"the helper {name} raised {type(error).__name__}: {error}") from error
 
@@ -133,7 +161,7 @@ def _wrap_helper_for_probe(helper: Helper) -> EngineHelper:
 
     def call(args: list[Any], options: Any) -> Any:
         try:
-            return helper.function(*args, **options.hash) if helper.pure else None
+            return _run_helper(helper, args, options) if helper.pure else None
         except Exception:
             return None
 
