@@ -1,6 +1,6 @@
 """Match users' regular expressions within a time limit.
 
-`re` cannot be stopped, and blocks every other thread while it matches. `regex` has neither fault.
+`re` runs without a limit, and blocks every other thread while it matches. `regex` does neither.
 """
 
 import contextlib
@@ -16,9 +16,13 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 from scenecall.content import work_limits
 from scenecall.helpers.text import shorten
 
-MAX_PATTERN_SIZE = 50_000
+# `regex` blocks other threads while it prepares a pattern. These two limits keep that short.
+MAX_PATTERN_SIZE = 20_000
 """In characters, with repeats written out, which is how `regex` compiles them."""
+MAX_SPELLED_CHARACTERS = 500
+"""In any one alternative. Preparing to search for fixed text takes cubic time."""
 
+_GROUP_SIZE = 10
 _FIRST_TRY_SECONDS = 0.05
 _MAX_LINEAR_STEPS = 5_000_000
 """The linear engine also blocks other threads, so it takes only what it will finish at once."""
@@ -59,7 +63,7 @@ def search(pattern: str, text: str) -> bool:
         raise work_limits.OverLimit(message) from None
 
 
-@functools.lru_cache(maxsize=512)
+@functools.lru_cache(maxsize=256)
 def compile_pattern(pattern: str) -> _Pattern:
     """Compile a pattern in Python's syntax, or with `\\p{…}`. Raise ValueError for a bad one."""
     too_large = f"with its repeats written out, it is over {MAX_PATTERN_SIZE:,} characters"
@@ -70,6 +74,8 @@ def compile_pattern(pattern: str) -> _Pattern:
         tree = _re_parser.parse("".join(map(_for_re, tokens)))
         if _size(tree, optional_repeats=False) > MAX_PATTERN_SIZE:
             raise ValueError(too_large)
+        if _spelled_characters(tree) > MAX_SPELLED_CHARACTERS:
+            raise ValueError(f"it spells out over {MAX_SPELLED_CHARACTERS} characters in a row")
         compiled = regex.compile(_for_regex(tokens), regex.VERSION0, cache_pattern=False)
         return _Pattern(compiled, _size(tree, optional_repeats=True))
     except (re.error, regex.error, OverflowError) as error:
@@ -113,6 +119,19 @@ def _size(node: Any, optional_repeats: bool) -> int:
             bounded = optional_repeats and most != _re_parser.MAXREPEAT
             copies = most if bounded else least + (most > least)
             return max(1, copies) * max(1, _size(body, optional_repeats))
+        case (_, (_, _, _, _re_parser.SubPattern() as body)):  # A group.
+            return _GROUP_SIZE + _size(body, optional_repeats)
         case _re_parser.SubPattern() | list() | tuple():
             return max(1, sum(_size(part, optional_repeats) for part in node))
+    return 0
+
+
+def _spelled_characters(node: Any) -> int:
+    match node:
+        case (kind, _) if kind is _re_parser.LITERAL or kind is _re_parser.IN:
+            return 1
+        case (kind, (_, alternatives)) if kind is _re_parser.BRANCH:
+            return max(map(_spelled_characters, alternatives))
+        case _re_parser.SubPattern() | tuple():
+            return sum(map(_spelled_characters, node))
     return 0
