@@ -36,8 +36,8 @@ def brings_tool_results(request: CallRequest) -> bool:
     return bool(request.conversation and request.messages) and request.messages[0]["role"] == "tool"
 
 
-def new_turn(scene: Scene, request: CallRequest, mode: PrefixMode) -> Content:
-    """Render the scene's prompt with the request's input. The conversation is added later."""
+def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: PrefixMode) -> Content:
+    """Render the scene's prompt with the request's input, after the conversation so far."""
     schema = _valid_schema(request.output_schema) or scene.output_schema
     instructions = schemas.INSTRUCTIONS + schema if schema else ""
     earlier, tool_turns = _split_off_tool_turns(messages_of(request))
@@ -52,7 +52,7 @@ def new_turn(scene: Scene, request: CallRequest, mode: PrefixMode) -> Content:
         logger.warning("A call of scene '%s' moved its system prefix.", scene.name)
     attached = [Message(role="user", content=images)] if images else []
     turn = [*earlier, *rendering.closing, *attached, *tool_turns]
-    return Content(rendering.opening, [], turn, schema, _valid_tools(request.tools))
+    return Content(rendering.opening, past, turn, schema, _valid_tools(request.tools))
 
 
 def tool_turn(request: CallRequest) -> Content:

@@ -82,7 +82,7 @@ class Planner:
         def compose() -> Content:
             if composing.brings_tool_results(request):
                 return composing.tool_turn(request)
-            return composing.new_turn(version, request, mode)
+            return composing.new_turn(version, request, [], mode)  # The ledger has the past.
 
         deadline = deadline_seconds(request, version)
         left = self._call.started_at + deadline - time.time()
