@@ -57,7 +57,7 @@ class Calls:
         request = build_request(scene, {"text": "x"}, None, options)
         call = wire.StartedCall(request, f"call-{self._started}", started_at=self._started)
         planner = Planner(self.context, call, call.call_id, "run")
-        return await self.database.write(planner.plan, self.context.project.scene(scene))
+        return await planner.plan(self.context.project.scene(scene))
 
     async def attempt(self, plan, reask=0, request=None, activity_attempt=1):
         asked = wire.RouteRequest(plan, 0, reask)

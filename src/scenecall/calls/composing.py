@@ -4,6 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from scenecall.content import schemas, tools
 from scenecall.content.messages import (
@@ -54,13 +55,22 @@ def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: Pref
     return Content(rendering.opening, past, turn, schema, _valid_tools(request.tools))
 
 
-def tool_turn(request: CallRequest, past: list[Message], previous: Content) -> Content:
-    """Add tool results to a conversation, under the prompt and tools of its previous call."""
+def tool_turn(request: CallRequest) -> Content:
+    """Return a call's tool results, with any schema and tools of its own."""
     if request.input:
         raise InvalidInput("A call that brings tool results takes no input.")
-    schema = _valid_schema(request.output_schema) or previous.output_schema
-    offered = _valid_tools(request.tools) or previous.tools
-    return Content(previous.opening, past, messages_of(request), schema, offered)
+    schema, offered = _valid_schema(request.output_schema), _valid_tools(request.tools)
+    return Content([], [], messages_of(request), schema, offered)
+
+
+def under_previous_prompt(results: Content, previous: Content) -> Content:
+    """Put tool results under the prompt, schema and tools of the call that asked for them."""
+    return replace(
+        results,
+        opening=previous.opening,
+        output_schema=results.output_schema or previous.output_schema,
+        tools=results.tools or previous.tools,
+    )
 
 
 def output_model(scene: Scene, request: CallRequest, schema: str | None) -> str | None:
@@ -142,6 +152,6 @@ def _valid_schema(text: str | None) -> str | None:
 def _valid_tools(text: str | None) -> str | None:
     """Return the tools in our own order, since a client in another language may use another."""
     try:
-        return tools.tools_text(list(json.loads(text))) if text else None
+        return tools.tools_text(list(json.loads(text)), check_large_schemas=True) if text else None
     except (ValueError, TypeError, RecursionError):
         raise InvalidInput("The tools are not a JSON list.") from None
