@@ -1,13 +1,13 @@
 """Connections and transactions, for SQLite and PostgreSQL alike."""
 
-import asyncio
 import contextlib
 import functools
 import json
+import math
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -16,9 +16,12 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from scenecall.errors import ConfigError, Unavailable
+from scenecall.ledger.threads import Threads
 
 POSTGRES_CONNECTIONS = 10
 LOCK_TIMEOUT_SECONDS = 10
+WRITE_STATEMENT_SECONDS = 60
+"""For `write` on PostgreSQL. Reads, commands and migrations take as long as the server works."""
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -60,29 +63,39 @@ def _insert_if_absent(table: sa.Table, on_postgres: bool) -> sa.Insert:
 
 
 class Database:
-    """A connection pool. Each transaction runs on one thread, safe from task cancellation."""
+    """A connection pool. Each transaction runs on one thread, and commits whole or not at all.
+
+    If its task is cancelled before the commit, it is rolled back. After `Unavailable` it may have
+    committed, so work that is tried again must be safe to repeat.
+    """
 
     def __init__(self, url: str, clock: Clock | None = None) -> None:
-        self._engine = _create_engine(url)
+        self._closing = threading.Event()
+        self._engine = _create_engine(url, self._closing)
         self._clock = clock
         # SQLite has one writer; more threads would only queue for its lock.
         threads = 1 if self._engine.name == "sqlite" else POSTGRES_CONNECTIONS
-        self._threads = ThreadPoolExecutor(threads, thread_name_prefix="scenecall-ledger")
+        self._threads = Threads(threads, self._unavailable)
 
     def __str__(self) -> str:
         return self._engine.url.set(drivername=self._engine.name, query={}).render_as_string()
 
     @contextlib.contextmanager
-    def transaction(self, *, writing: bool = True) -> Iterator[Transaction]:
+    def transaction(
+        self, *, writing: bool = True, statement_seconds: float = math.inf
+    ) -> Iterator[Transaction]:
         try:
             with self._engine.begin() as connection:
                 if self._engine.name == "sqlite":
                     # SQLite has no row locks. Its one write lock, taken first, stands in for them.
                     connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+                else:
+                    driver: Any = connection.connection.dbapi_connection
+                    driver.limit_seconds = statement_seconds
                 yield Transaction(connection, self._clock)
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             reason = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-            raise Unavailable(f"The ledger at {self} cannot be used: {reason}") from error
+            raise self._unavailable(reason) from error
 
     async def write(
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -95,18 +108,26 @@ class Database:
         return await self._run(lambda tx: work(tx, *args, **kwargs), writing=False)
 
     async def _run(self, work: Callable[[Transaction], T], writing: bool) -> T:
-        def transact() -> T:
-            with self.transaction(writing=writing) as tx:
-                return work(tx)
+        seconds = WRITE_STATEMENT_SECONDS if writing else math.inf
 
-        return await asyncio.get_running_loop().run_in_executor(self._threads, transact)
+        def transact(require_caller: Callable[[], None]) -> T:
+            with self.transaction(writing=writing, statement_seconds=seconds) as tx:
+                result = work(tx)
+                require_caller()
+                return result
+
+        return await self._threads.run(transact)
 
     def close(self) -> None:
-        self._threads.shutdown()
+        self._closing.set()
+        self._threads.close()
         self._engine.dispose()
 
+    def _unavailable(self, reason: str) -> Unavailable:
+        return Unavailable(f"The ledger at {self} cannot be used: {reason}")
 
-def _create_engine(text: str) -> sa.Engine:
+
+def _create_engine(text: str, closing: threading.Event) -> sa.Engine:
     try:
         url = sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
@@ -116,26 +137,36 @@ def _create_engine(text: str) -> sa.Engine:
         "json_serializer": functools.partial(json.dumps, ensure_ascii=False),
     }
     if url.get_backend_name() in ("postgresql", "postgres"):
-        return _postgres_engine(url, common)
+        return _postgres_engine(url, common, closing)
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return _sqlite_engine(Path(str(url.database)), common)
     raise ConfigError("The database URL should be sqlite:///path/to/file or postgresql://…")
 
 
-def _postgres_engine(url: sa.URL, common: dict[str, Any]) -> sa.Engine:
+def _postgres_engine(url: sa.URL, common: dict[str, Any], closing: threading.Event) -> sa.Engine:
     try:
+        from scenecall.ledger.postgres import Connector  # It needs the extra.
+
         engine = sa.create_engine(
             url.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **url.query}),
             pool_size=POSTGRES_CONNECTIONS,
+            pool_timeout=LOCK_TIMEOUT_SECONDS,
             **common,
         )
     except ImportError:
         raise ConfigError("PostgreSQL needs scenecall's `postgres` extra. Install it.") from None
 
+    connector = Connector(closing)
+
+    @sa.event.listens_for(engine, "do_connect")
+    def connect(_dialect: Any, _record: Any, _arguments: Any, parameters: dict[str, Any]) -> Any:
+        return connector.connect(parameters)
+
     @sa.event.listens_for(engine, "connect")
     def bound_waiting(connection: Any, _: Any) -> None:
         # A worker that freezes in mid-transaction must not keep the budget's row locked.
         connection.execute(f"SET idle_in_transaction_session_timeout = '{LOCK_TIMEOUT_SECONDS}s'")
+        connection.execute(f"SET lock_timeout = '{LOCK_TIMEOUT_SECONDS}s'")
         connection.commit()
 
     return engine

@@ -27,9 +27,11 @@ def prepare(database: Database, currency: str, *, upgrade: bool = True) -> str:
     Reports pass `upgrade=False`: a newer command must not migrate under older workers.
     """
     with database.transaction(writing=False) as tx:
+        _wait_for_migrations(tx)
         info = tx.execute(sa.select(ledger_info)).one() if _revision(tx) == REVISION else None
     if info is None:
         with database.transaction() as tx:
+            _wait_for_migrations(tx)
             _migrate(tx, database, currency, upgrade)
             info = tx.execute(sa.select(ledger_info)).one()
     if info.currency != currency:
@@ -46,6 +48,12 @@ def opened(database_url: str, currency: str) -> Iterator[Database]:
     with contextlib.closing(Database(database_url)) as database:
         prepare(database, currency, upgrade=False)
         yield database
+
+
+def _wait_for_migrations(tx: Transaction) -> None:
+    """Lift the limit on waiting for locks, since another worker's migration may be long."""
+    if tx.on_postgres:
+        tx.execute(sa.text("SET LOCAL lock_timeout = 0"))
 
 
 def _migrate(tx: Transaction, database: Database, currency: str, upgrade: bool) -> None:
