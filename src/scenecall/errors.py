@@ -61,6 +61,10 @@ class AnswerErased(SceneError):
     """The call was answered, but its text was erased or never stored. It is not bought again."""
 
 
+class FlowTooLarge(SceneError):
+    """The flow's history has no room for another call. Nothing was spent on this one."""
+
+
 class StepLimitReached(SceneError):
     """An agent used its `max_steps`, and still asked for tools."""
 

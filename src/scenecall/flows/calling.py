@@ -52,9 +52,12 @@ async def call(
 ) -> CallResult[Any]:
     """Call a scene and wait for its answer, or raise a SceneError."""
     task_queue = options.pop("task_queue", None)
-    with _lazy_imports():
-        request = build_request(scene, input, output_type, options)
-    answer = await children.call_scene(request, task_queue)
+
+    def build() -> wire.CallRequest:
+        with _lazy_imports():
+            return build_request(scene, input, output_type, options)
+
+    answer = await children.call_scene(build, task_queue)
     with _lazy_imports():
         return build_result(answer, output_type)
 
@@ -76,9 +79,12 @@ async def agent(
 ) -> CallResult[Any]:
     """Run an agent to its final answer. The result's cost is that of all its steps."""
     task_queue = options.pop("task_queue", None)
-    with _lazy_imports():
-        request = build_agent_request(scene, input, output_type, options)
-    answer = await children.run_agent(request, options.get("id"), task_queue)
+
+    def build() -> wire.AgentRequest:
+        with _lazy_imports():
+            return build_agent_request(scene, input, output_type, options)
+
+    answer = await children.run_agent(build, options.get("id"), task_queue)
     with _lazy_imports():
         return build_result(answer, output_type)
 

@@ -43,7 +43,7 @@ class SceneAgent:
 
     async def _call_scene(self) -> Answer:
         state = self._state
-        answer = await children.call_scene(state.call)
+        answer = await children.call_scene(lambda: state.call)
         cost = state.cost_nanos + answer.cost_nanos
         self._state = replace(state, steps=state.steps + 1, cost_nanos=cost)
         if answer.tool_calls and self._state.steps >= state.max_steps:

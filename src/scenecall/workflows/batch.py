@@ -11,7 +11,7 @@ from scenecall import wire
 from scenecall.activities.batches import BatchActivities
 from scenecall.errors import BudgetExceeded, PromptRefused, SceneError, ScenePaused, UnknownScene
 from scenecall.helpers.text import shorten
-from scenecall.wire import BatchLine, BatchOutcome, BatchPage, BatchRequest
+from scenecall.wire import BatchLine, BatchOutcome, BatchPage, BatchRequest, CallRequest
 from scenecall.workflows import children
 
 MAX_HISTORY_BYTES = 10_000_000
@@ -20,6 +20,10 @@ _ERRORS_THAT_STOP_THE_BATCH = (BudgetExceeded, PromptRefused, ScenePaused, Unkno
 _ACTIVITY_TIMEOUT = timedelta(seconds=30)
 _LONGEST_DATABASE_OUTAGE = timedelta(days=1)
 _RETRY = RetryPolicy(maximum_interval=timedelta(seconds=10))
+
+
+class _NotStarted(Exception):
+    """The line is left for a later run."""
 
 
 @workflow.defn(name=wire.SCENE_BATCH)
@@ -61,21 +65,29 @@ class SceneBatch:
 
     async def _work(self, batch: BatchRequest, page: BatchPage, lines: Iterator[BatchLine]) -> None:
         for line in lines:
-            closed = page.closes_at is not None and workflow.time() > page.closes_at
-            full = workflow.info().get_current_history_size() > MAX_HISTORY_BYTES
-            if self._stopping or closed or full:
+            try:
+                outcome = await self._call(batch, page, line)
+            except _NotStarted:
                 return
             await workflow.execute_local_activity_method(
                 BatchActivities.record,
-                await self._call(batch, line),
+                outcome,
                 start_to_close_timeout=_ACTIVITY_TIMEOUT,
                 schedule_to_close_timeout=_LONGEST_DATABASE_OUTAGE,
                 retry_policy=_RETRY,
             )
 
-    async def _call(self, batch: BatchRequest, line: BatchLine) -> BatchOutcome:
+    async def _call(self, batch: BatchRequest, page: BatchPage, line: BatchLine) -> BatchOutcome:
+        def request_unless_stopped() -> CallRequest:
+            """Decide when the line's turn comes, since the batch may stop while it waits."""
+            closed = page.closes_at is not None and workflow.time() > page.closes_at
+            full = workflow.info().get_current_history_size() > MAX_HISTORY_BYTES
+            if self._stopping or closed or full:
+                raise _NotStarted
+            return line.request
+
         try:
-            answer = await children.call_scene(line.request)
+            answer = await children.call_scene(request_unless_stopped)
         except SceneError as error:
             self._stopping |= isinstance(error, _ERRORS_THAT_STOP_THE_BATCH)
             problem = (type(error).__name__, shorten(str(error), 2000))

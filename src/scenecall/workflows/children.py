@@ -6,6 +6,8 @@ the activities, the database and the provider's SDK with them.
 
 import asyncio
 import contextlib
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from temporalio import exceptions, workflow
@@ -15,12 +17,17 @@ from scenecall.contract.failures import error_from_cause
 from scenecall.errors import InvalidInput
 from scenecall.wire import AgentRequest, Answer, CallRequest
 from scenecall.workflows import display
+from scenecall.workflows.pacing import Pacer, Slot
 
 
-async def call_scene(request: CallRequest, task_queue: str | None = None) -> Answer:
+async def call_scene(build: Callable[[], CallRequest], task_queue: str | None = None) -> Answer:
+    """Wait for the call's turn, then build its request and run it."""
+    asked_at = workflow.time()
+    request, slot = await Pacer.current().admit(build)
     return await _run(
         wire.SCENE_CALL,
-        request,
+        _with_asked_at(request, asked_at),
+        slot,
         f"{request.scene}-{workflow.uuid4().hex[:16]}",
         task_queue=task_queue,
         static_summary=display.call_label(request.scene, request.variant),
@@ -29,19 +36,33 @@ async def call_scene(request: CallRequest, task_queue: str | None = None) -> Ans
     )
 
 
-async def run_agent(request: AgentRequest, agent_id: str | None, task_queue: str | None) -> Answer:
+async def run_agent(
+    build: Callable[[], AgentRequest], agent_id: str | None, task_queue: str | None
+) -> Answer:
+    """Wait for the agent's turn, then build its request and run it."""
+    asked_at = workflow.time()
+    request, slot = await Pacer.current().admit(build)
     return await _run(
         wire.SCENE_AGENT,
-        request,
+        replace(request, call=_with_asked_at(request.call, asked_at)),
+        slot,
         agent_id or f"{request.call.scene}-agent-{workflow.uuid4().hex[:16]}",
         task_queue=task_queue,
         static_summary=display.agent_label(request),
     )
 
 
-async def _run(name: str, request: object, workflow_id: str, **options: Any) -> Answer:
-    child = asyncio.create_task(
-        workflow.execute_child_workflow(
+def _with_asked_at(request: CallRequest, asked_at: float) -> CallRequest:
+    """Note when a call that waited was made, so that erasing its user meanwhile ends it."""
+    waited = workflow.time() > asked_at
+    return replace(request, asked_at=asked_at) if waited and not request.asked_at else request
+
+
+async def _run(name: str, request: object, slot: Slot, workflow_id: str, **options: Any) -> Answer:
+    pacer = Pacer.current()
+
+    async def start_and_wait() -> Any:
+        handle = await workflow.start_child_workflow(
             name,
             request,
             id=workflow_id,
@@ -50,7 +71,10 @@ async def _run(name: str, request: object, workflow_id: str, **options: Any) -> 
             # Not the default of terminating it: a cancelled call closes its own rows.
             parent_close_policy=workflow.ParentClosePolicy.REQUEST_CANCEL,
         )
-    )
+        pacer.mark_started(slot)
+        return await handle
+
+    child = asyncio.create_task(start_and_wait())
     try:
         # Shielded, to tell our own cancellation from someone's cancelling only the child.
         answer: Answer = await asyncio.shield(child)
@@ -63,4 +87,7 @@ async def _run(name: str, request: object, workflow_id: str, **options: Any) -> 
         raise InvalidInput(f"A workflow with the id '{workflow_id}' is running already.") from None
     except exceptions.ChildWorkflowError as failure:
         raise error_from_cause(failure.cause) from None
+    finally:
+        pacer.release(slot)
+    pacer.note_answer(answer)
     return answer
