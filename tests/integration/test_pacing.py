@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -84,8 +85,9 @@ async def replay(history):
     "many",
     [
         Many(3, "x", 1_490_000),
-        Many(300, "汉", 5000),
-        pytest.param(Many(3000), marks=pytest.mark.slow),
+        Many(20, "汉", 50_000),
+        pytest.param(Many(300, "汉", 5000), marks=pytest.mark.slow),
+        pytest.param(Many(3000), marks=[pytest.mark.slow, pytest.mark.timeout(1800)]),
     ],
     ids=lambda many: str(many.count),
 )
@@ -109,6 +111,14 @@ async def test_a_flow_that_started_its_children_before_there_was_pacing_replays(
     history = WorkflowHistory.from_json("unpaced", UNPACED.read_text("utf-8"))
     assert most_at_once(history) > pacing.MAX_STARTING
     await replay(history)
+
+
+async def test_a_workflow_task_starts_only_so_many(deployment, stand_in, monkeypatch):
+    monkeypatch.setattr(pacing, "MAX_STARTING", 2)
+    flow = await deployment.run_flow(stand_in, Gather, Many(5))
+    await flow.result()
+    initiated = events(await flow.fetch_history(), "start_child_workflow_execution_initiated")
+    assert max(Counter(e.workflow_task_completed_event_id for e in initiated).values()) == 2
 
 
 @pytest.mark.usefixtures("two_at_once")
