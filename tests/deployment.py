@@ -16,7 +16,7 @@ from temporalio.worker import Worker
 
 import scenecall
 from scenecall.helpers.money import from_nanos
-from scenecall.ledger import tables
+from scenecall.ledger import breaker, tables
 from scenecall.ledger.database import Database
 from scenecall.project import Project
 from tests.processes import run_python, start_python
@@ -158,8 +158,12 @@ class Deployment:
         return [row.outcome for row in self.rows(call_id)]
 
     def breaker(self, provider="deepseek"):
-        found = self.select(tables.breakers, tables.breakers.c.provider == provider)
-        return found[0] if found else None
+        """The provider's breaker that has seen the most faults, or None if none has seen any."""
+        with self.database.transaction(writing=False) as tx:
+            found = [
+                b for b in breaker.of_provider(tx, provider).values() if b != breaker.Breaker()
+            ]
+        return max(found, key=lambda b: b.failures, default=None)
 
     @property
     def total(self) -> Decimal:

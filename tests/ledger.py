@@ -32,4 +32,4 @@ def first_request(tx, call_id, route, input_tokens=500, critical=False, tenant=N
 
 def admit(tx, context, route_request):
     worst_case = paid_request_for(route_request).worst_case
-    return admission.decide(tx, context, route_request, worst_case, reserve=True)
+    return admission.Admission(tx, context, route_request, worst_case).admit()

@@ -137,4 +137,4 @@ class RoutesExhausted(SceneError):
 
 
 class Busy(SceneError):
-    """Other running calls hold the budget or slots. The workflow waits; callers never see it."""
+    """Only other calls are in the way, and the call will try again. Callers never see it."""

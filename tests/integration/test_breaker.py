@@ -33,7 +33,7 @@ async def test_a_breaker_tripped_on_one_worker_lets_one_probe_out_of_others(depl
     results = await asyncio.gather(*(scenes.call("ask", {"text": "hi"}) for _ in range(20)))
 
     assert Counter(result.provider for result in results) == {"deepseek": 1, "other": 19}
-    assert deployment.breaker().open_until is None
+    assert deployment.breaker() is None
     deployment.assert_ledger_balances()
 
 

@@ -16,7 +16,6 @@ OUTAGE_ERROR = {"error": {"message": "We were unable to start processing your re
 TRANSIENT = {
     "500": ("deepseek", failure("server_error"), "server_error", False),
     "503": ("deepseek", failure("overloaded"), "server_error", False),
-    "429": ("deepseek", failure("rate_limit"), "rate_limited", False),
     "gateway page": ("deepseek", Reply(status=502, body=b"<html>"), "server_error", False),
     "200 with a page": ("deepseek", Reply(body=b"<html>"), "malformed_reply", True),
     "200 with no body": ("deepseek", Reply(body=b""), "malformed_reply", True),
@@ -35,8 +34,6 @@ TRANSIENT = {
     ),
     "aborted": ("deepseek", Reply(finish_reason="aborted"), "cut_by_provider", False),
     "glm 1234": ("glm", failure("server_error", "glm"), "server_error", False),
-    "glm 1302": ("glm", failure("rate_limit", "glm"), "rate_limited", False),
-    "glm 1305": ("glm", failure("overloaded", "glm"), "rate_limited", False),
     "glm network_error": ("glm", Reply(finish_reason="network_error"), "cut_by_provider", False),
 }
 ROUTE = {"deepseek": DEEPSEEK, "glm": GLM, "openai": FLAT}
@@ -64,7 +61,26 @@ async def test_a_transient_fault_is_retried_counted_and_failed_over(deployment, 
     assert (first.error_class, first.cost_estimated) == (error_class, unknown_bill)
     assert first.outcome == ("timeout" if error_class == "timeout" else "provider_error")
     assert (result.provider, result.attempts, result.cost) == ("other", 3, deployment.total)
-    assert deployment.breaker(kind).failures == 2
+    if error_class == "empty_reply":  # The request itself can cause that.
+        assert deployment.breaker(kind) is None
+    else:
+        assert deployment.breaker(kind).failures == 2
+    deployment.assert_ledger_balances()
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [("deepseek", "rate_limit"), ("glm", "rate_limit"), ("glm", "overloaded")]
+)
+async def test_429s_without_end_fail_over_and_open_no_breaker(deployment, kind, name):
+    scenes = await start_with_fallback(deployment, kind, failure(name, kind))
+
+    result = await scenes.call("ask", {"text": "hi"})
+
+    first, second, *_, last = deployment.rows()
+    assert [row.reason for row in (first, second, last)] == ["first", "retry", "failover"]
+    assert (first.outcome, first.error_class) == ("provider_error", "rate_limited")
+    assert (result.provider, result.cost, first.cost_nanos) == ("other", deployment.total, 0)
+    assert deployment.breaker(kind) is None
     deployment.assert_ledger_balances()
 
 

@@ -14,7 +14,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from scenecall.calls import admission
+from scenecall.calls import admission, route_health
 from scenecall.calls.context import WorkerContext
 from scenecall.errors import BreakerOpen
 from scenecall.ledger import attempts, audit, breaker, schema, tables
@@ -28,6 +28,26 @@ from tests.postgres import on_both_databases
 CAP, TENANT_CAP, FAILURES, COOLDOWN = 10_000_000, 6_000_000, 2, 30
 
 
+class ExpectedBreaker:
+    faults, open_until, probe = 0, None, None
+
+    def blocks(self, now):
+        probing = self.probe is not None and now < self.probe[1]
+        return self.open_until is not None and (now < self.open_until or probing)
+
+    def hear(self, call_id, health, now):
+        is_probe = self.probe is not None and self.probe[0] == call_id
+        if self.open_until is not None and not is_probe:
+            return
+        self.probe = None
+        if health is Health.GOOD:
+            self.faults, self.open_until = 0, None
+        elif health is not Health.UNKNOWN:
+            self.faults += 1
+            if is_probe or health is Health.NO_BALANCE or self.faults >= FAILURES:
+                self.open_until = now + timedelta(seconds=COOLDOWN)
+
+
 class Ledger(RuleBasedStateMachine):
     def __init__(self, project, database, clock):
         super().__init__()
@@ -35,8 +55,8 @@ class Ledger(RuleBasedStateMachine):
         self.clock["now"] = datetime(2026, 1, 1, 15, 58, tzinfo=UTC)  # Near midnight in Shanghai.
         self.context = WorkerContext(project, database, "ledger", {"other": None})
         self.out, self.count = [], 0
-        # What the breaker should be, worked out apart from the code under test.
-        self.faults, self.open_until, self.probe = 0, None, None
+        # What the account's and the model's breakers should be, worked out apart from the code under test.
+        self.expected = {"other": ExpectedBreaker(), FLAT: ExpectedBreaker()}
         with database.transaction() as tx:
             for table in tables.metadata.sorted_tables:
                 tx.execute(sa.delete(table))
@@ -48,27 +68,32 @@ class Ledger(RuleBasedStateMachine):
         with self.database.transaction() as tx:
             request = first_request(tx, call_id, FLAT, tokens, critical, tenant)
             decision = admit(tx, self.context, request)
-        probing = self.probe is not None and now < self.probe[1]
-        blocked = self.open_until is not None and (now < self.open_until or probing)
+        blocked = any(expected.blocks(now) for expected in self.expected.values())
         assert isinstance(decision, BreakerOpen) == blocked
         if isinstance(decision, admission.AdmittedAttempt):
             self.out.append((call_id, decision.hold_nanos))
-            if self.open_until is not None:
-                self.probe = (call_id, now + timedelta(seconds=35))
+            for expected in self.expected.values():
+                if expected.open_until is not None:
+                    expected.probe = (call_id, now + timedelta(seconds=35))
 
     @precondition(lambda self: self.out)
-    @rule(data=st.data(), health=st.sampled_from(Health), twice=st.booleans())
+    @rule(
+        data=st.data(),
+        health=st.sampled_from([Health.GOOD, Health.FAULT, Health.NO_BALANCE, Health.UNKNOWN]),
+        twice=st.booleans(),
+    )
     def settle(self, data, health, twice):
         call_id, hold = self.out.pop(data.draw(st.integers(0, len(self.out) - 1)))
         cost = data.draw(st.none() | st.integers(0, hold))
-        settlement = attempts.Settlement(
-            "ok", cost, health_report=HealthReport(health, "why", FAILURES, COOLDOWN)
-        )
+        route = self.context.route(FLAT)
+        heard = HealthReport(health, "why", route_health.fixed_rule(route))
+        report = route_health.RouteReport(route, None, call_id, f"{call_id}#1", heard)
         with self.database.transaction() as tx:
             if attempts.pending(tx, call_id):
                 self.expect_breaker(call_id, health)
+                route_health.record(tx, report)
             for _ in range(1 + twice):
-                attempts.settle(tx, call_id, 1, settlement)
+                attempts.settle(tx, call_id, 1, attempts.Settlement("ok", cost))
 
     @rule(seconds=st.sampled_from([1, 29, 31, 40, 130]), sweep=st.booleans())
     def wait(self, seconds, sweep):
@@ -79,22 +104,16 @@ class Ledger(RuleBasedStateMachine):
                 self.expect_breaker(call_id, Health.UNKNOWN)
 
     def expect_breaker(self, call_id, health):
-        is_probe = self.probe is not None and self.probe[0] == call_id
-        if self.open_until is not None and not is_probe:
-            return
-        self.probe = None
-        if health is Health.GOOD:
-            self.faults, self.open_until = 0, None
-        elif health is not Health.UNKNOWN:
-            self.faults += 1
-            if is_probe or health is Health.ACCOUNT_FAULT or self.faults >= FAILURES:
-                self.open_until = self.clock["now"] + timedelta(seconds=COOLDOWN)
+        for name, own_fault in (("other", Health.NO_BALANCE), (FLAT, Health.FAULT)):
+            heard = health if health in (own_fault, Health.GOOD) else Health.UNKNOWN
+            self.expected[name].hear(call_id, heard, self.clock["now"])
 
     @invariant()
     def counters_equal_rows_and_caps_hold(self):
         with self.database.transaction(writing=False) as tx:
             assert audit.suspects(tx) == []
-            assert breaker.read(tx, "other").open_until == self.open_until
+            for name, expected in self.expected.items():
+                assert breaker.read(tx, name).open_until == expected.open_until
             rows = tx.execute(sa.select(tables.attempts).where(~tables.attempts.c.critical)).all()
         for day in {row.budget_day for row in rows}:
             charged = [
@@ -109,6 +128,7 @@ class Ledger(RuleBasedStateMachine):
 @on_both_databases
 def test_the_budget_and_the_breaker_in_any_order(deployment, database_url):
     deployment.config["budget"] = {"daily": CAP / 1e9, "per_tenant_daily": TENANT_CAP / 1e9}
+    deployment.provider("other", breaker={"failures": FAILURES, "cooldown_seconds": COOLDOWN})
     project, clock = Project.load(deployment.save()), {}
     with contextlib.closing(Database(database_url, clock=lambda: clock["now"])) as database:
         schema.prepare(database, "CNY")

@@ -1,6 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
-from scenecall.ledger.breaker import Breaker, Health, HealthReport
+from scenecall.ledger.breaker import Breaker, FixedRule, Health, HealthReport
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 LATER = NOW + timedelta(seconds=30)
@@ -9,7 +9,7 @@ PROBING = Breaker(3, NOW, "down", probe="probe", probe_until=LATER)
 
 def after(breaker, *healths, attempt="other"):
     for health in healths:
-        breaker = breaker.after(attempt, HealthReport(health, "down", 3, 30), NOW)
+        breaker = breaker.after(attempt, HealthReport(health, "down", FixedRule(3, 30)), NOW)
     return breaker
 
 

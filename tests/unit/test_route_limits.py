@@ -3,6 +3,7 @@
 import pytest
 
 from scenecall import errors
+from scenecall.calls import closing
 from scenecall.calls.admission import AdmittedAttempt, Wait
 from scenecall.calls.queueing import RetryLater
 from scenecall.ledger import queue
@@ -187,6 +188,13 @@ async def test_nothing_is_bought_after_the_deadline(calls, simulator):
     with pytest.raises(errors.DeadlineExceeded):
         await calls.attempt(plan)
     assert simulator.requests == []
+
+
+async def test_a_refusal_is_the_same_when_it_is_asked_for_again_after_the_close(calls):
+    plan = await calls.plan(flow="f", flow_budget=0)
+    await calls.database.write(closing.close_call, plan.call_id, "BudgetExceeded")
+
+    assert isinstance(await calls.admit(plan), errors.BudgetExceeded)
 
 
 @pytest.mark.parametrize("paused_run", [1, 2])

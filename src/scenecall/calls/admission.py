@@ -159,10 +159,11 @@ class Admission:
         call = self._call
         if answer := outcomes.recorded_answer(self._tx, call):
             return answer
+        # A gate may run again after its call was closed, and must then give the same error.
+        if call.error != CallCancelled.__name__ and (failure := self._patience.failure()):
+            return failure
         if call.error is not None:
             return CallCancelled(f"The call has already ended with {call.error}.")
-        if failure := self._patience.failure():
-            return failure
         if self._tx.now >= call.deadline_at:
             seconds = self._plan.deadline_seconds
             return DeadlineExceeded(f"The call's deadline of {seconds:g} s passed with no answer.")

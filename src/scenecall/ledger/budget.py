@@ -160,13 +160,7 @@ def charge(tx: Transaction, account: Account, call_id: str, nanos: int, released
     if account.level != "platform" or not cap:
         return
     spent = read(tx, account).spent if is_striped(tx, account) else spent
-    # Check the level, not the crossing: two stripes could cross it at once, and both miss it.
-    for percent in WARN_AT_PERCENT if spent < cap else [100]:
-        if spent * 100 >= cap * percent:
-            amounts = f"{format_nanos(spent)} of {format_nanos(cap)} is spent"
-            text = f"The budget for {account.day} is at {percent}%: {amounts}."
-            if _alert(tx, account.day, cap, percent, text):
-                logger.warning("%s", text)
+    _warn_of_level(tx, account, spent, cap)
 
 
 def count_refusal(tx: Transaction, account: Account, cap: int, message: str) -> None:
@@ -179,7 +173,19 @@ def count_refusal(tx: Transaction, account: Account, cap: int, message: str) -> 
         logger.warning("Calls are being refused. %s", message)
     # With most of the budget left, it is the request that is too large.
     if account.level == "platform" and spent >= cap / 2:
+        if spent < cap:  # The last charges may have run side by side, each blind to the others.
+            _warn_of_level(tx, account, spent, cap)
         _alert(tx, account.day, cap, 100, f"Calls are being refused. {message}")
+
+
+def _warn_of_level(tx: Transaction, account: Account, spent: int, cap: int) -> None:
+    # Check the level, not the crossing: two stripes could cross it at once, and both miss it.
+    for percent in WARN_AT_PERCENT if spent < cap else [100]:
+        if spent * 100 >= cap * percent:
+            amounts = f"{format_nanos(spent)} of {format_nanos(cap)} is spent"
+            text = f"The budget for {account.day} is at {percent}%: {amounts}."
+            if _alert(tx, account.day, cap, percent, text):
+                logger.warning("%s", text)
 
 
 def _alert(tx: Transaction, day: date, cap: int, percent: int, text: str) -> bool:
