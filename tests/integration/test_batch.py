@@ -1,8 +1,6 @@
 import asyncio
 import json
 import signal
-import subprocess
-import sys
 import threading
 import time
 from datetime import UTC, datetime, timedelta
@@ -70,13 +68,12 @@ async def test_an_interrupted_batch_resumes_without_paying_again(
     simulator.always(Reply(delay=0.3))
     write_lines(deployment, ({"text": str(n)} for n in range(30)))
     await deployment.start()
-    command = [sys.executable, "-m", "scenecall", "batch", "ask", "in.jsonl", "--concurrency", "2"]
-    with subprocess.Popen(
-        command, cwd=deployment.root, env=deployment.environment(), stdin=subprocess.DEVNULL
-    ) as first:
-        await eventually(lambda: len(simulator.requests) > 3)
-        first.send_signal(interruption)
-        assert await asyncio.to_thread(first.wait) != 0
+    first = await deployment.spawn(
+        *("-m", "scenecall", "batch", "ask", "in.jsonl", "--concurrency", "2"), ready="30 lines"
+    )
+    await eventually(lambda: len(simulator.requests) > 3)
+    first.send_signal(interruption)
+    assert await asyncio.to_thread(first.wait) != 0
     assert len(simulator.requests) < 30
 
     assert (await deployment.cli("batch", "ask", "in.jsonl")).returncode == 0

@@ -10,12 +10,13 @@ DYING_WORKER = """\
 import asyncio, os, sys
 from datetime import timedelta
 import scenecall
-from scenecall.calls import attempt
+from scenecall.calls import attempt, queueing
 from scenecall.workflows import call_activities
 
 step, moment = sys.argv[1:]
 call_activities.HEARTBEAT_TIMEOUT = timedelta(seconds=2)
-original = getattr(attempt.Attempt, step)
+owner = queueing.Queueing if step == "_admit" else attempt.Attempt
+original = getattr(owner, step)
 
 def dies_in_transaction(self, *arguments):
     if moment == "after":
@@ -28,7 +29,7 @@ async def dies(self, *arguments):
     os._exit(9)
 
 is_async = asyncio.iscoroutinefunction(original)
-setattr(attempt.Attempt, step, dies if is_async else dies_in_transaction)
+setattr(owner, step, dies if is_async else dies_in_transaction)
 asyncio.run(scenecall.run_worker())
 """
 

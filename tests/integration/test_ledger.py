@@ -41,8 +41,10 @@ def tx(database):
         )
         budget.lock(tx, TODAY)
         budget.hold(tx, TODAY, "c", 100, cap=1000)
-        slot = attempts.Position(1, "provider", "model", 0, 0, "first", DAY)
-        attempts.admit(tx, call_requests.lock(tx, "c"), slot, 100, tx.now, None)
+        position = attempts.Position(1, "provider", "model", 0, 0, "first", DAY)
+        attempts.admit(
+            tx, call_requests.lock(tx, "c"), position, {"hold_nanos": 100, "expires_at": tx.now}
+        )
         yield tx
 
 

@@ -55,7 +55,7 @@ class Ledger(RuleBasedStateMachine):
         self.clock["now"] = datetime(2026, 1, 1, 15, 58, tzinfo=UTC)  # Near midnight in Shanghai.
         self.context = WorkerContext(project, database, "ledger", {"other": None})
         self.out, self.count = [], 0
-        # What the account's and the model's breakers should be, worked out apart from the code under test.
+        # The account's breaker and the model's, worked out apart from the code under test.
         self.expected = {"other": ExpectedBreaker(), FLAT: ExpectedBreaker()}
         with database.transaction() as tx:
             for table in tables.metadata.sorted_tables:
