@@ -2,14 +2,24 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS ?= benchmarks/.venv
+PACKAGES := --quiet --constraint constraints.txt --editable '.[dev]'
+# More than there are cores, because many tests mostly wait.
+WORKERS ?= 6
+PYTEST = $(BIN)/pytest -n $(WORKERS) --maxschedchunk 1
 
-.PHONY: demo test chaos bench lint format constraints
+# uv compiles nothing as it installs, so each process would compile every library again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-slow chaos bench lint format constraints
 
 demo: $(VENV)/installed  ## The guided tour. ARGS=--keep leaves the Temporal UI up.
 	$(BIN)/scenecall demo $(ARGS)
 
-test: $(VENV)/installed  ## All tests. ARGS goes to pytest.
-	$(BIN)/pytest -n 3 $(ARGS)
+test: $(VENV)/installed  ## All tests but the slowest few. ARGS goes to pytest.
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-slow: $(VENV)/installed  ## Those few.
+	$(PYTEST) -m slow $(ARGS)
 
 chaos: $(VENV)/installed  ## The fault harness. Needs PostgreSQL. ARGS=--help lists its options.
 	$(BIN)/python -m tests.chaos $(ARGS)
@@ -32,10 +42,15 @@ constraints:  ## Pin the newest versions that pyproject.toml allows.
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
+# uv takes seconds where pip takes a minute. It reads none of pip's settings, so it is told of a
+# mirror, and pip takes over if it fails.
 $(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "scenecall needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	@mirror="$${PIP_INDEX_URL:-$$($(BIN)/pip config get global.index-url 2>/dev/null)}"; \
+	$(BIN)/uv pip install --python $(BIN)/python $${mirror:+--default-index "$$mirror"} $(PACKAGES) \
+		|| $(BIN)/pip install $(PACKAGES)
 	@touch $@
 
 $(PEERS)/installed: pyproject.toml constraints.txt benchmarks/peers.txt

@@ -1,6 +1,10 @@
 """Real servers for the whole suite. Only the provider is simulated."""
 
+import contextlib
+import gc
+import itertools
 import os
+import sys
 
 import pytest
 from hypothesis import settings
@@ -9,10 +13,29 @@ from scenecall.content import schemas
 from scenecall.prompts import definitions
 from scenecall.prompts.dotprompt import helpers
 from scenecall.testing import Simulator
-from tests.postgres import Postgres, find_postgres
+from tests.postgres import running_postgres
+from tests.processes import fork_server
+
+pytest_plugins = ["tests.tools"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    # Trade memory for processor time, here and in the Temporal servers.
+    gc.set_threshold(20_000)
+    os.environ.setdefault("GOGC", "400")
+    # macOS's own libraries do not survive a fork.
+    forks = sys.platform == "linux" and not os.environ.get("SCENECALL_TEST_NO_FORKS")
+    if forks and not hasattr(config, "workerinput"):
+        stack = contextlib.ExitStack()
+        config.add_cleanup(stack.close)
+        stack.enter_context(fork_server())
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The modules will never be garbage.
 
 
 def pytest_report_header():
@@ -35,8 +58,9 @@ def temporal_address(scenecall_temporal_address):
 
 
 @pytest.fixture(scope="session")
-def postgres(require):
-    with Postgres(require(find_postgres(), "PostgreSQL")) as server:
+def postgres():
+    """One for each of pytest's workers, so a test may stop it, if it starts it again."""
+    with running_postgres() as server:
         yield server
 
 
@@ -63,21 +87,17 @@ def no_definitions(monkeypatch):
     monkeypatch.setattr(helpers, "registered", {})
 
 
-@pytest.fixture(scope="session")
-def require():
-    """Skip a test whose program is missing. CI installs them all, and so fails instead."""
-
-    def require(found, what):
-        if not found and os.environ.get("SCENECALL_TEST_REQUIRE_ALL"):
-            pytest.fail(f"{what} is required here, and was not found")
-        return found or pytest.skip(f"{what} is not installed")
-
-    return require
-
-
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         chosen = getattr(getattr(item, "callspec", None), "params", {})
         if "database_url" in item.fixturenames and "database_url" not in chosen:
             item.add_marker("either_database")
+    yield  # For -m and -k to choose.
+    slow, long, rest = [], [], []
+    for item in items:
+        marked = item.get_closest_marker
+        (slow if marked("slow") else long if marked("long") else rest).append(item)
+    # A worker takes two tests at first. Pair each long one with a short one, so that all start.
+    pairs = itertools.zip_longest(slow + long, rest)
+    items[:] = [item for pair in pairs for item in pair if item]

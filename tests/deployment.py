@@ -5,9 +5,8 @@ import contextlib
 import json
 import os
 import re
-import subprocess
-import sys
 import uuid
+from datetime import timedelta
 from decimal import Decimal
 
 import httpx2
@@ -20,6 +19,7 @@ from scenecall.helpers.money import from_nanos
 from scenecall.ledger import tables
 from scenecall.ledger.database import Database
 from scenecall.project import Project
+from tests.processes import run_python, start_python
 
 DEEPSEEK = "deepseek/deepseek-flash"
 GLM = "glm/glm-5.3-flash"
@@ -100,6 +100,8 @@ class Deployment:
 
     async def start(self, database=None, **options):
         """Run a worker in this process until the test ends, and return a client."""
+        # Once the test is over, a request that it left in flight is not worth waiting for.
+        options.setdefault("graceful_shutdown_timeout", timedelta(seconds=1))
         await self.stack.enter_async_context(await self.worker(database, **options))
         return await self.connect()
 
@@ -112,8 +114,8 @@ class Deployment:
         self.save()
         log = self.root / f"worker-{uuid.uuid4().hex[:6]}.log"
         with log.open("w") as stderr:
-            process = subprocess.Popen(
-                [sys.executable, *(command or ("-m", "scenecall", "worker"))],
+            process = start_python(
+                *(command or ("-m", "scenecall", "worker")),
                 cwd=self.root,
                 env=self.environment(**environment),
                 stdout=stderr,
@@ -178,9 +180,7 @@ class Deployment:
 
 
 def run_cli(*arguments, **options):
-    done = subprocess.run(
-        [sys.executable, "-m", "scenecall", *arguments], capture_output=True, text=True, **options
-    )
+    done = run_python("-m", "scenecall", *arguments, **options)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 

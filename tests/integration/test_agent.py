@@ -177,6 +177,7 @@ async def count(n: int) -> str:
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 async def test_500_steps_through_5_kills(deployment, simulator):
     def model(body):
         step = sum(message["role"] == "tool" for message in body["messages"]) + 1

@@ -37,6 +37,7 @@ async def test_a_breaker_tripped_on_one_worker_lets_one_probe_out_of_others(depl
     deployment.assert_ledger_balances()
 
 
+@pytest.mark.long
 async def test_the_callers_own_faults_leave_the_breaker_closed(deployment, simulator):
     deployment.provider("deepseek", breaker={"failures": 1})
     scenes = await deployment.start()

@@ -26,6 +26,7 @@ async def start_slow_calls(deployment, count, delay=600):
 
 
 @on_both_databases
+@pytest.mark.long
 async def test_calls_finish_after_kill_9_even_on_a_deploy_without_their_prompt(deployment):
     deployment.scene(attempts_per_route=1)
     worker = await deployment.spawn()
@@ -47,6 +48,7 @@ async def test_calls_finish_after_kill_9_even_on_a_deploy_without_their_prompt(d
     deployment.assert_ledger_balances()
 
 
+@pytest.mark.long
 async def test_a_lost_request_counts_toward_max_attempts(deployment):
     deployment.scene(max_attempts=1)
     worker = await deployment.spawn()
@@ -73,6 +75,7 @@ async def test_a_terminated_calls_row_is_closed_by_its_worker(deployment, simula
     deployment.assert_ledger_balances()
 
 
+@pytest.mark.long
 async def test_a_row_with_no_workflow_and_no_worker_is_swept(deployment):
     deployment.scene(attempt_timeout_seconds=3)
     worker = await deployment.spawn()
@@ -86,6 +89,7 @@ async def test_a_row_with_no_workflow_and_no_worker_is_swept(deployment):
     deployment.assert_ledger_balances()
 
 
+@pytest.mark.slow
 async def test_a_frozen_worker_that_settles_late_cannot_change_the_answer(deployment, simulator):
     worker = await deployment.spawn()
     scenes = await deployment.connect()
@@ -184,6 +188,7 @@ async def test_a_call_that_no_worker_takes_is_withdrawn(deployment, simulator, m
     assert await queued.status() == "running"
 
 
+@pytest.mark.long
 async def test_a_call_that_has_begun_is_never_abandoned(deployment, monkeypatch):
     monkeypatch.setattr(waiting, "WORKER_WAIT_SECONDS", 0.5)
     worker = await deployment.spawn()

@@ -3,12 +3,13 @@
 import shutil
 
 import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import Error, async_playwright, expect
 
 import scenecall
 from scenecall.testing import Reply, failure
 from tests.deployment import CITY, DEEPSEEK, GLM, PROMPT
 from tests.postgres import on_both_databases
+from tests.tools import first_line, unusable
 
 MARKUP = '<img src=x onerror="document.title=1"><b>粗体</b>{{7*7}}'
 
@@ -17,8 +18,13 @@ MARKUP = '<img src=x onerror="document.title=1"><b>粗体</b>{{7*7}}'
 async def page(require):
     chromium = require(shutil.which("chromium"), "Chromium")
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium)
-        yield await browser.new_page(http_credentials={"username": "", "password": "token-op"})
+        try:
+            browser = await playwright.chromium.launch(executable_path=chromium)
+            page = await browser.new_page(http_credentials={"username": "", "password": "token-op"})
+        except Error as error:
+            unusable("Chromium", first_line(error))
+        expect.set_options(timeout=30_000)  # The default of 5 s is short for a busy machine.
+        yield page
         await browser.close()
 
 

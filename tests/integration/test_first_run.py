@@ -33,6 +33,7 @@ def as_json(*arguments):
     return json.loads(done.stdout)
 
 
+@pytest.mark.long
 def test_init_then_call_then_read_the_ledger(project, simulator, monkeypatch):
     config = project / "scenecall.yaml"
     pointed = f"kind: deepseek\n    base_url: {simulator.url()}"
@@ -131,6 +132,7 @@ def test_prompts_render(project):
     assert system["role"] == "system" and user == {"role": "user", "content": "{x}"}
 
 
+@pytest.mark.long
 def test_the_demo_shows_every_act_and_its_books_balance(tmp_path):
     done = run_cli("demo", cwd=tmp_path)
 

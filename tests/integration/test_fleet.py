@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -22,6 +21,7 @@ from scenecall.testing import Reply
 from tests.deployment import TOKENS, eventually, http_client, run_cli
 from tests.integration.test_conversations import said
 from tests.postgres import on_both_databases
+from tests.tools import working
 
 ROOT = Path(__file__).parents[2]
 
@@ -116,9 +116,10 @@ async def test_audit_finds_and_repairs_counters_and_stuck_rows(deployment):
 
 
 @pytest.fixture
-def services(require):
-    command = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
-    require(shutil.which(command[0]), "Docker Compose")
+def services():
+    # Compose 1 cannot print JSON, not even of its version.
+    probe, programs = ["version", "--format", "json"], (["docker-compose"], ["docker", "compose"])
+    command = working("Docker Compose", *(program + probe for program in programs))[: -len(probe)]
     secrets = TOKENS | {"POSTGRES_PASSWORD": "secret", "DEEPSEEK_API_KEY": "simulated"}
     command += ["--env-file", os.devnull, "config", "--format", "json"]
     done = subprocess.run(

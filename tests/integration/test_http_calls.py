@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 
@@ -77,6 +78,7 @@ async def test_a_tenant_sees_and_cancels_only_its_own_calls(deployment, simulato
         assert (await owner.get(path)).json()["status"] == "cancelled"
 
 
+@pytest.mark.long
 async def test_a_key_and_a_result_outlast_temporals_retention(deployment, simulator):
     scenes = await deployment.start()
     url = (await deployment.serve()).url
@@ -150,6 +152,7 @@ async def test_the_operators_key_alone_leaves_no_route_open(deployment):
         assert (await http.post("/v1/calls", json=CALL)).status_code == 401
 
 
+@pytest.mark.slow
 async def test_schemathesis_finds_no_server_error(deployment, simulator):
     deployment.scene("summarize")  # The name in the API's examples.
     await deployment.start()

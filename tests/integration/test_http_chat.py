@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import shutil
 import subprocess
 from decimal import Decimal
 from pathlib import Path
@@ -14,6 +13,7 @@ from pydantic import BaseModel
 from scenecall.testing import Reply, failure
 from tests.deployment import http_client
 from tests.integration.test_conversations import WEATHER
+from tests.tools import working
 
 HELLO = {"model": "ask", "messages": [{"role": "user", "content": "你好"}]}
 NODE = Path(__file__).parents[1] / "node"
@@ -80,8 +80,13 @@ async def test_the_python_client_plain_streamed_with_tools_and_structured(
     deployment.assert_ledger_balances()
 
 
-async def test_the_node_client(url, simulator, require):
-    require(shutil.which("node") and (NODE / "node_modules").exists(), "Node's openai package")
+@pytest.fixture
+def node(require):
+    require((NODE / "node_modules").exists(), "Node's openai package")
+    working("Node", ["node", "--input-type=module", "--eval", "import 'openai'"], cwd=NODE)
+
+
+async def test_the_node_client(node, url, simulator):
     simulator.script(Reply("plain"), Reply("streamed " * 5, chunk_delay=0.02))
     simulator.script(Reply(tool_calls=[("weather", {"city": "杭州"})]), Reply("晴"))
     simulator.script(Reply('It is {"city": "杭州"}'), failure("bad_request"))
