@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PEERS ?= benchmarks/.venv
 PACKAGES := --quiet --constraint constraints.txt --editable '.[dev]'
 # More than there are cores, because many tests mostly wait.
-WORKERS ?= 6
+WORKERS ?= 5
 PYTEST = $(BIN)/pytest -n $(WORKERS) --maxschedchunk 1
 
 # uv compiles nothing as it installs, so each process would compile every library again.

@@ -1,10 +1,6 @@
 """Real servers for the whole suite. Only the provider is simulated."""
 
-import contextlib
-import gc
-import itertools
 import os
-import sys
 
 import pytest
 from hypothesis import settings
@@ -14,28 +10,11 @@ from scenecall.prompts import definitions
 from scenecall.prompts.dotprompt import helpers
 from scenecall.testing import Simulator
 from tests.postgres import running_postgres
-from tests.processes import fork_server
 
-pytest_plugins = ["tests.tools"]
+pytest_plugins = ["tests.speed", "tests.tools"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-
-
-def pytest_configure(config):
-    # Trade memory for processor time, here and in the Temporal servers.
-    gc.set_threshold(20_000)
-    os.environ.setdefault("GOGC", "400")
-    # macOS's own libraries do not survive a fork.
-    forks = sys.platform == "linux" and not os.environ.get("SCENECALL_TEST_NO_FORKS")
-    if forks and not hasattr(config, "workerinput"):
-        stack = contextlib.ExitStack()
-        config.add_cleanup(stack.close)
-        stack.enter_context(fork_server())
-
-
-def pytest_collection_finish():
-    gc.freeze()  # The modules will never be garbage.
 
 
 def pytest_report_header():
@@ -87,17 +66,9 @@ def no_definitions(monkeypatch):
     monkeypatch.setattr(helpers, "registered", {})
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         chosen = getattr(getattr(item, "callspec", None), "params", {})
         if "database_url" in item.fixturenames and "database_url" not in chosen:
             item.add_marker("either_database")
-    yield  # For -m and -k to choose.
-    slow, long, rest = [], [], []
-    for item in items:
-        marked = item.get_closest_marker
-        (slow if marked("slow") else long if marked("long") else rest).append(item)
-    # A worker takes two tests at first. Pair each long one with a short one, so that all start.
-    pairs = itertools.zip_longest(slow + long, rest)
-    items[:] = [item for pair in pairs for item in pair if item]

@@ -3,6 +3,7 @@
 A new process spends seconds on imports, and the suite starts hundreds. See `tests.processes`.
 """
 
+import atexit
 import contextlib
 import gc
 import importlib
@@ -14,11 +15,13 @@ import signal
 import socket
 import sys
 import threading
+import traceback
 from pathlib import Path
 
 # Nothing here may start a thread or read a test's environment as it is imported.
 PRELOADED = (
-    *("alembic.command", "alembic.config", "holidays.countries", "openai.resources.chat"),
+    *("alembic.command", "alembic.config", "openai.resources.chat"),
+    *("anyio._backends._asyncio", "holidays.countries.china"),
     *("httpcore2", "psycopg", "rich.progress", "rich.table", "typer", "uvicorn"),
     *("scenecall.connecting", "scenecall.server.app", "scenecall.testing"),
     "scenecall.worker.running",
@@ -28,6 +31,8 @@ PRELOADED = (
 def preload():
     for name in PRELOADED:
         importlib.import_module(name)
+    # A worker's default id is a hash of every module, which the SDK works out once.
+    importlib.import_module("temporalio.worker._worker").load_default_build_id()
     # Or each child would copy all this memory the first time that it collects garbage.
     gc.freeze()
 
@@ -81,6 +86,29 @@ def run(arguments, cwd, env):
         runpy.run_path(sys.argv[0], run_name="__main__")
 
 
+def exit_code_of(request):
+    try:
+        run(**request)
+    except SystemExit as stop:
+        if stop.code is None or isinstance(stop.code, int):
+            return stop.code or 0
+        print(stop.code, file=sys.stderr)
+        return 1
+    except BaseException:
+        traceback.print_exc()
+        return 1
+    return 0
+
+
+def exit_with(code):
+    """As Python does, short of freeing each object, which takes longer than most commands."""
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
+
+
 def main():
     preload()
     with serve(sys.argv[1]) as connection:
@@ -90,7 +118,7 @@ def main():
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
-    run(**json.loads(request))  # It ends as any program does: threads, atexit and all.
+    exit_with(exit_code_of(json.loads(request)))
 
 
 if __name__ == "__main__":

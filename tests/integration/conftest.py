@@ -1,6 +1,20 @@
 import pytest
 
+from scenecall.runtime.binary import temporal_binary
 from tests.deployment import API_KEY, Deployment
+
+
+@pytest.fixture(scope="session", autouse=True)
+def temporal_installed():
+    """Before `no_certificates`, since it may have to be downloaded."""
+    temporal_binary()
+
+
+@pytest.fixture(autouse=True)
+def no_certificates(monkeypatch, tmp_path):
+    """Loading them for each provider is a third of a short test, and loopback needs none."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
 
 
 @pytest.fixture

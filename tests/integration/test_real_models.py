@@ -14,6 +14,11 @@ DEEPSEEK_KEY = os.environ.get("SCENECALL_TEST_DEEPSEEK_KEY")
 QUESTION = {"text": "What is the capital of France?"}
 
 
+@pytest.fixture
+def no_certificates():
+    """Real providers need them, so this overrides the fixture that hides them."""
+
+
 async def check_rows(deployment):
     print((await deployment.cli("calls")).stdout)
     for row in deployment.rows():

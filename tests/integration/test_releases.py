@@ -38,6 +38,7 @@ async def served(deployment, users=("someone",)):
 
 
 @on_both_databases
+@pytest.mark.long
 async def test_from_a_new_version_through_evaluation_and_canary_to_promotion(core, monkeypatch):
     settings = core.config["scenes"]["ask"]
     users = [f"user-{n}" for n in range(60)]
