@@ -37,9 +37,16 @@ def preload():
     gc.freeze()
 
 
+def reap(*_):
+    """Wait for the children that have ended, so that `time` counts them."""
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
 def serve(path):
     """Return a connection in each fork. The server itself exits when its input closes."""
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, reap)
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
         listener.bind(path)
         listener.listen()

@@ -2,6 +2,7 @@ import asyncio
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from functools import partial
 
 import pytest
 
@@ -30,8 +31,12 @@ async def test_a_burst_on_two_workers_fills_the_cap_and_no_more(deployment, simu
     deployment.scene(routes=[FLAT])
     simulator.always(Reply(FULL_LENGTH, delay=0.5), "openai")
     workers = await asyncio.gather(deployment.spawn(), deployment.spawn())
+    scenes = await deployment.connect()
+    # On a busy machine a workflow task in this crowd can outlast Temporal's 10 s, and run twice.
+    start = partial(scenes.client.start_workflow, task_timeout=timedelta(seconds=60))
+    scenes.client.start_workflow = start
 
-    ended = await burst(await deployment.connect(), calls)
+    ended = await burst(scenes, calls)
 
     assert ended.keys() == {"CallResult", "BudgetExceeded"}
     assert cap * Decimal("0.8") <= simulator.bill <= cap

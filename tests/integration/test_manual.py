@@ -62,6 +62,7 @@ def test_calling_scenes(starter, simulator):
     assert len(simulator.requests) == 5 and "result 1" in printed
 
 
+@pytest.mark.long
 def test_flows_and_agents(starter):
     (starter / "test_guide.py").write_text("\n".join(manual.blocks("flows", "python")), "utf-8")
     assert "2 passed" in run("python", "-m", "pytest", "-o", "asyncio_mode=auto", cwd=starter)
