@@ -9,7 +9,9 @@ from scenecall.content import schemas
 from scenecall.prompts import definitions
 from scenecall.prompts.dotprompt import helpers
 from scenecall.testing import Simulator
-from tests.postgres import Postgres, find_postgres
+from tests.postgres import running_postgres
+
+pytest_plugins = ["tests.speed", "tests.tools"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -35,8 +37,9 @@ def temporal_address(scenecall_temporal_address):
 
 
 @pytest.fixture(scope="session")
-def postgres(require):
-    with Postgres(require(find_postgres(), "PostgreSQL")) as server:
+def postgres():
+    """One for each of pytest's workers, so a test may stop it, if it starts it again."""
+    with running_postgres() as server:
         yield server
 
 
@@ -61,18 +64,6 @@ def no_definitions(monkeypatch):
     for name in ("prompts", "partials"):
         monkeypatch.setattr(definitions, name, {})
     monkeypatch.setattr(helpers, "registered", {})
-
-
-@pytest.fixture(scope="session")
-def require():
-    """Skip a test whose program is missing. CI installs them all, and so fails instead."""
-
-    def require(found, what):
-        if not found and os.environ.get("SCENECALL_TEST_REQUIRE_ALL"):
-            pytest.fail(f"{what} is required here, and was not found")
-        return found or pytest.skip(f"{what} is not installed")
-
-    return require
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -34,6 +34,7 @@ def starter(tmp_path, simulator):
     return tmp_path
 
 
+@pytest.mark.long
 def test_the_first_guide(starter, simulator):
     script = "".join(manual.blocks("first-call", "sh")).replace("pip install .\n", "")
     script = script.replace("cd myproject\n", "cd myproject\ncp ../scenecall.yaml .\n")
@@ -61,6 +62,7 @@ def test_calling_scenes(starter, simulator):
     assert len(simulator.requests) == 5 and "result 1" in printed
 
 
+@pytest.mark.long
 def test_flows_and_agents(starter):
     (starter / "test_guide.py").write_text("\n".join(manual.blocks("flows", "python")), "utf-8")
     assert "2 passed" in run("python", "-m", "pytest", "-o", "asyncio_mode=auto", cwd=starter)
