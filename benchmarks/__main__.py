@@ -4,7 +4,7 @@ import importlib.metadata
 import os
 import platform
 
-from benchmarks import behaviour, calls, capacity, large_ledger, postgres, render
+from benchmarks import behaviour, calls, capacity, large_ledger, postgres, render, weather
 
 PARTS = {
     "latency": calls.latency,
@@ -17,6 +17,7 @@ PARTS = {
     "large-ledger": large_ledger.measure,
     "postgres": postgres.measure,
     "behaviour": behaviour.measure,
+    "weather": weather.measure,
     "render": render.measure,
 }
 PACKAGES = ("scenecall", "temporalio", "openai", "pydantic-ai-slim", "litellm")

@@ -39,17 +39,18 @@ class Stage:
         count, bill = self._provider.stdout.readline().split()
         return int(count), Decimal(bill)
 
-    def project(self, name, budget=1_000_000):
+    def project(self, name, budget=1_000_000, **provider):
         """Write a project with a SQLite ledger, whose task queue has its name."""
         (self.root / name / "prompts" / "ask").mkdir(parents=True)
         prompt = f"[system]\n{SYSTEM}\n[user]\n{{text}}"
         (self.root / name / "prompts" / "ask" / "v1.txt").write_text(prompt, "utf-8")
         models = {"flat": {"price": {"input": 2, "output": 8}}}
         scene = {"prompt": "ask", "version": "v1", "routes": ["p/flat"]}
+        provider = {"kind": "openai", "base_url": self.url, "models": models} | provider
         config = {
             "task_queue": name,
             "budget": {"daily": budget},
-            "providers": {"p": {"kind": "openai", "base_url": self.url, "models": models}},
+            "providers": {"p": provider},
             "scenes": {"ask": scene | {"max_output_tokens": MAX_TOKENS}},
         }
         (path := self.root / name / "scenecall.yaml").write_text(json.dumps(config))

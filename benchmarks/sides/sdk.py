@@ -21,3 +21,9 @@ def request(text):
 async def call(text):
     completions = client(os.environ["BENCHMARK_PROVIDER"]).chat.completions
     return (await completions.create(**request(text))).choices[0].message.content
+
+
+def caller_with_retries(url):
+    """At the SDK's own defaults."""
+    completions = openai.AsyncOpenAI(base_url=url, api_key="none").chat.completions
+    return lambda text: completions.create(**request(text))
