@@ -17,6 +17,5 @@ options = parser.parse_args()
 Runtime.set_default(Runtime(telemetry=TelemetryConfig(logging=None)))
 verdict = asyncio.run(run(options.calls, options.seed, options.without))
 print("The provider is simulated. Temporal, PostgreSQL and the workers are real.")
-for heading, figures in (("What happened", verdict.facts), ("Must be 0", verdict.violations)):
-    print(f"\n{heading}", *(f"  {name}: {value}" for name, value in figures.items()), sep="\n")
-sys.exit(any(verdict.violations.values()))
+print(f"\n{verdict}")
+sys.exit(bool(verdict.failed))

@@ -1,70 +1,94 @@
 """Hold the ledger against the provider's own record of requests, and its bill."""
 
 import json
-import time
-from collections import Counter, defaultdict
+import textwrap
+from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 
 from scenecall.helpers.money import from_nanos
 from scenecall.ledger import tables
+from tests.chaos import checks
 from tests.chaos.provider import number_in
+from tests.chaos.records import Records, clock
+
+MOST_SHOWN = 10
+"""Of one check's pieces of evidence."""
+
+
+@dataclass(frozen=True)
+class Phase:
+    requests: list
+    rows: list
+    allowed: Decimal
+    """To its non-critical scenes."""
 
 
 @dataclass
 class Verdict:
     facts: dict
-    violations: dict
+    findings: dict[str, checks.Finding]
+    timeline: list[str]
+
+    @property
+    def failed(self):
+        return {name: finding for name, finding in self.findings.items() if finding.amount}
+
+    def __str__(self):
+        amounts = {name: finding.amount for name, finding in self.findings.items()}
+        sections = {}
+        for name, finding in self.failed.items():
+            more = len(finding.evidence) - MOST_SHOWN
+            rest = [f"and {more} more"] if more > 0 else []
+            sections[f"Behind: {name}"] = [*finding.evidence[:MOST_SHOWN], *rest]
+        if self.failed:
+            sections["Faults and weather"] = self.timeline
+        for heading, figures in (("What happened", self.facts), ("Must be 0", amounts)):
+            sections[heading] = [f"{name}: {value}" for name, value in figures.items()]
+        return "\n\n".join(
+            heading + "\n" + textwrap.indent("\n".join(lines), "  ")
+            for heading, lines in sections.items()
+        )
 
 
-async def judge(deployment, callers, bills):
-    """`bills` pairs each phase's requests with what its non-critical scenes were allowed."""
-    rows, requests = deployment.rows(), deployment.simulator.requests
-    seen = Counter(number_in(request.body) for request in requests)
-    sent = Counter(int(row.tags["number"]) for row in rows if row.sent)
-    billed = {request.id: request.cost for request in requests}
-    exact = [row for row in rows if not row.cost_estimated]
-    estimated = from_nanos(sum(row.cost_nanos for row in rows if row.cost_estimated))
-    unexplained = deployment.simulator.bill - sum(
-        billed.get(r.provider_request_id, 0) for r in exact
-    )
-    spends = [
-        (sum(r.cost for r in phase if number_in(r.body) not in callers.critical), allowed)
-        for phase, allowed in bills
+async def judge(deployment, callers, fleet, weather, under_faults, burst):
+    records, waits = Records(deployment), callers.waits
+    phases = [
+        ([r for r in phase.requests if number_in(r.body) not in callers.critical], phase.allowed)
+        for phase in (under_faults, burst)
     ]
     audit = json.loads((await deployment.cli("audit", "--json")).stdout)
+    latest = max(checks.seconds_late(wait, fleet.temporal_outages) for wait in waits)
     facts = {
         "endings": dict(callers.endings),
-        "rows": dict(Counter(row.outcome for row in rows)),
-        "requests seen": len(requests),
-        "rows marked sent": sent.total(),
+        "faults": dict(fleet.faults),
+        "requests harmed by weather": dict(weather.harmed),
+        "rows": dict(Counter(row.outcome for row in records.rows)),
+        "requests seen": len(records.requests),
+        "rows marked sent": sum(row.sent for row in records.rows),
+        "requests that arrived after their answer": checks.arrived_after_an_answer(records),
+        "longest wait past a deadline, in seconds": round(max(0, latest), 1),
         "bill": deployment.simulator.bill,
         "ledger": deployment.total,
-        "of it estimated": estimated,
-        "non-critical bill of the cap, by phase": [f"{spent} of {cap}" for spent, cap in spends],
+        "of it estimated": from_nanos(sum(r.cost_nanos for r in records.rows if r.cost_estimated)),
+        "non-critical bill of the cap, by phase": [
+            f"{sum(request.cost for request in requests)} of {cap}" for requests, cap in phases
+        ],
     }
-    violations = {
-        "calls left unfinished": max(callers.endings["unfinished"], await callers.running()),
-        "requests without a row": (seen - sent).total(),
-        "recorded answers bought again": _bought_again(deployment, rows, requests),
-        "spend over the cap": sum(max(Decimal(0), spent - cap) for spent, cap in spends),
-        "holds left": sum(row.held_nanos != 0 for row in deployment.select(tables.budgets)),
-        "exact rows that differ from the bill": sum(
-            from_nanos(row.cost_nanos) != billed.get(row.provider_request_id, 0) for row in exact
+    findings = {
+        "calls left unfinished": checks.unfinished(records, waits, await callers.running()),
+        "callers who heard late": checks.heard_late(records, waits, fleet.temporal_outages),
+        "requests without a row": checks.without_a_row(records),
+        "recorded answers bought again": checks.bought_again(records),
+        "spend over the cap": checks.spend_over_the_cap(records, phases),
+        "non-critical rows over the cap": checks.rows_over_the_cap(
+            records, under_faults.rows, under_faults.allowed
         ),
-        "bill that estimated rows do not cover": max(Decimal(0), unexplained - estimated),
-        "audit findings": len(audit["problems"]),
+        "holds left": checks.holds_left(records, deployment.select(tables.budgets)),
+        "exact rows that differ from the bill": checks.differ_from_the_bill(records),
+        "bill that estimated rows do not cover": checks.bill_not_covered(records),
+        "audit findings": checks.audit_findings(records, audit["problems"]),
+        "workers that died unasked": checks.dead_workers(fleet.dead_workers()),
     }
-    return Verdict(facts, violations)
-
-
-def _bought_again(deployment, rows, requests):
-    """Requests that reached the provider after their call, or their key, had an answer."""
-    winners = {(call.call_id, call.answer_attempt) for call in deployment.select(tables.requests)}
-    answered_at = defaultdict(lambda: float("inf"))
-    for row in rows:
-        if (row.call_id, row.attempt) in winners:
-            number = int(row.tags["number"])
-            answered_at[number] = min(answered_at[number], row.settled_at.timestamp())
-    to_wall_clock = time.time() - time.monotonic()
-    return sum(r.at + to_wall_clock > answered_at[number_in(r.body)] for r in requests)
+    events = sorted(fleet.timeline + weather.timeline)
+    return Verdict(facts, findings, [f"{clock(records.moment(at))} {what}" for at, what in events])

@@ -4,11 +4,14 @@ import random
 import re
 import threading
 from collections import Counter
+from dataclasses import replace
 
 from scenecall.testing import Reply, failure
 
 TIMEOUT_SECONDS = 6
 FAULT_RATE = 0.2
+PRIMARY, BACKUP = "deepseek", "openai"
+ANSWER = Reply('{"city": "' + "杭州" * 60 + '"}', chunk_delay=0.002)
 
 _ERRORS = ("server_error", "overloaded", "rate_limit", "bad_request", "too_long", "moderation")
 _ODD_REPLIES = [
@@ -33,21 +36,31 @@ def number_in(body):
     return int(re.search(r"call#(\d+)", str(body["messages"]))[1])
 
 
-class Unreliable:
-    def __init__(self, seed, kind):
-        self.failing = True
-        self._seed, self._kind = seed, kind
-        self._seen, self._lock = Counter(), threading.Lock()
+def key_in(request):
+    return request.headers["authorization"].removeprefix("Bearer ")
 
-    def __call__(self, body):
-        number = number_in(body)
+
+class Unreliable:
+    """It answers for both routes. Faults of single requests go on beneath the weather."""
+
+    def __init__(self, seed, simulator, weather):
+        self.failing = True
+        self._seed, self._simulator, self._weather = seed, simulator, weather
+        self._seen, self._lock = Counter(), threading.Lock()
+        for kind in (PRIMARY, BACKUP):
+            simulator.always(self._reply, kind)
+
+    def _reply(self, body):
+        request = next(r for r in reversed(self._simulator.requests) if r.body is body)
+        kind, number = request.kind, number_in(body)
         with self._lock:
-            self._seen[number] += 1
-            dice = random.Random(f"{self._seed} {self._kind} {number} {self._seen[number]}")
-        if self.failing and dice.random() < 0.003:  # Rarely, since each opens the breaker.
-            broke = "quota" if self._kind == "openai" else "no_balance"
-            return failure(dice.choice(["bad_key", broke]), self._kind)
+            self._seen[kind, number] += 1
+            dice = random.Random(f"{self._seed} {kind} {number} {self._seen[kind, number]}")
+        if self.failing and (reply := self._weather.reply(request)):
+            return reply
+        if self.failing and dice.random() < 0.003:  # Rarely, since each opens a breaker.
+            broke = "quota" if kind == BACKUP else "no_balance"
+            return failure(dice.choice(["bad_key", broke]), kind)
         if self.failing and dice.random() < FAULT_RATE:
-            return dice.choice([*(failure(name, self._kind) for name in _ERRORS), *_ODD_REPLIES])
-        text = '{"city": "' + "杭州" * 60 + '"}'
-        return Reply(text, delay=dice.uniform(0.1, 1.5), chunk_delay=0.002)
+            return dice.choice([*(failure(name, kind) for name in _ERRORS), *_ODD_REPLIES])
+        return replace(ANSWER, delay=dice.uniform(0.1, 1.5))

@@ -8,5 +8,6 @@ from tests.chaos.run import run
 @pytest.mark.slow
 async def test_the_promises_hold_in_a_short_run_of_the_fault_harness():
     verdict = await run(calls=400, seed=1)
-    assert not any(verdict.violations.values()), verdict
-    assert verdict.facts["endings"]["answered"] > 100 and len(verdict.facts["faults"]) == 4
+    assert not verdict.failed, str(verdict)
+    assert verdict.facts["endings"]["answered"] > 100, str(verdict)
+    assert all(verdict.facts["requests harmed by weather"].values()), str(verdict)

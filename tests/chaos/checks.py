@@ -1,0 +1,155 @@
+"""What must be 0 after a run. Each check returns its amount, and the records behind it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from scenecall.helpers.money import from_nanos
+from tests.chaos.provider import number_in
+from tests.chaos.records import clock, number_of
+
+HEARS_WITHIN_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Finding:
+    amount: int | Decimal
+    evidence: Sequence[str] = ()
+
+
+def _finding(records, amount, numbers, notes=()):
+    stories = map(records.story, dict.fromkeys(numbers))
+    return Finding(amount, [*notes, *stories]) if amount > 0 else Finding(0)
+
+
+def _counted(records, counts):
+    """`counts` has an amount for each number."""
+    found = {number: count for number, count in counts.items() if count > 0}
+    return _finding(records, sum(found.values()), found)
+
+
+def unfinished(records, waits, running):
+    unheard = [wait.number for wait in waits if wait.ending == "unfinished"]
+    numbers = unheard + [number_of(call) for call in records.calls if call.workflow_id in running]
+    notes = [f"still running: {workflow_id}" for workflow_id in running]
+    return _finding(records, max(len(unheard), len(running)), numbers, notes)
+
+
+def seconds_late(wait, outages):
+    """Return how long after its deadline a caller heard, less the time that Temporal was down."""
+    down = sum(max(0, min(to, wait.heard_at) - max(at, wait.accepted_at)) for at, to in outages)
+    return wait.heard_at - wait.accepted_at - wait.deadline_seconds - down
+
+
+def heard_late(records, waits, outages):
+    late = [wait for wait in waits if seconds_late(wait, outages) > HEARS_WITHIN_SECONDS]
+    evidence = [
+        f"accepted at {clock(records.moment(wait.accepted_at))} with {wait.deadline_seconds} s, "
+        f"{wait.ending} at {clock(records.moment(wait.heard_at))}: {records.story(wait.number)}"
+        for wait in late
+    ]
+    return Finding(len(late), evidence)
+
+
+def without_a_row(records):
+    return _counted(
+        records,
+        {
+            number: len(requests) - sum(row.sent for row in records.rows_of[number])
+            for number, requests in records.requests_of.items()
+        },
+    )
+
+
+def bought_again(records):
+    """Requests that were admitted after their call, or their key, had an answer.
+
+    One that was admitted before may still arrive after, since nothing can call it back.
+    """
+    counts = {}
+    for number, answered_at in _first_answers(records).items():
+        sent = [row for row in records.rows_of[number] if row.sent]
+        in_time = sum(row.started_at <= answered_at for row in sent)
+        # The provider's record also shows a late request that has no row.
+        unexplained = len(records.requests_of[number]) - in_time
+        late = _arrived_after(records, number, answered_at)
+        counts[number] = max(len(sent) - in_time, min(late, unexplained))
+    return _counted(records, counts)
+
+
+def arrived_after_an_answer(records):
+    return sum(_arrived_after(records, *answer) for answer in _first_answers(records).items())
+
+
+def _first_answers(records):
+    answered = [call for call in records.calls if call.answer_attempt is not None]
+    latest_first = sorted(answered, key=lambda c: records.answered_at[c.call_id], reverse=True)
+    return {number_of(call): records.answered_at[call.call_id] for call in latest_first}
+
+
+def _arrived_after(records, number, moment):
+    return sum(records.moment(request.at) > moment for request in records.requests_of[number])
+
+
+def spend_over_the_cap(records, phases):
+    """`phases` pairs each phase's non-critical requests with what they were allowed."""
+    excess, numbers = Decimal(0), []
+    for requests, allowed in phases:
+        over, last = _past_cap([(number_in(r.body), r.cost) for r in requests], allowed)
+        excess, numbers = excess + over, numbers + last
+    return _finding(records, excess, numbers)
+
+
+def rows_over_the_cap(records, rows, cap):
+    costs = [(number_of(row), from_nanos(row.cost_nanos)) for row in rows if not row.critical]
+    return _finding(records, *_past_cap(costs, cap))
+
+
+def _past_cap(costs, cap):
+    """Return the excess, and the numbers that spent it."""
+    spent, numbers = Decimal(0), []
+    for number, cost in costs:
+        spent += cost
+        numbers += [number] if cost and spent > cap else []
+    return max(Decimal(0), spent - cap), numbers
+
+
+def holds_left(records, budgets):
+    held = [str(budget._asdict()) for budget in budgets if budget.held_nanos != 0]
+    suspects = [number_of(row) for row in records.rows if row.outcome == "pending"]
+    suspects += [
+        n for n, sent in records.requests_of.items() if len(sent) > len(records.rows_of[n])
+    ]
+    return _finding(records, len(held), suspects, held)
+
+
+def differ_from_the_bill(records):
+    billed = {request.id: request.cost for request in records.requests}
+    wrong = [
+        number_of(row)
+        for row in records.rows
+        if not row.cost_estimated
+        and from_nanos(row.cost_nanos) != billed.get(row.provider_request_id, 0)
+    ]
+    return _finding(records, len(wrong), wrong)
+
+
+def bill_not_covered(records):
+    """What was billed with no exact row, less what the estimated rows allow for it."""
+    exact = {row.provider_request_id for row in records.rows if not row.cost_estimated}
+    short = {
+        number: sum(r.cost for r in records.requests_of[number] if r.id not in exact)
+        - from_nanos(sum(r.cost_nanos for r in records.rows_of[number] if r.cost_estimated))
+        for number in sorted({*records.requests_of, *records.rows_of})
+    }
+    return _finding(records, sum(short.values()), [n for n in short if short[n] > 0])
+
+
+def audit_findings(records, problems):
+    open_rows = [number_of(row) for row in records.rows if row.outcome == "pending"]
+    return _finding(records, len(problems), open_rows, map(str, problems))
+
+
+def dead_workers(workers):
+    logs = ["\n".join(worker.log.read_text().splitlines()[-20:]) for worker in workers]
+    return Finding(len(workers), logs)
