@@ -58,7 +58,8 @@ def batch(
         raise refusal
     options: CallOptions = {"tenant": tenant}
     allowance = None if budget is None else read_amount(budget)
-    job = Batch(project, project.scene(scene), file, name or file.name, options)
+    task_queue = home.task_queue(project.config.task_queue)
+    job = Batch(project, project.scene(scene), file, name or file.name, options, task_queue)
     with schema.opened(home.database_url(), currency) as database:
         with database.transaction(writing=False) as tx:
             cost = job.estimate(tx, off_peak)

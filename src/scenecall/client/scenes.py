@@ -28,6 +28,7 @@ from scenecall.contract.options import (
 )
 from scenecall.contract.priority import URGENT
 from scenecall.contract.results import CallResult, Model, StreamEvent
+from scenecall.errors import InvalidInput
 from scenecall.helpers.text import digest
 from scenecall.project.config import Config
 from scenecall.runtime.home import DATABASE_VARIABLE, Home
@@ -98,7 +99,7 @@ class Scenes:
     ) -> CallHandle[Any]:
         """Hand a call to Temporal and return. It runs on if this process dies."""
         request = build_request(scene, input, output_type, options)
-        workflow_id, seconds = _workflow_id(request), request.deadline_seconds
+        workflow_id, seconds = _workflow_id(request, self.task_queue), request.deadline_seconds
         joined = None
         async with self._start_limiter.slot(seconds):
             with rpc_errors():
@@ -169,16 +170,27 @@ class Scenes:
         """Start an agent, or join the one that is running under this `id`."""
         request = build_agent_request(scene, input, output_type, options)
         agent_id = options.get("id") or f"{scene}-agent-{secrets.token_hex(8)}"
-        with rpc_errors(), contextlib.suppress(WorkflowAlreadyStartedError):
-            await self.client.start_workflow(
-                wire.SCENE_AGENT,
-                request,
-                id=agent_id,
-                task_queue=self.task_queue,
-                static_summary=agent_label(request),
-                rpc_timeout=RPC_TIMEOUT,
-            )
+        with rpc_errors():
+            try:
+                await self.client.start_workflow(
+                    wire.SCENE_AGENT,
+                    request,
+                    id=agent_id,
+                    task_queue=self.task_queue,
+                    static_summary=agent_label(request),
+                    rpc_timeout=RPC_TIMEOUT,
+                )
+            except WorkflowAlreadyStartedError:
+                await self._require_own_task_queue(agent_id)
         return self.agent(agent_id, output_type)
+
+    async def _require_own_task_queue(self, agent_id: str) -> None:
+        running = await self.client.get_workflow_handle(agent_id).describe(rpc_timeout=RPC_TIMEOUT)
+        if running.task_queue != self.task_queue:
+            raise InvalidInput(
+                f"The id '{agent_id}' is in use on task queue '{running.task_queue}'. "
+                "Deployments on one namespace need different agent ids."
+            )
 
     def agent(self, agent_id: str, output_type: type[BaseModel] | None = None) -> AgentHandle[Any]:
         """Return the handle of an agent that any client or workflow started."""
@@ -218,13 +230,14 @@ class Scenes:
         await self.close()
 
 
-def _workflow_id(request: CallRequest) -> str:
+def _workflow_id(request: CallRequest, task_queue: str) -> str:
     """Return the workflow id for a request.
 
     Identical requests with a key get the same id, and so join the running call. The ledger handles
-    every other use of a key.
+    every other use of a key. Ids are unique in a namespace, which deployments may share, so the
+    task queue is part of this one.
     """
     if request.key is None:
         return f"{request.scene}-{secrets.token_hex(8)}"
-    identity = digest(requests.key_hash(request) + requests.fingerprint(request))
+    identity = digest(requests.key_hash(request) + requests.fingerprint(request) + task_queue)
     return f"{request.scene}-{identity[:24]}"

@@ -68,7 +68,13 @@ class Estimate:
 
 class Batch:
     def __init__(
-        self, project: Project, scene: Scene, path: Path, name: str, options: CallOptions
+        self,
+        project: Project,
+        scene: Scene,
+        path: Path,
+        name: str,
+        options: CallOptions,
+        task_queue: str,
     ) -> None:
         """Read the file and check every line, before anything is spent."""
         if not project.config.privacy.store_messages:
@@ -80,7 +86,8 @@ class Batch:
         identity = "".join(
             f"{n}{requests.key_hash(line.request)}" for n, line in self.lines.items()
         )
-        self.id = f"{scene.name}-batch-{digest(identity)[:16]}"
+        # This is a workflow id too, so it must differ between deployments on one namespace.
+        self.id = f"{scene.name}-batch-{digest(identity + task_queue)[:16]}"
 
     def _read(self, path: Path, name: str, options: CallOptions) -> Iterator[tuple[int, Line]]:
         scene, seen = self._scene, Counter[str]()
