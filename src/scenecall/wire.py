@@ -194,6 +194,8 @@ class RouteRequest:
     plan: Plan
     route_index: int
     reask: int
+    may_pass_on: bool = False
+    """A worker that lacks the route or the schema may name other workers, and not refuse."""
 
     @property
     def route(self) -> str:

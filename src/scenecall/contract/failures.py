@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -24,11 +24,16 @@ _CLASSES = {
 
 
 def to_failure(
-    error: SceneError, *, retry: bool = False, delay: timedelta | None = None
+    error: SceneError,
+    *,
+    retry: bool = False,
+    delay: timedelta | None = None,
+    side_queues: Sequence[str] = (),
 ) -> ApplicationError:
     """Return the error as a Temporal failure.
 
     It is not retryable unless `retry` is set, so a parent's retry policy cannot multiply requests.
+    `side_queues` are where the workflow can reach workers that may do better than this one.
     """
     details: dict[str, Any] = {}
     if error.call_id is not None:
@@ -37,6 +42,8 @@ def to_failure(
         details["cost"] = f"{error.cost:f}"
     if isinstance(error, RoutesExhausted):
         details["causes"] = [[r, type(why).__name__, str(why)] for r, why in error.causes.items()]
+    if side_queues:
+        details["side_queues"] = list(side_queues)
     return ApplicationError(
         str(error),
         *([details] if details else []),
@@ -62,6 +69,19 @@ def from_failure(failure: BaseException | None) -> SceneError | None:
             for route, name, message in details.get("causes", [])
         }
     return error
+
+
+def side_queues_in(failure: exceptions.FailureError) -> list[str]:
+    """Return the side queues that the failure of one of our activities names."""
+    cause = _cause_of(failure)
+    if isinstance(cause, ApplicationError) and cause.type in _CLASSES and cause.details:
+        return list(cause.details[0].get("side_queues", []))
+    return []
+
+
+def _cause_of(failure: exceptions.FailureError) -> BaseException | None:
+    # A local activity's failure may come bare.
+    return failure.cause if isinstance(failure, exceptions.ActivityError) else failure
 
 
 def error_from_cause(cause: BaseException | None) -> SceneError:
@@ -97,8 +117,7 @@ def as_scene_errors(when_out_of_time: SceneError | None = None) -> Iterator[None
     try:
         yield
     except exceptions.FailureError as failure:
-        # A local activity's failure may come bare.
-        cause = failure.cause if isinstance(failure, exceptions.ActivityError) else failure
+        cause = _cause_of(failure)
         if isinstance(cause, exceptions.CancelledError):
             raise asyncio.CancelledError from None
         timed_out = isinstance(cause, exceptions.TimeoutError)

@@ -29,6 +29,7 @@ _SETTINGS = (
     "matching.numTaskqueueWritePartitions=1",
     "frontend.namespaceCount=10000",  # Each waiting caller holds a long poll. The default is 1,200.
     "system.enableActivityEagerExecution=true",
+    "frontend.enableCancelWorkerPollsOnShutdown=true",  # A worker that stops is unlisted at once.
     "frontend.enableServerVersionCheck=false",  # It reports to Temporal's own servers.
 )
 

@@ -17,6 +17,7 @@ from scenecall.workflows.display import SEARCH_ATTRIBUTES
 RPC_TIMEOUT = timedelta(seconds=10)
 
 _LEDGER_IN_IDENTITY = re.compile(r" ledger:(\w+)$")
+_PROJECT_IN_IDENTITY = re.compile(r" project:(\w+) ledger:\w+$")
 
 
 async def has_search_attributes(client: Client) -> bool:
@@ -56,8 +57,14 @@ async def pollers(client: Client, task_queue: str) -> Sequence[PollerInfo]:
     return described.pollers
 
 
-def identity_with_ledger(identity: str, ledger_id: str) -> str:
-    return f"{identity} ledger:{ledger_id}"
+def worker_identity(identity: str, project_id: str, ledger_id: str) -> str:
+    """Return the identity under which a worker polls. Other workers read both ids from it."""
+    return f"{identity} project:{project_id} ledger:{ledger_id}"
+
+
+def project_in(identity: str) -> str | None:
+    match = _PROJECT_IN_IDENTITY.search(identity)
+    return match[1] if match else None
 
 
 def ledger_in(identity: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -24,7 +25,9 @@ from scenecall.providers.prices import chinese_holidays
 from scenecall.providers.transport import Transport
 from scenecall.runtime import namespace
 from scenecall.runtime.home import Home
+from scenecall.worker.fleet import Fleet
 from scenecall.worker.maintenance import Maintenance
+from scenecall.worker.passing_on import PassingOn
 from scenecall.workflows.agent import SceneAgent
 from scenecall.workflows.batch import SceneBatch
 from scenecall.workflows.scene_call import SceneCall
@@ -60,8 +63,11 @@ class ScenecallPlugin(SimplePlugin):
         )
         self._project, self._database, self._serve = project, database, serve
         self._contexts: dict[str, WorkerContext] = {}
+        self._fleets: dict[str, Fleet] = {}
 
     def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
+        if any(config["task_queue"] == fleet.side_queue for fleet in self._fleets.values()):
+            return config  # A client that has this plugin gives it to the side worker too.
         config = super().configure_worker(config)
         if not self._serve:
             return config
@@ -73,8 +79,13 @@ class ScenecallPlugin(SimplePlugin):
             *(gate.gate, gate.close, gate.flow_spend, batches.page, batches.record),
         ]
         self._contexts[config["task_queue"]] = context
+        fleet = Fleet(context, config["client"], config["task_queue"])
+        self._fleets[config["task_queue"]] = fleet
+        config["interceptors"] = [*config.get("interceptors", []), PassingOn(context, fleet)]
         identity = config.get("identity") or config["client"].identity
-        config["identity"] = namespace.identity_with_ledger(identity, context.ledger_id)
+        config["identity"] = namespace.worker_identity(
+            identity, fleet.project_id, context.ledger_id
+        )
         if config.get("tuner") is None and config.get("max_concurrent_activities") is None:
             config["max_concurrent_activities"] = ACTIVITY_SLOTS
         config["max_heartbeat_throttle_interval"] = min(
@@ -97,6 +108,11 @@ class ScenecallPlugin(SimplePlugin):
             maintenance = Maintenance(context, worker.client, worker.task_queue)
             await maintenance.before_serving()
             stack.callback(asyncio.create_task(maintenance.run()).cancel)
+            fleet = self._fleets[worker.task_queue]
+            side_worker = functools.partial(_side_worker, worker, context, fleet.side_queue)
+            stack.push_async_callback(
+                _stop, asyncio.create_task(fleet.serve_side_queue(side_worker))
+            )
             await next(worker)
 
     def _open(self) -> WorkerContext:
@@ -113,6 +129,29 @@ class ScenecallPlugin(SimplePlugin):
             with contextlib.suppress(ConfigError):  # No scene needs its key, but a call may ask.
                 transports[name] = Transport(settings)
         return WorkerContext(project, database, ledger_id, transports)
+
+
+def _side_worker(main: Worker, context: WorkerContext, side_queue: str) -> Worker:
+    """Return a worker that plans calls and makes attempts as `main` does, on its side queue."""
+    config = main.config(active_config=True)
+    return Worker(
+        main.client,
+        task_queue=side_queue,
+        activities=[PlanActivity(context).plan, AttemptActivity(context).attempt],
+        interceptors=config["interceptors"],
+        identity=config["identity"],
+        max_concurrent_activities=config["max_concurrent_activities"] or ACTIVITY_SLOTS,
+        max_heartbeat_throttle_interval=config["max_heartbeat_throttle_interval"],
+        graceful_shutdown_timeout=config["graceful_shutdown_timeout"],
+    )
+
+
+async def _stop(task: asyncio.Task[None]) -> None:
+    """Cancel the task and wait for it. A cancelled worker lets its requests finish."""
+    task.cancel()
+    await asyncio.wait([task])
+    if not task.cancelled():
+        task.result()
 
 
 def require_keys(project: Project) -> None:

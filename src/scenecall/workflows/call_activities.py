@@ -1,6 +1,8 @@
 """The scene call's activities and timers, with their policies, raising scenecall's own errors."""
 
 import contextlib
+import functools
+from dataclasses import replace
 from datetime import timedelta
 
 from temporalio import exceptions, workflow
@@ -15,7 +17,7 @@ from scenecall.contract.priority import URGENT
 from scenecall.errors import DeadlineExceeded, SceneError
 from scenecall.helpers.money import from_nanos
 from scenecall.wire import Answer, CallRequest, FailedCall, Plan, RouteRequest, StartedCall
-from scenecall.workflows import display
+from scenecall.workflows import display, passing_on
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=12)
 """How long a dead worker's request goes unnoticed. Shorter risks paying twice for a slow one."""
@@ -26,6 +28,8 @@ _UNTIL_DEADLINE = RetryPolicy(
     initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=5)
 )
 _LOCAL_TIMEOUT = timedelta(seconds=30)
+# The activity stops at the scene's deadline, which it alone knows so far.
+_PLANNING_TIMEOUT = timedelta(seconds=wire.MAX_DEADLINE_SECONDS)
 _CLOSE_TIMEOUT = timedelta(seconds=5)
 _UNANSWERED = "with no answer"
 _WAITING_FOR_ROOM = "while other calls held the budget or the provider's slots"
@@ -33,24 +37,47 @@ _WAITING_FOR_ROOM = "while other calls held the budget or the provider's slots"
 
 async def plan(request: CallRequest) -> Plan:
     """Render the prompt, check its limits, and return the call's plan."""
+    with as_scene_errors():
+        try:
+            return await workflow.execute_local_activity_method(
+                PlanActivity.plan,
+                _started_call(request),
+                summary="Render the prompt and check its limits",
+                start_to_close_timeout=_LOCAL_TIMEOUT,
+                schedule_to_close_timeout=_PLANNING_TIMEOUT,
+                retry_policy=_UNTIL_DEADLINE,
+            )
+        except exceptions.FailureError as refusal:
+            plan_on = functools.partial(_plan_on, request)
+            if passing_on.is_passed_on(refusal) and (
+                planned := await passing_on.ask_others(refusal, plan_on)
+            ):
+                return planned
+            raise
+
+
+async def _plan_on(request: CallRequest, side_queue: str, time_to_take: timedelta) -> Plan:
+    return await workflow.execute_activity_method(
+        PlanActivity.plan,
+        _started_call(request),
+        task_queue=side_queue,
+        summary="Ask a worker that has another project",
+        schedule_to_start_timeout=time_to_take,
+        start_to_close_timeout=_LOCAL_TIMEOUT,
+        schedule_to_close_timeout=_PLANNING_TIMEOUT,
+        retry_policy=_UNTIL_DEADLINE,
+    )
+
+
+def _started_call(request: CallRequest) -> StartedCall:
     info = workflow.info()
-    call = StartedCall(
+    return StartedCall(
         request,
         _call_id(),
         started_at=info.workflow_start_time.timestamp(),
         parent_flow=info.parent.workflow_id if info.parent else None,
         root_flow=info.root.workflow_id if info.root else None,
     )
-    with as_scene_errors():
-        return await workflow.execute_local_activity_method(
-            PlanActivity.plan,
-            call,
-            summary="Render the prompt and check its limits",
-            start_to_close_timeout=_LOCAL_TIMEOUT,
-            # The activity stops at the scene's deadline, which it alone knows so far.
-            schedule_to_close_timeout=timedelta(seconds=wire.MAX_DEADLINE_SECONDS),
-            retry_policy=_UNTIL_DEADLINE,
-        )
 
 
 async def gate(route_request: RouteRequest, has_waited: bool) -> None:
@@ -60,7 +87,7 @@ async def gate(route_request: RouteRequest, has_waited: bool) -> None:
     with _scene_errors(route_request.plan, how):
         await workflow.execute_local_activity_method(
             GateActivities.gate,
-            route_request,
+            replace(route_request, may_pass_on=True),
             summary=display.gate_label(route_request),
             start_to_close_timeout=min(left, _LOCAL_TIMEOUT),
             schedule_to_close_timeout=left,
@@ -70,16 +97,34 @@ async def gate(route_request: RouteRequest, has_waited: bool) -> None:
 
 async def attempt(route_request: RouteRequest) -> Answer:
     """Send the request on its route, with retries, and return the answer."""
+    attempt_on = functools.partial(_attempt_on, replace(route_request, may_pass_on=True))
     with _scene_errors(route_request.plan):
-        return await workflow.execute_activity_method(
-            AttemptActivity.attempt,
-            route_request,
-            summary=display.attempt_label(route_request),
-            schedule_to_close_timeout=_time_left(route_request.plan),
-            heartbeat_timeout=HEARTBEAT_TIMEOUT,
-            priority=URGENT if route_request.plan.critical else Priority.default,
-            retry_policy=_UNTIL_DEADLINE,
-        )
+        try:
+            return await attempt_on()
+        except exceptions.ActivityError as refusal:
+            if not passing_on.is_passed_on(refusal):
+                raise
+            answer = await passing_on.ask_others(refusal, attempt_on)
+            # If no worker has what it needs, any of them can record the refusal.
+            return answer or await _attempt_on(route_request)
+
+
+async def _attempt_on(
+    route_request: RouteRequest,
+    side_queue: str | None = None,
+    time_to_take: timedelta | None = None,
+) -> Answer:
+    return await workflow.execute_activity_method(
+        AttemptActivity.attempt,
+        route_request,
+        task_queue=side_queue,
+        summary=display.attempt_label(route_request),
+        schedule_to_start_timeout=time_to_take,
+        schedule_to_close_timeout=_time_left(route_request.plan),
+        heartbeat_timeout=HEARTBEAT_TIMEOUT,
+        priority=URGENT if route_request.plan.critical else Priority.default,
+        retry_policy=_UNTIL_DEADLINE,
+    )
 
 
 async def wait_for_room(plan: Plan, waits: int) -> None:
