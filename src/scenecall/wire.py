@@ -13,6 +13,7 @@ PLAN = "scenecall.plan"
 GATE = "scenecall.gate"
 ATTEMPT = "scenecall.attempt"
 CLOSE = "scenecall.close"
+RECORDED_ANSWER = "scenecall.recorded_answer"
 FLOW_SPEND = "scenecall.flow_spend"
 
 SCENE_AGENT = "SceneAgent"
@@ -100,6 +101,8 @@ class StartedCall:
     started_at: float
     parent_flow: str | None = None
     root_flow: str | None = None
+    waited_seconds: float = 0
+    """How much of its deadline the call has used. Each part is measured on one clock."""
 
 
 @dataclass(frozen=True)

@@ -23,14 +23,18 @@ class PlanActivity:
         """Check the request, store its messages, and return the settings that it runs under."""
         info = activity.info()
         with as_failures():
-            call = replace(call, request=requests.validate_request(call.request))
+            # This covers the activity's own queueing and retries.
+            waited = call.waited_seconds + (info.started_time - info.scheduled_time).total_seconds()
+            started = time.monotonic() - waited
+            request = requests.validate_request(call.request)
+            call = replace(call, request=request, waited_seconds=waited)
             scene = self._context.project.scene(call.request.scene)
             planner = Planner(self._context, call, str(info.workflow_id), str(info.workflow_run_id))
             try:
                 return await self._context.database.write(planner.plan, scene)
             except Unavailable as error:
                 # The workflow cannot bound these retries: only the plan will tell it the deadline.
-                in_time = time.time() < call.started_at + deadline_seconds(call.request, scene)
+                in_time = time.monotonic() < started + deadline_seconds(call.request, scene)
                 raise to_failure(error, retry=in_time) from None
             except SceneError:
                 raise

@@ -1,5 +1,6 @@
 """Begin a call: resolve its scene, render its messages, claim its key, and fix its settings."""
 
+import time
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
@@ -38,6 +39,7 @@ class Planner:
         self._call, self._request = call, call.request
         self._workflow_id, self._run_id = workflow_id, run_id
         self._flow = call.request.flow or call.root_flow
+        self._started = time.monotonic() - call.waited_seconds
 
     def plan(self, tx: Transaction, scene: Scene) -> Plan:
         """Store the call's request in the ledger, and return the settings that it runs under."""
@@ -77,7 +79,8 @@ class Planner:
         if scene.track != "evaluation" and scene.name in controls.paused(tx):
             raise ScenePaused(f"An operator has paused scene '{scene.name}'.")
         store = self._project.config.privacy.store_messages
-        call_requests.begin(tx, labels, content, request.conversation, plan.deadline_seconds, store)
+        left = self._started + plan.deadline_seconds - time.monotonic()
+        call_requests.begin(tx, labels, content, request.conversation, left, store)
         plan = plan if store else _with_messages(plan, content)
         # Doing the gate's check here saves most calls a trip through the workflow.
         first = RouteRequest(plan, route_index=0, reask=0)

@@ -1,6 +1,7 @@
 """A call that has been started: wait for it, look at it, or cancel it."""
 
 import asyncio
+import contextlib
 import re
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
@@ -15,9 +16,11 @@ from temporalio.client import (
 )
 from temporalio.service import RPCError, RPCStatusCode
 
-from scenecall.client.waiting import rpc_errors, wait_for_answer
+from scenecall.client.call_watch import GRACE_SECONDS, CallWatch, Sources
+from scenecall.client.waiting import answer_or, rpc_errors
 from scenecall.contract.results import CallResult, Output, StreamEvent, build_result
 from scenecall.errors import (
+    AnswerErased,
     DeadlineExceeded,
     SceneError,
     UnknownCall,
@@ -37,6 +40,11 @@ _STATUSES: dict[WorkflowExecutionStatus | None, Status] = {
     WorkflowExecutionStatus.CANCELED: "cancelled",
     WorkflowExecutionStatus.TERMINATED: "cancelled",
 }
+_NOT_ENDED_BY_A_WORKER = (
+    WorkflowExecutionStatus.RUNNING,
+    WorkflowExecutionStatus.TIMED_OUT,
+    WorkflowExecutionStatus.TERMINATED,
+)
 _SAFE_IN_QUERY = re.compile(r'[^"\\\x00]{1,255}')
 
 
@@ -51,17 +59,19 @@ class Joined:
 class CallHandle(Generic[Output]):
     def __init__(
         self,
-        client: Client,
+        sources: Sources,
         call_id: str,
         run_id: str | None,
         output_type: type[BaseModel] | None,
         simulated: bool,
         feed: Callable[[], "EventFeed | None"],
         joined: Joined | None = None,
+        started: float | None = None,
     ) -> None:
         self.call_id = call_id
         self.workflow_id = workflow_id_of(call_id)
-        self._client, self._run_id, self._joined = client, run_id, joined
+        self._client, self._run_id, self._joined = sources.client, run_id, joined
+        self._sources, self._started = sources, started
         self._output_type, self._simulated = output_type, simulated
         self._feed = feed
 
@@ -70,6 +80,9 @@ class CallHandle(Generic[Output]):
         return self._client.get_workflow_handle(
             self.workflow_id, run_id=self._run_id, result_type=Answer
         )
+
+    def _watch(self) -> CallWatch:
+        return CallWatch(self._sources, self._workflow, self.call_id, self._started)
 
     async def _find_run(self) -> None:
         """Find this call's workflow run, or raise UnknownCall.
@@ -88,6 +101,14 @@ class CallHandle(Generic[Output]):
         await self._find_run()
         with rpc_errors(self.call_id):
             description = await self._workflow.describe(rpc_timeout=RPC_TIMEOUT)
+            is_young = time.time() - description.start_time.timestamp() < GRACE_SECONDS
+            if description.status in _NOT_ENDED_BY_A_WORKER and not is_young:
+                try:
+                    ending = await self._watch().ending()
+                except AnswerErased:
+                    return "failed"
+                if ending is not None:
+                    return "succeeded" if isinstance(ending, Answer) else "failed"
         return _STATUSES.get(description.status, "failed")
 
     async def tenant(self) -> str | None:
@@ -123,7 +144,7 @@ class CallHandle(Generic[Output]):
         try:
             try:
                 async with asyncio.timeout(give_up_at - time.monotonic() if give_up_at else None):
-                    answer = await wait_for_answer(self._client, self._workflow, withdraw)
+                    answer = await self._answer(withdraw)
             except TimeoutError:
                 raise DeadlineExceeded(
                     "The deadline passed. The call with this key goes on."
@@ -131,6 +152,18 @@ class CallHandle(Generic[Output]):
             return build_result(answer, self._output_type, self._simulated)
         except SceneError as error:
             error.call_id = error.call_id or self.call_id
+            raise
+
+    async def _answer(self, withdraw: bool) -> Answer:
+        watch = self._watch()
+        try:
+            return await answer_or(self._workflow, watch.until_ended(withdraw))
+        except DeadlineExceeded as error:
+            # Temporal's own timeout ends a workflow even if its attempt has been answered.
+            if error.cost is None and not watch.has_judged:
+                with contextlib.suppress(RPCError):
+                    if isinstance(ending := await watch.ending(), Answer):
+                        return ending
             raise
 
     def events(

@@ -1,5 +1,6 @@
 """Call scenes from a service."""
 
+import asyncio
 import contextlib
 import functools
 import logging
@@ -16,6 +17,8 @@ from temporalio.service import RPCError, RPCStatusCode
 from scenecall import wire
 from scenecall.client.agent_handle import AgentHandle
 from scenecall.client.call_handle import CallHandle, Joined
+from scenecall.client.call_watch import CallWatch, Sources
+from scenecall.client.known_scenes import KnownScenes
 from scenecall.client.start_limiter import StartLimiter
 from scenecall.client.waiting import rpc_errors
 from scenecall.contract import requests
@@ -28,17 +31,20 @@ from scenecall.contract.options import (
 )
 from scenecall.contract.priority import URGENT
 from scenecall.contract.results import CallResult, Model, StreamEvent
-from scenecall.errors import InvalidInput
+from scenecall.errors import AnswerErased, ConfigError, DeadlineExceeded, InvalidInput, Unavailable
 from scenecall.helpers.text import digest
 from scenecall.project.config import Config
 from scenecall.runtime.home import DATABASE_VARIABLE, Home
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.runtime.server import Server
-from scenecall.wire import CallRequest
+from scenecall.wire import Answer, CallRequest
 from scenecall.workflows.display import SCENE, agent_label, call_label
 
 if TYPE_CHECKING:
     from scenecall.client.streaming import EventFeed
+    from scenecall.ledger.database import Database
+
+LEDGER_WAIT_SECONDS = 3
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +64,9 @@ class Scenes:
         self.simulated = home.simulated
         self.server, self._config, self.home = server, config, home
         self._feed = functools.cache(self._open_feed)
+        self._ledger = functools.cache(self._open_ledger)
+        self._known = KnownScenes(config)
+        self._sources = Sources(self.client, self._known, self._recorded_answer)
         self._start_limiter = StartLimiter()
         self._searchable = True  # Until the namespace says otherwise.
 
@@ -100,18 +109,34 @@ class Scenes:
         """Hand a call to Temporal and return. It runs on if this process dies."""
         request = build_request(scene, input, output_type, options)
         workflow_id, seconds = _workflow_id(request, self.task_queue), request.deadline_seconds
-        joined = None
-        async with self._start_limiter.slot(seconds):
+        joined = started = None
+        async with self._start_limiter.slot(self._known.deadline_of(request)):
             with rpc_errors():
                 try:
-                    run_id = await self._start_workflow(workflow_id, request)
+                    run_id = await self._start_or_replace(workflow_id, request)
+                    started = time.monotonic()
                 except WorkflowAlreadyStartedError as running:
                     run_id = str(running.run_id)
                     joined = Joined(time.monotonic() + seconds if seconds else None)
         call_id = wire.call_id_of(workflow_id, run_id)
         return CallHandle(
-            self.client, call_id, run_id, output_type, self.simulated, self._feed, joined
+            self._sources, call_id, run_id, output_type, self.simulated, self._feed, joined, started
         )
+
+    async def _start_or_replace(self, workflow_id: str, request: CallRequest) -> str:
+        """Start the workflow. An overdue call that no worker has ended gives up its key."""
+        try:
+            return await self._start_workflow(workflow_id, request)
+        except WorkflowAlreadyStartedError as running:
+            workflow = self.client.get_workflow_handle(workflow_id, run_id=running.run_id)
+            call_id = wire.call_id_of(workflow_id, str(running.run_id))
+            watch, ending = CallWatch(self._sources, workflow, call_id, None), None
+            with contextlib.suppress(RPCError, AnswerErased):
+                ending = await watch.ending()
+            if not isinstance(ending, DeadlineExceeded):
+                raise
+        await watch.terminate()
+        return await self._start_workflow(workflow_id, request)
 
     async def _start_workflow(self, workflow_id: str, request: CallRequest) -> str:
         start = functools.partial(
@@ -122,7 +147,7 @@ class Scenes:
             task_queue=self.task_queue,
             execution_timeout=wire.timeout_of(request),
             static_summary=self._summary(request),
-            priority=URGENT if self._is_critical(request.scene) else Priority.default,
+            priority=URGENT if self._known.is_critical(request.scene) else Priority.default,
             # With a worker on this client, that saves a trip through the task queue.
             request_eager_start=True,
             memo=wire.memo_of(request),
@@ -141,7 +166,7 @@ class Scenes:
 
     def handle(self, call_id: str, output_type: type[BaseModel] | None = None) -> CallHandle[Any]:
         """Return the handle of a call that any process started, while Temporal retains it."""
-        return CallHandle(self.client, call_id, None, output_type, self.simulated, self._feed)
+        return CallHandle(self._sources, call_id, None, output_type, self.simulated, self._feed)
 
     async def stream(
         self,
@@ -198,18 +223,30 @@ class Scenes:
 
     def _open_feed(self) -> "EventFeed | None":
         from scenecall.client.streaming import EventFeed
-        from scenecall.ledger.database import Database
 
-        if not self.home.has_ledger:
+        if (database := self._ledger()) is None:
             logger.warning("Set %s to stream. Until then, text comes whole.", DATABASE_VARIABLE)
             return None
-        database = Database(self.home.database_url())
-        self.server.cleanup.callback(database.close)
         return EventFeed(database)
 
-    def _is_critical(self, name: str) -> bool:
-        scene = self._config.scenes.get(name) if self._config else None
-        return scene is not None and scene.critical
+    def _open_ledger(self) -> "Database | None":
+        if not self.home.has_ledger:
+            return None
+        from scenecall.ledger.database import Database
+
+        database = Database(self.home.database_url())
+        self.server.cleanup.callback(database.close)
+        return database
+
+    async def _recorded_answer(self, call_id: str) -> Answer | None:
+        """Return the call's answer from the ledger, if this process can read one in time."""
+        with contextlib.suppress(ConfigError, Unavailable, TimeoutError):
+            if database := self._ledger():
+                from scenecall.activities.recorded_answer import find_answer
+
+                async with asyncio.timeout(LEDGER_WAIT_SECONDS):
+                    return await database.read(find_answer, call_id)
+        return None
 
     def _summary(self, request: CallRequest) -> str:
         scene = self._config.scenes.get(request.scene) if self._config else None

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from typing import Any
 
 from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
@@ -40,13 +40,43 @@ def rpc_errors(call_id: str | None = None) -> Iterator[None]:
         raise error from failure
 
 
+class ServerClock:
+    """The least that the server's time can be, from times that it has reported and our own timer.
+
+    The two machines' clocks are never compared.
+    """
+
+    def __init__(self, started: float | None = None) -> None:
+        self._started = time.monotonic() if started is None else started
+        self._offset = float("-inf")
+
+    @property
+    def now(self) -> float:
+        return time.monotonic() + self._offset
+
+    @property
+    def seconds_since_start(self) -> float:
+        return time.monotonic() - self._started
+
+    def saw_start(self, server_time: float) -> None:
+        self._offset = max(self._offset, server_time - self._started)
+
+    def saw(self, server_time: float) -> None:
+        self._offset = max(self._offset, server_time - time.monotonic())
+
+
 async def wait_for_answer(client: Client, workflow: Handle, withdraw: bool) -> Answer:
-    answer = asyncio.create_task(_answer(workflow))
-    watch = asyncio.create_task(_watch_for_workers(client, workflow, withdraw))
+    """Wait for a workflow that has no deadline: an agent or a batch."""
+    return await answer_or(workflow, _watch_for_workers(client, workflow, withdraw))
+
+
+async def answer_or(workflow: Handle, watching: Coroutine[Any, Any, Answer | None]) -> Answer:
+    """Return the workflow's answer, unless `watching` returns one or raises before that."""
+    answer, watch = asyncio.create_task(_answer(workflow)), asyncio.create_task(watching)
     try:
         await asyncio.wait([answer, watch], return_when=asyncio.FIRST_COMPLETED)
-        if not answer.done():
-            watch.result()
+        if not answer.done() and (found := watch.result()):
+            return found
         return await answer
     finally:
         answer.cancel()
@@ -78,27 +108,41 @@ async def _answer(workflow: Handle) -> Answer:
 
 
 async def _watch_for_workers(client: Client, workflow: Handle, withdraw: bool) -> None:
-    """Return once the call has begun. Raise Unavailable if no worker polls for it."""
-    last_seen = None
+    """Return once the workflow has begun. Raise Unavailable if no worker polls for it."""
+    clock = ServerClock()
     while True:
         await asyncio.sleep(WORKER_WAIT_SECONDS)
         with contextlib.suppress(RPCError):  # `_answer` reports an unreachable server.
-            call = await workflow.describe(rpc_timeout=RPC_TIMEOUT)
+            run = await workflow.describe(rpc_timeout=RPC_TIMEOUT)
             if await _has_begun(workflow):
                 return
-            # A dead worker stays listed for minutes; one that is only busy keeps polling.
-            seen = await pollers(client, call.task_queue)
-            last_seen = last_seen or call.start_time.timestamp()
-            latest = max((p.last_access_time.ToNanoseconds() / 1e9 for p in seen), default=0)
-            if latest > last_seen:
-                last_seen = latest
-                continue
-            if withdraw:  # Otherwise it would spend money later, with no one waiting.
-                await workflow.terminate(reason=WITHDRAWN, rpc_timeout=RPC_TIMEOUT)
-            raise Unavailable(
-                f"No worker took the call from task queue '{call.task_queue}' in "
-                f"{WORKER_WAIT_SECONDS:g} s. Start one with `scenecall worker`."
+            clock.saw_start(started_at := run.start_time.timestamp())
+            await require_workers(
+                client, workflow, run.task_queue, clock, last_seen=started_at, withdraw=withdraw
             )
+
+
+async def require_workers(
+    client: Client,
+    workflow: Handle,
+    task_queue: str,
+    clock: ServerClock,
+    *,
+    last_seen: float,
+    withdraw: bool,
+) -> float:
+    """Raise Unavailable if the workers have been silent too long. Return the seconds until then."""
+    # A dead worker stays listed for minutes; one that is only busy keeps polling.
+    polls = (p.last_access_time.ToNanoseconds() / 1e9 for p in await pollers(client, task_queue))
+    clock.saw(last_seen := max([last_seen, *polls]))
+    if (left := last_seen + WORKER_WAIT_SECONDS - clock.now) > 0:
+        return left
+    if withdraw:  # Otherwise it would spend money later, with no one waiting.
+        await workflow.terminate(reason=WITHDRAWN, rpc_timeout=RPC_TIMEOUT)
+    raise Unavailable(
+        f"No worker took the call from task queue '{task_queue}' in "
+        f"{WORKER_WAIT_SECONDS:g} s. Start one with `scenecall worker`."
+    )
 
 
 async def _has_begun(workflow: Handle) -> bool:

@@ -14,6 +14,7 @@ from scenecall import errors
 from scenecall.errors import RoutesExhausted, SceneError
 
 WITHDRAWN = "No worker took this call, so its caller withdrew it."
+OVERDUE = "The deadline of this call passed with no worker to end it."
 
 
 _CLASSES = {
@@ -91,6 +92,8 @@ def error_from_cause(cause: BaseException | None) -> SceneError:
     if isinstance(cause, exceptions.TerminatedError):
         if cause.message == WITHDRAWN:
             return errors.Unavailable(f"{WITHDRAWN} Start one with `scenecall worker`.")
+        if cause.message == OVERDUE:
+            return errors.DeadlineExceeded(OVERDUE)
         return errors.CallCancelled("The call was terminated.")
     if isinstance(cause, exceptions.CancelledError):
         return errors.CallCancelled("The call was cancelled.")

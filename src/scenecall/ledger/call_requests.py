@@ -79,7 +79,7 @@ def begin(
     labels: Labels,
     content: Content,
     continues: str | None,
-    seconds: float,
+    seconds_left: float,
     store_text: bool = True,
 ) -> None:
     """Store the rendered request. Its attempts send this, whatever is deployed meanwhile."""
@@ -97,7 +97,7 @@ def begin(
         output_schema=content.output_schema,
         tools=content.tools,
         created_at=tx.now,
-        deadline_at=tx.now + timedelta(seconds=seconds),
+        deadline_at=tx.now + timedelta(seconds=seconds_left),
     )
 
 

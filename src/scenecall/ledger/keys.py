@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from scenecall.errors import CallCancelled
-from scenecall.ledger import call_requests
+from scenecall.errors import CallCancelled, DeadlineExceeded
+from scenecall.ledger import attempts, call_requests
 from scenecall.ledger.database import Row, Transaction
-from scenecall.ledger.tables import keys, requests
+from scenecall.ledger.tables import Outcome, keys, requests
 
 
 def claim(
@@ -37,9 +37,20 @@ def claim(
         # Temporal runs one workflow of an id at a time, so an owner with ours was terminated.
         if tx.now < owner.deadline_at and owner.workflow_id != call.workflow_id:
             return key
-        call_requests.fail(tx, owner.call_id, CallCancelled.__name__)
+        _close_abandoned(tx, owner)
     tx.execute(sa.update(keys).where(keys.c.key_hash == key_hash).values(mine))
     return None
+
+
+def _close_abandoned(tx: Transaction, call: Row) -> None:
+    """Close a call whose workflow did not. Before its deadline, its attempt may still do so."""
+    if tx.now < call.deadline_at:
+        call_requests.fail(tx, call.call_id, CallCancelled.__name__)
+        return
+    call_requests.fail(tx, call.call_id, DeadlineExceeded.__name__)
+    for attempt in attempts.pending(tx, call.call_id):
+        message = "no worker recorded a reply before the call's deadline"
+        attempts.abandon(tx, call.call_id, attempt, Outcome.LOST, message)
 
 
 def holder(tx: Transaction, key_hash: str) -> Row | None:

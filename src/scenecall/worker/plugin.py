@@ -15,6 +15,7 @@ from scenecall.activities.attempt import AttemptActivity
 from scenecall.activities.batches import BatchActivities
 from scenecall.activities.gate import GateActivities
 from scenecall.activities.plan import PlanActivity
+from scenecall.activities.recorded_answer import RecordedAnswerActivity
 from scenecall.activities.tool_results import ToolResults
 from scenecall.calls.context import WorkerContext
 from scenecall.errors import ConfigError, SceneError
@@ -77,6 +78,7 @@ class ScenecallPlugin(SimplePlugin):
             *config.get("activities", []),
             *(PlanActivity(context).plan, AttemptActivity(context).attempt),
             *(gate.gate, gate.close, gate.flow_spend, batches.page, batches.record),
+            RecordedAnswerActivity(context).find,
         ]
         self._contexts[config["task_queue"]] = context
         fleet = Fleet(context, config["client"], config["task_queue"])

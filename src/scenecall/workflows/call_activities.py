@@ -12,6 +12,7 @@ from scenecall import wire
 from scenecall.activities.attempt import AttemptActivity
 from scenecall.activities.gate import GateActivities
 from scenecall.activities.plan import PlanActivity
+from scenecall.activities.recorded_answer import RecordedAnswerActivity
 from scenecall.contract.failures import as_scene_errors
 from scenecall.contract.priority import URGENT
 from scenecall.errors import DeadlineExceeded, SceneError
@@ -31,6 +32,7 @@ _LOCAL_TIMEOUT = timedelta(seconds=30)
 # The activity stops at the scene's deadline, which it alone knows so far.
 _PLANNING_TIMEOUT = timedelta(seconds=wire.MAX_DEADLINE_SECONDS)
 _CLOSE_TIMEOUT = timedelta(seconds=5)
+_LOOK_TIMEOUT = timedelta(seconds=2)
 _UNANSWERED = "with no answer"
 _WAITING_FOR_ROOM = "while other calls held the budget or the provider's slots"
 
@@ -77,6 +79,7 @@ def _started_call(request: CallRequest) -> StartedCall:
         started_at=info.workflow_start_time.timestamp(),
         parent_flow=info.parent.workflow_id if info.parent else None,
         root_flow=info.root.workflow_id if info.root else None,
+        waited_seconds=(workflow.now() - info.workflow_start_time).total_seconds(),
     )
 
 
@@ -134,6 +137,20 @@ async def wait_for_room(plan: Plan, waits: int) -> None:
     if timedelta(seconds=seconds) >= _time_left(plan):
         raise _deadline_exceeded(plan, _WAITING_FOR_ROOM)
     await workflow.sleep(seconds, summary="Wait for other calls to free budget or a slot")
+
+
+async def recorded_answer(plan: Plan) -> Answer | None:
+    """Return the answer in the ledger, if its worker stopped before it could hand that over."""
+    if workflow.patched("recorded-answer"):
+        with contextlib.suppress(SceneError), as_scene_errors():
+            return await workflow.execute_local_activity_method(
+                RecordedAnswerActivity.find,
+                plan.call_id,
+                summary="Look in the ledger for an answer",
+                schedule_to_close_timeout=_LOOK_TIMEOUT,
+                retry_policy=_UNTIL_DEADLINE,
+            )
+    return None
 
 
 async def close(plan: Plan | None, error: SceneError) -> None:

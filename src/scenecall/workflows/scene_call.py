@@ -9,6 +9,7 @@ from scenecall.contract.failures import to_failure
 from scenecall.errors import (
     Busy,
     CallCancelled,
+    DeadlineExceeded,
     InvalidOutput,
     RouteFailed,
     RoutesExhausted,
@@ -33,7 +34,7 @@ class SceneCall:
         try:
             plan = await call_activities.plan(request)
             display.begun(plan)
-            answer = plan.earlier_answer or await _try_routes(plan)
+            answer = plan.earlier_answer or await _answer(plan)
         except asyncio.CancelledError:
             await call_activities.close(plan, CallCancelled())
             raise
@@ -42,6 +43,15 @@ class SceneCall:
             raise to_failure(error) from None
         display.answered(plan, answer)
         return answer
+
+
+async def _answer(plan: Plan) -> Answer:
+    try:
+        return await _try_routes(plan)
+    except DeadlineExceeded:
+        if answer := await call_activities.recorded_answer(plan):
+            return answer
+        raise
 
 
 async def _try_routes(plan: Plan) -> Answer:

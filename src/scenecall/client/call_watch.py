@@ -1,0 +1,130 @@
+"""Decide how a call has ended when its workers are dead, or too busy to say.
+
+A planned call that is overdue is left running. It can buy nothing more, and the next worker
+closes its rows.
+"""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from scenecall.client import waiting
+from scenecall.client.history import Progress, read_progress
+from scenecall.client.known_scenes import KnownScenes
+from scenecall.contract.failures import OVERDUE
+from scenecall.errors import DeadlineExceeded
+from scenecall.runtime.namespace import RPC_TIMEOUT
+from scenecall.wire import Answer
+
+GRACE_SECONDS = 8.0
+"""After the deadline. A worker's own error is worth this wait, because it has the call's cost."""
+FIRST_LOOK_SECONDS = 10.0
+LOOK_SECONDS = 30.0
+RETRY_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where a client can learn about its calls."""
+
+    client: Client
+    scenes: KnownScenes
+    recorded_answer: Callable[[str], Awaitable[Answer | None]]
+
+
+class CallWatch:
+    def __init__(
+        self, sources: Sources, workflow: waiting.Handle, call_id: str, started: float | None
+    ) -> None:
+        """`started` is on the monotonic clock, and is known only if this client began the call."""
+        self._sources, self._workflow, self._call_id = sources, workflow, call_id
+        self._is_own = started is not None
+        self._clock = waiting.ServerClock(started)
+        self.has_judged = False
+
+    async def until_ended(self, withdraw: bool) -> Answer:
+        """Return the call's answer, or raise, once that can be told without a worker."""
+        waiting_since = time.monotonic()
+        first_look = min(FIRST_LOOK_SECONDS, waiting.WORKER_WAIT_SECONDS)
+        pause = first_look - self._clock.seconds_since_start if self._is_own else RETRY_SECONDS
+        while True:
+            await asyncio.sleep(max(pause, 0.1))
+            pause = RETRY_SECONDS
+            with contextlib.suppress(RPCError):  # The wait for the result reports a lost server.
+                progress = await self._read()
+                ending = await self._judge(progress)
+                if isinstance(ending, Answer):
+                    return ending
+                if ending is not None:
+                    raise ending
+                pause = min(LOOK_SECONDS, self._seconds_until_overdue(progress))
+                if progress.plan is None and progress.is_running:
+                    # The plan may bring a shorter deadline than any that is known so far.
+                    workers_due = await self._require_workers(progress, waiting_since, withdraw)
+                    pause = min(pause, FIRST_LOOK_SECONDS, workers_due)
+                pause = max(pause, RETRY_SECONDS / 2)
+
+    async def ending(self) -> Answer | DeadlineExceeded | None:
+        """Look once. Return None if the call is still in time, or a worker has ended it."""
+        return await self._judge(await self._read())
+
+    async def terminate(self) -> None:
+        """End an overdue call's workflow, if it is still running."""
+        with contextlib.suppress(RPCError):
+            await self._workflow.terminate(reason=OVERDUE, rpc_timeout=RPC_TIMEOUT)
+
+    async def _read(self) -> Progress:
+        progress = await read_progress(self._sources.client, self._workflow)
+        self._clock.saw_start(progress.started_at)
+        self._clock.saw(progress.last_event_at)
+        if progress.plan and progress.request:
+            self._sources.scenes.learn(progress.request, progress.plan)
+        return progress
+
+    async def _judge(self, progress: Progress) -> Answer | DeadlineExceeded | None:
+        if not (progress.is_running or progress.timed_out):
+            return None
+        if progress.answer is not None:
+            return progress.answer
+        if progress.is_running and self._seconds_until_overdue(progress) > 0:
+            return None
+        if progress.plan is None:
+            await self.terminate()  # A worker's config may give it longer, with no one waiting.
+        elif answer := await self._sources.recorded_answer(self._call_id):
+            return answer
+        self.has_judged = True
+        return DeadlineExceeded("The call's deadline passed with no worker to serve it.")
+
+    def _seconds_until_overdue(self, progress: Progress) -> float:
+        deadline = progress.request and self._sources.scenes.deadline_of(progress.request)
+        deadline = progress.plan.deadline_seconds if progress.plan else deadline
+        if not deadline:
+            return float("inf")
+        now = self._clock.now
+        # For another client's call, that may be far behind, and only our own clock can tell. It
+        # is not trusted over an open attempt, which the server itself ends at the deadline.
+        if not self._is_own and not progress.attempt_is_open:
+            now = max(now, time.time())
+        left = progress.started_at + deadline + GRACE_SECONDS - now
+        if not self._is_own and progress.attempt_is_open:
+            by_our_clock = progress.started_at + deadline + GRACE_SECONDS - time.time()
+            return min(left, max(by_our_clock, RETRY_SECONDS))
+        return left
+
+    async def _require_workers(self, progress: Progress, since: float, withdraw: bool) -> float:
+        """Raise Unavailable if the workers are gone, or else return when to ask again."""
+        if (early := since + waiting.WORKER_WAIT_SECONDS - time.monotonic()) > 0:
+            return early
+        return await waiting.require_workers(
+            self._sources.client,
+            self._workflow,
+            progress.task_queue,
+            self._clock,
+            last_seen=progress.last_taken_at,
+            withdraw=withdraw,
+        )

@@ -1,0 +1,138 @@
+"""Read how far a call has come from its workflow's history. That needs no worker and no ledger."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from temporalio.api.common.v1 import Payload
+from temporalio.api.enums.v1 import EventType
+from temporalio.api.history.v1 import HistoryEvent
+from temporalio.client import Client, WorkflowHandle
+from temporalio.converter import (
+    ActivitySerializationContext,
+    DataConverter,
+    WorkflowSerializationContext,
+)
+
+from scenecall import wire
+from scenecall.contract.failures import OVERDUE
+from scenecall.runtime.namespace import RPC_TIMEOUT
+from scenecall.wire import Answer, CallRequest, Plan
+
+T = TypeVar("T")
+
+_ACTIVITY_ENDINGS = (
+    EventType.EVENT_TYPE_ACTIVITY_TASK_COMPLETED,
+    EventType.EVENT_TYPE_ACTIVITY_TASK_FAILED,
+    EventType.EVENT_TYPE_ACTIVITY_TASK_TIMED_OUT,
+    EventType.EVENT_TYPE_ACTIVITY_TASK_CANCELED,
+)
+_ENDINGS_BY_A_WORKER = (
+    EventType.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED,
+    EventType.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED,
+    EventType.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED,
+)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a call's history says. Times are Unix times on the server's clock."""
+
+    task_queue: str
+    started_at: float
+    last_event_at: float
+    last_taken_at: float
+    """When a worker last took a task of the workflow, or else when it started."""
+    request: CallRequest | None
+    plan: Plan | None
+    answer: Answer | None
+    attempt_is_open: bool
+    is_running: bool
+    timed_out: bool
+    """It was ended for being late, and not by a worker."""
+
+
+async def read_progress(client: Client, workflow: WorkflowHandle[Any, Any]) -> Progress:
+    events = [event async for event in workflow.fetch_history_events(rpc_timeout=RPC_TIMEOUT)]
+    first, last = events[0], events[-1]
+    started = first.workflow_execution_started_event_attributes
+    reader = _Reader(client, workflow.id, events)
+    plan = await reader.result_of(wire.PLAN, Plan)
+    answer = await reader.result_of(wire.ATTEMPT, Answer)
+    taken = [e for e in events if e.HasField("workflow_task_started_event_attributes")]
+    scheduled = sum(e.HasField("activity_task_scheduled_event_attributes") for e in events)
+    expired = last.HasField("workflow_execution_timed_out_event_attributes")
+    terminated = last.HasField("workflow_execution_terminated_event_attributes")
+    return Progress(
+        task_queue=started.task_queue.name,
+        started_at=_time_of(first),
+        last_event_at=_time_of(last),
+        last_taken_at=_time_of(taken[-1] if taken else first),
+        request=await reader.request(),
+        plan=plan,
+        answer=answer or (plan.earlier_answer if plan else None),
+        attempt_is_open=scheduled > sum(e.event_type in _ACTIVITY_ENDINGS for e in events),
+        is_running=not (expired or terminated or last.event_type in _ENDINGS_BY_A_WORKER),
+        timed_out=expired or last.workflow_execution_terminated_event_attributes.reason == OVERDUE,
+    )
+
+
+def _time_of(event: HistoryEvent) -> float:
+    return event.event_time.ToNanoseconds() / 1e9
+
+
+class _Reader:
+    """Decodes a history's payloads. A codec may need the context in which each was written."""
+
+    def __init__(self, client: Client, workflow_id: str, events: list[HistoryEvent]) -> None:
+        self._client, self._workflow_id, self._events = client, workflow_id, events
+        self._started = events[0].workflow_execution_started_event_attributes
+
+    async def request(self) -> CallRequest | None:
+        context = WorkflowSerializationContext(
+            namespace=self._client.namespace, workflow_id=self._workflow_id
+        )
+        converter = self._client.data_converter.with_context(context)
+        return await _decode(converter, self._started.input.payloads, CallRequest)
+
+    async def result_of(self, activity_type: str, kind: type[T]) -> T | None:
+        """Return the result of the last activity of this type that succeeded, or None."""
+        for event in reversed(self._events):
+            marker = event.marker_recorded_event_attributes
+            if marker.marker_name == "core_local_activity" and "result" in marker.details:
+                data = json.loads(marker.details["data"].payloads[0].data)
+                name, activity_id, queue = data["activity_type"], data["activity_id"], None
+                payloads = marker.details["result"].payloads
+            elif event.HasField("activity_task_completed_event_attributes"):
+                done = event.activity_task_completed_event_attributes
+                # Event ids count from 1.
+                asked = self._events[done.scheduled_event_id - 1]
+                task = asked.activity_task_scheduled_event_attributes
+                name, activity_id = task.activity_type.name, task.activity_id
+                queue, payloads = task.task_queue.name, done.result.payloads
+            else:
+                continue
+            if name == activity_type:
+                return await _decode(self._converter(name, activity_id, queue), payloads, kind)
+        return None
+
+    def _converter(self, activity_type: str, activity_id: str, queue: str | None) -> DataConverter:
+        context = ActivitySerializationContext(
+            namespace=self._client.namespace,
+            workflow_id=self._workflow_id,
+            workflow_type=self._started.workflow_type.name,
+            activity_type=activity_type,
+            activity_id=activity_id,
+            activity_task_queue=queue or self._started.task_queue.name,
+            is_local=queue is None,
+        )
+        return self._client.data_converter.with_context(context)
+
+
+async def _decode(converter: DataConverter, payloads: Sequence[Payload], kind: type[T]) -> T | None:
+    try:
+        value: T = (await converter.decode(payloads[:1], [kind]))[0]
+    except (TypeError, ValueError, RuntimeError, KeyError, IndexError):
+        return None  # Another client may have sent anything. The worker reports that.
+    return value

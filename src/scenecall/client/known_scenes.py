@@ -1,0 +1,45 @@
+"""What a client knows of each scene: from its config, or else from the plans of earlier calls."""
+
+import time
+from dataclasses import dataclass
+
+from scenecall.project.config import Config
+from scenecall.wire import CallRequest, Plan
+
+FORGET_SECONDS = 300
+"""A deploy may have changed the scene since."""
+
+
+@dataclass(frozen=True)
+class KnownScene:
+    critical: bool
+    deadline_seconds: float | None
+
+
+class KnownScenes:
+    def __init__(self, config: Config | None) -> None:
+        self._config = config
+        self._learned: dict[str, tuple[float, KnownScene]] = {}
+
+    def get(self, name: str) -> KnownScene | None:
+        if self._config and (settings := self._config.scenes.get(name)):
+            return KnownScene(settings.critical, settings.deadline_seconds)
+        learned_at, scene = self._learned.get(name, (0, None))
+        return scene if time.monotonic() - learned_at < FORGET_SECONDS else None
+
+    def learn(self, request: CallRequest, plan: Plan) -> None:
+        deadline: float | None = plan.deadline_seconds
+        if deadline == request.deadline_seconds:  # It is the caller's own, not the scene's.
+            known = self.get(request.scene)
+            deadline = known.deadline_seconds if known else None
+        self._learned[request.scene] = (time.monotonic(), KnownScene(plan.critical, deadline))
+
+    def deadline_of(self, request: CallRequest) -> float | None:
+        """Return the call's deadline in seconds, as far as it is known before its plan."""
+        scene = self.get(request.scene)
+        limits = (request.deadline_seconds, scene.deadline_seconds if scene else None)
+        return min(filter(None, limits), default=None)
+
+    def is_critical(self, name: str) -> bool:
+        scene = self.get(name)
+        return scene is not None and scene.critical
