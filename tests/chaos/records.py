@@ -54,7 +54,7 @@ def _grouped(items, key):
 
 
 def _name(call):
-    return call.call_id[-8:]
+    return call.call_id[-6:]
 
 
 def _call(call):
