@@ -60,6 +60,7 @@ class Weather:
     def __init__(self, dice):
         self._dice, self._lock = dice, threading.Lock()
         self._coming = _round_of_spells(dice)
+        self._last_of_first_round = self._coming[-1]
         self._calm_until = time.monotonic() + CALM_SECONDS
         self.harmed = Counter({spell.name: 0 for spell in self._coming})
         """Requests, by the kind of spell."""
@@ -67,7 +68,7 @@ class Weather:
 
     @property
     def has_shown_every_kind(self):
-        return min(self.harmed.values()) >= FEWEST_HARMED
+        return self._last_of_first_round.is_over(time.monotonic())
 
     def reply(self, request):
         if (spell := self._spell_now()) is None:
