@@ -21,8 +21,8 @@ from tests.postgres import Postgres, find_postgres
 
 BURST_CALLS = 60
 BURST_ROOM = Decimal("0.01")
-CAP_A_CALL = Decimal("0.0009")
-"""A little under what a call costs, so that the cap is reached while faults go on."""
+CAP_A_CALL = Decimal("0.0012")
+"""A little under what a call costs with its faults, so that the cap is reached while faults go on."""
 
 
 async def run(calls, seed, without=None):

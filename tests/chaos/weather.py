@@ -6,13 +6,12 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from scenecall.ledger.breaker import FAILURES_TO_OPEN
 from scenecall.testing import Reply, failure
 from tests.chaos.provider import ANSWER, BACKUP, PRIMARY, key_in
 from tests.weather import Account, Flaky, rate_limit
 
 CALM_SECONDS = 1.5
-FEWEST_HARMED = 3
-"""A spell goes on until it has harmed this many requests, so a pause in traffic cannot hide it."""
 
 
 @dataclass
@@ -21,11 +20,13 @@ class Spell:
     seconds: float
     reply: Callable[..., Reply | None]
     """To a request. None leaves it alone."""
+    fewest_harmed: int = 3
+    """It goes on until it has harmed this many, so that a pause in traffic cannot hide it."""
     began: float | None = None
     harmed: int = 0
 
     def is_over(self, now):
-        return self.harmed >= FEWEST_HARMED and now > self.began + self.seconds
+        return self.harmed >= self.fewest_harmed and now > self.began + self.seconds
 
 
 def _round_of_spells(dice):
@@ -37,6 +38,9 @@ def _round_of_spells(dice):
         flaky = Flaky(0.5, failure("overloaded", kind), dice.random())
         return lambda body: reply if (reply := flaky(body)).status != 200 else None
 
+    def outage(request):
+        return failure("overloaded", request.kind)
+
     def dead_key(request):
         return failure("bad_key") if key_in(request).startswith("FIRST_KEY") else None
 
@@ -47,7 +51,7 @@ def _round_of_spells(dice):
         Spell("a moment of 429s", 1.5, lambda _: rate_limit(retry_after=1)),
         Spell("half failing", 6, both(half_failing)),
         Spell("few at once", 6, both(lambda _: Account(2, seconds=0.7, answer=ANSWER))),
-        Spell("outage", 5, lambda request: failure("overloaded", request.kind)),
+        Spell("outage", 5, outage, fewest_harmed=2 * FAILURES_TO_OPEN),
         Spell("dead key", 3, dead_key),
     ]
     # Last, because its requests keep their holds, and a spent budget would hide the others.

@@ -8,6 +8,7 @@ from tests.chaos.run import run
 @pytest.mark.slow
 async def test_the_promises_hold_in_a_short_run_of_the_fault_harness():
     verdict = await run(calls=400, seed=1)
-    assert not verdict.failed, str(verdict)
-    assert verdict.facts["endings"]["answered"] > 100, str(verdict)
-    assert all(verdict.facts["requests harmed by weather"].values()), str(verdict)
+    print(verdict)  # Shown if the test fails.
+    assert list(verdict.failed) == []
+    assert verdict.facts["endings"]["answered"] > 100
+    assert all(verdict.facts["requests harmed by weather"].values())
