@@ -12,7 +12,6 @@ from benchmarks import stage as staging
 from benchmarks.turns import in_turns, report
 from scenecall.calls.context import WorkerContext
 from scenecall.ledger import attempts, budget, schema
-from scenecall.ledger.breaker import Health, HealthReport
 from scenecall.ledger.database import Database
 from scenecall.project import Project
 from tests.ledger import admit, first_request
@@ -22,13 +21,7 @@ PAIRS = 480
 SLOW_COMMIT_MS = 5
 """A stand-in for a network disk or a synchronous replica."""
 
-_ANSWERED = attempts.Settlement(
-    "ok",
-    1000,
-    answers_call=True,
-    health_report=HealthReport(Health.GOOD),
-    exchange=attempts.Exchange("word"),
-)
+_ANSWERED = attempts.Settlement("ok", 1000, answers_call=True, exchange=attempts.Exchange("word"))
 
 
 def _work(config, url, striped, pairs, start):

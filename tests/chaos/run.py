@@ -22,7 +22,7 @@ from tests.postgres import Postgres, find_postgres
 BURST_CALLS = 60
 BURST_ROOM = Decimal("0.01")
 CAP_A_CALL = Decimal("0.0012")
-"""A little under what a call costs with its faults, so that the cap is reached while faults go on."""
+"""A little under what a call and its faults cost, so that the cap is reached while they go on."""
 
 
 async def run(calls, seed, without=None):
