@@ -34,7 +34,8 @@ class Fleet:
     async def start_workers(self, deployment, without):
         self.deployment = deployment
         self._command = ("-m", "tests.chaos.worker", *filter(None, [without]))
-        self._workers = await asyncio.gather(*map(self._spawn, range(WORKERS)))
+        # In turn, because each spawn rewrites the config that another may be reading.
+        self._workers = [await self._spawn(index) for index in range(WORKERS)]
 
     async def _spawn(self, index):
         # A key's value names its worker, so the provider's record says who sent each request.
