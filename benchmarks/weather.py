@@ -1,9 +1,10 @@
 """How many calls each side gets through a provider's ordinary troubles, at its own defaults."""
 
 import asyncio
-import contextlib
+import multiprocessing
 import re
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
 from benchmarks import stage as staging
@@ -104,31 +105,51 @@ async def measure():
     """calls answered by a simulated provider in trouble, with every side at its own defaults"""
     _print_row("Weather", *SIDES)
     _print_row(*["---"] * (1 + len(SIDES)))
-    async with staging.set_up() as stage:
-        for case, title in CASES.items():
-            async with _sides(stage, case.__name__, SLOTS if case is fair_queue else None) as sides:
-                # They mostly sleep, so they can run at once.
-                _print_row(title, *await asyncio.gather(*(_cell(case, side) for side in sides)))
+    # The sides mostly sleep, so they run at once. Each has a process, so that none stalls another.
+    spawning, loop = multiprocessing.get_context("spawn"), asyncio.get_running_loop()
+    with (
+        ProcessPoolExecutor(1, spawning) as for_sdk,
+        ProcessPoolExecutor(1, spawning) as for_router,
+    ):
+        async with staging.set_up() as stage:
+            for case, title in CASES.items():
+                cells = await asyncio.gather(
+                    loop.run_in_executor(for_sdk, _sdk_cell, case),
+                    loop.run_in_executor(for_router, _router_cell, case),
+                    _our_cell(case, stage),
+                )
+                _print_row(title, *cells)
 
 
-@contextlib.asynccontextmanager
-async def _sides(stage, name, slots):
-    """All are new, so that no breaker or cooldown remembers the last case."""
-    with Simulator() as for_sdk, Simulator() as for_router, Simulator() as for_ours:
-        limit = {"max_concurrent": slots} if slots else {}
-        config = stage.project(name, base_url=for_ours.url("openai"), **limit)
+# Each case gets a new client and ledger, so that no breaker or cooldown remembers the last.
+
+
+def _sdk_cell(case):
+    if case is fair_queue:
+        return "Has no such limit"
+    with Simulator() as provider:
+        call = sdk.caller_with_retries(provider.url("openai"))
+        return asyncio.run(_cell(case, Side(call, provider)))
+
+
+def _router_cell(case):
+    slots = SLOTS if case is fair_queue else None
+    with Simulator() as provider:
+        call = router.caller_with_retries(provider.url("openai"), slots)
+        return asyncio.run(_cell(case, Side(call, provider)))
+
+
+async def _our_cell(case, stage):
+    limit = {"max_concurrent": SLOTS} if case is fair_queue else {}
+    with Simulator() as provider:
+        config = stage.project(case.__name__, base_url=provider.url("openai"), **limit)
         worker = await stage.worker("ours", config)
-        yield (
-            None if slots else Side(sdk.caller_with_retries(for_sdk.url("openai")), for_sdk),
-            Side(router.caller_with_retries(for_router.url("openai"), slots), for_router),
-            Side(await ours.caller(config), for_ours),
-        )
+        cell = await _cell(case, Side(await ours.caller(config), provider))
         worker.kill()
+        return cell
 
 
 async def _cell(case, side):
-    if side is None:
-        return "Has no such limit"
     began = time.monotonic()
     return f"{await case(side)}; {time.monotonic() - began:.0f} s"
 
