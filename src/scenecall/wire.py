@@ -13,6 +13,7 @@ PLAN = "scenecall.plan"
 GATE = "scenecall.gate"
 ATTEMPT = "scenecall.attempt"
 CLOSE = "scenecall.close"
+RECORDED_ANSWER = "scenecall.recorded_answer"
 FLOW_SPEND = "scenecall.flow_spend"
 
 SCENE_AGENT = "SceneAgent"
@@ -100,6 +101,8 @@ class StartedCall:
     started_at: float
     parent_flow: str | None = None
     root_flow: str | None = None
+    waited_seconds: float = 0
+    """How much of its deadline the call has used. Each part is measured on one clock."""
 
 
 @dataclass(frozen=True)
@@ -194,6 +197,8 @@ class RouteRequest:
     plan: Plan
     route_index: int
     reask: int
+    may_pass_on: bool = False
+    """A worker that lacks the route or the schema may name other workers, and not refuse."""
 
     @property
     def route(self) -> str:

@@ -8,5 +8,7 @@ from tests.chaos.run import run
 @pytest.mark.slow
 async def test_the_promises_hold_in_a_short_run_of_the_fault_harness():
     verdict = await run(calls=400, seed=1)
-    assert not any(verdict.violations.values()), verdict
-    assert verdict.facts["endings"]["answered"] > 100 and len(verdict.facts["faults"]) == 4
+    print(verdict)  # Shown if the test fails.
+    assert list(verdict.failed) == []
+    assert verdict.facts["endings"]["answered"] > 100
+    assert all(verdict.facts["requests harmed by weather"].values())

@@ -54,6 +54,7 @@ class Planner:
         self._workflow_id, self._run_id = workflow_id, run_id
         self._flow = call.request.flow or call.root_flow
         self._composed: list[tuple[Scene, Content | SceneError]] = []
+        self._started = time.monotonic() - call.waited_seconds
 
     async def plan(self, scene: Scene) -> Plan:
         """Store the call's request in the ledger, and return the settings that it runs under.
@@ -85,7 +86,7 @@ class Planner:
             return composing.new_turn(version, request, [], mode)  # The ledger has the past.
 
         deadline = deadline_seconds(request, version)
-        left = self._call.started_at + deadline - time.time()
+        left = self._started + deadline - time.monotonic()
         seconds = min(max(left, MIN_COMPOSING_SECONDS), MAX_COMPOSING_SECONDS)
         try:
             return await run_in_own_thread(compose, seconds)
@@ -145,7 +146,8 @@ class Planner:
         if scene.track != "evaluation" and scene.name in controls.paused(tx):
             raise ScenePaused(f"An operator has paused scene '{scene.name}'.")
         store = self._project.config.privacy.store_messages
-        call_requests.begin(tx, labels, content, request.conversation, plan.deadline_seconds, store)
+        left = self._started + plan.deadline_seconds - time.monotonic()
+        call_requests.begin(tx, labels, content, request.conversation, left, store)
         plan = plan if store else _with_messages(plan, content)
         # Doing the gate's check here saves most calls a trip through the workflow.
         first = RouteRequest(plan, route_index=0, reask=0)
