@@ -4,7 +4,7 @@ import importlib.metadata
 import os
 import platform
 
-from benchmarks import behaviour, calls, capacity, large_ledger, postgres, render
+from benchmarks import behaviour, calls, capacity, large_ledger, overload, postgres, render
 
 PARTS = {
     "latency": calls.latency,
@@ -14,6 +14,7 @@ PARTS = {
     "first-token": calls.first_token,
     "in-flight": capacity.in_flight,
     "memory": capacity.memory,
+    "overload": overload.measure,
     "large-ledger": large_ledger.measure,
     "postgres": postgres.measure,
     "behaviour": behaviour.measure,

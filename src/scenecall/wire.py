@@ -14,6 +14,7 @@ GATE = "scenecall.gate"
 ATTEMPT = "scenecall.attempt"
 CLOSE = "scenecall.close"
 RECORDED_ANSWER = "scenecall.recorded_answer"
+CHILD_STATE = "scenecall.child_state"
 FLOW_SPEND = "scenecall.flow_spend"
 
 SCENE_AGENT = "SceneAgent"
@@ -215,6 +216,15 @@ class FailedCall:
 
     plan: Plan
     error: str
+
+
+@dataclass(frozen=True)
+class ChildState:
+    """What a flow has found out about a call that no worker has ended."""
+
+    answer: Answer | None = None
+    overdue_call_id: str | None = None
+    seconds_until_overdue: float | None = None
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,15 @@ from datetime import timedelta
 import pytest
 from temporalio import activity
 from temporalio.client import Client
-from temporalio.worker import ActivityInboundInterceptor, Interceptor
+from temporalio.worker import ActivityInboundInterceptor, Interceptor, Worker
 
 import scenecall
 from scenecall import wire
 from scenecall.errors import Unavailable
 from scenecall.ledger import tables
 from scenecall.testing import Reply
-from tests.deployment import eventually
+from tests.deployment import eventually, http_client
+from tests.integration.watching_flow import CallElsewhere
 
 HEAR_WITHIN = 15
 
@@ -34,28 +35,42 @@ async def test_every_kind_of_caller_hears_when_the_only_worker_is_killed(
     deployment, simulator, bare_client
 ):
     deployment.scene(deadline_seconds=6)
-    worker, scenes = await deployment.spawn(), await deployment.connect()
-    simulator.script(*[Reply(delay=600)] * 2)
+    worker, server = await asyncio.gather(deployment.spawn(), deployment.serve())
+    scenes = await deployment.connect()
+    http = await deployment.stack.enter_async_context(http_client(server.url))
+    flows = {"task_queue": f"{deployment.queue}-flows"}
+    plugins = [scenecall.ScenecallPlugin(serve=False)]
+    flow_worker = Worker(scenes.client, workflows=[CallElsewhere], plugins=plugins, **flows)
+    await deployment.stack.enter_async_context(flow_worker)
+    simulator.script(*[Reply(delay=600)] * 3)
     keyed = {"key": "k", "tenant": deployment.tenant}
 
+    flow = await scenes.client.start_workflow(
+        CallElsewhere.run, deployment.queue, id=deployment.queue, **flows
+    )
+    await eventually(lambda: simulator.requests)
     async with asyncio.timeout(6 + HEAR_WITHIN):
         plain = await bare_client.start("ask", {"text": "plain"}, stream=True)
         with_key = await scenes.start("ask", {"text": "keyed"}, **keyed)
-        await eventually(lambda: len(simulator.requests) == 2)
+        await eventually(lambda: len(simulator.requests) == 3)
         worker.kill()
+        posted = await http.post("/v1/calls", json={"scene": "ask", "input": {"text": "x"}})
         unplanned = await scenes.start("ask", {"text": "never planned"})
         by_id = bare_client.handle(plain.call_id)
         waits = [h.result() for h in (plain, with_key, unplanned, by_id)] + [last_event(plain)]
         endings = await asyncio.gather(*waits, return_exceptions=True)
+        assert await flow.result() == "DeadlineExceeded"
+        state = (await http.get(f"/v1/calls/{posted.json()['call_id']}")).json()
 
     assert [type(ending) for ending in endings] == [scenecall.DeadlineExceeded] * 5
+    assert state["status"] == "failed" and "deadline" in state["error"]["message"]
     assert [await h.status() for h in (by_id, with_key, unplanned)] == ["failed"] * 3
 
     again = await scenes.start("ask", {"text": "keyed"}, **keyed)
     await deployment.start()
     assert (await again.result()).call_id != with_key.call_id
     await eventually(lambda: "pending" not in deployment.outcomes())
-    assert len(simulator.requests) == 3
+    assert len(simulator.requests) == 4
     deployment.assert_ledger_balances()
 
 

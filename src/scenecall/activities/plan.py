@@ -10,8 +10,19 @@ from scenecall.calls.context import WorkerContext
 from scenecall.calls.planning import Planner, deadline_seconds
 from scenecall.contract import requests
 from scenecall.contract.failures import as_failures, to_failure
-from scenecall.errors import SceneError, Unavailable
+from scenecall.errors import DeadlineExceeded, SceneError, Unavailable
+from scenecall.ledger import keys
+from scenecall.project.scenes import Scene
 from scenecall.wire import Plan, StartedCall
+
+LAST_SHARE = 0.1
+"""Of a deadline. A request that began this late would probably be cut short, and still be paid."""
+LEAST_WAIT_SECONDS = 2
+"""A shorter wait is no backlog, however short the deadline is."""
+
+
+class _TooLate(SceneError):
+    """Ends the call with Unavailable, which would otherwise be retried."""
 
 
 class PlanActivity:
@@ -31,13 +42,33 @@ class PlanActivity:
             scene = self._context.project.scene(call.request.scene)
             planner = Planner(self._context, call, str(info.workflow_id), str(info.workflow_run_id))
             try:
+                await self._refuse_if_late(call, scene)
                 return await self._context.database.write(planner.plan, scene)
             except Unavailable as error:
                 # The workflow cannot bound these retries: only the plan will tell it the deadline.
                 in_time = time.monotonic() < started + deadline_seconds(call.request, scene)
                 raise to_failure(error, retry=in_time) from None
+            except _TooLate as late:
+                raise to_failure(Unavailable(str(late))) from None
             except SceneError:
                 raise
             except Exception as bug:  # It would fail the same way for a day.
                 activity.logger.exception("Planning call %s failed.", call.call_id)
                 raise to_failure(Unavailable(f"The worker failed: {type(bug).__name__}.")) from None
+
+    async def _refuse_if_late(self, call: StartedCall, scene: Scene) -> None:
+        """Raise if the call has spent nearly all of its deadline waiting for a worker."""
+        request, waited = call.request, call.waited_seconds
+        deadline = deadline_seconds(request, scene)
+        latest = deadline if scene.settings.critical else deadline * (1 - LAST_SHARE)
+        if waited < max(latest, LEAST_WAIT_SECONDS) or activity.info().attempt > 1:
+            return
+        database = self._context.database
+        if request.key and await database.read(keys.holder, requests.key_hash(request)):
+            return  # Its answer may be paid for.
+        if waited >= deadline:
+            raise DeadlineExceeded(f"The call's deadline of {deadline:g} s passed in the queue.")
+        raise _TooLate(
+            f"The call waited {waited:.0f} s of its {deadline:g} s for a worker, and was not "
+            "begun. Nothing was spent. Try later, or add workers."
+        )

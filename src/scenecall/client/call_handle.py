@@ -157,7 +157,7 @@ class CallHandle(Generic[Output]):
     async def _answer(self, withdraw: bool) -> Answer:
         watch = self._watch()
         try:
-            return await answer_or(self._workflow, watch.until_ended(withdraw))
+            answer = await answer_or(self._workflow, watch.until_ended(withdraw))
         except DeadlineExceeded as error:
             # Temporal's own timeout ends a workflow even if its attempt has been answered.
             if error.cost is None and not watch.has_judged:
@@ -165,6 +165,8 @@ class CallHandle(Generic[Output]):
                     if isinstance(ending := await watch.ending(), Answer):
                         return ending
             raise
+        await watch.learn_scene_if_needed()
+        return answer
 
     def events(
         self, after: int = 0, *, withdraw: bool = False

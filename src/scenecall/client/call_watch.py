@@ -35,6 +35,7 @@ class Sources:
     client: Client
     scenes: KnownScenes
     recorded_answer: Callable[[str], Awaitable[Answer | None]]
+    has_backlog: Callable[[], bool] = lambda: False
 
 
 class CallWatch:
@@ -46,6 +47,7 @@ class CallWatch:
         self._is_own = started is not None
         self._clock = waiting.ServerClock(started)
         self.has_judged = False
+        self.seconds_until_overdue = float("inf")
 
     async def until_ended(self, withdraw: bool) -> Answer:
         """Return the call's answer, or raise, once that can be told without a worker."""
@@ -62,7 +64,7 @@ class CallWatch:
                     return ending
                 if ending is not None:
                     raise ending
-                pause = min(LOOK_SECONDS, self._seconds_until_overdue(progress))
+                pause = min(LOOK_SECONDS, self.seconds_until_overdue)
                 if progress.plan is None and progress.is_running:
                     # The plan may bring a shorter deadline than any that is known so far.
                     workers_due = await self._require_workers(progress, waiting_since, withdraw)
@@ -72,6 +74,16 @@ class CallWatch:
     async def ending(self) -> Answer | DeadlineExceeded | None:
         """Look once. Return None if the call is still in time, or a worker has ended it."""
         return await self._judge(await self._read())
+
+    async def learn_scene_if_needed(self) -> None:
+        """Read an answered call's plan, if there is a backlog and its scene is not known yet.
+
+        Only a call of a known scene can be refused early, or go first.
+        """
+        scene = self._workflow.id.rpartition("-")[0]
+        if self._sources.has_backlog() and self._sources.scenes.get(scene) is None:
+            with contextlib.suppress(RPCError):
+                await self._read()
 
     async def terminate(self) -> None:
         """End an overdue call's workflow, if it is still running."""
@@ -84,6 +96,7 @@ class CallWatch:
         self._clock.saw(progress.last_event_at)
         if progress.plan and progress.request:
             self._sources.scenes.learn(progress.request, progress.plan)
+        self.seconds_until_overdue = self._seconds_left(progress)
         return progress
 
     async def _judge(self, progress: Progress) -> Answer | DeadlineExceeded | None:
@@ -91,7 +104,7 @@ class CallWatch:
             return None
         if progress.answer is not None:
             return progress.answer
-        if progress.is_running and self._seconds_until_overdue(progress) > 0:
+        if progress.is_running and self.seconds_until_overdue > 0:
             return None
         if progress.plan is None:
             await self.terminate()  # A worker's config may give it longer, with no one waiting.
@@ -100,21 +113,21 @@ class CallWatch:
         self.has_judged = True
         return DeadlineExceeded("The call's deadline passed with no worker to serve it.")
 
-    def _seconds_until_overdue(self, progress: Progress) -> float:
+    def _seconds_left(self, progress: Progress) -> float:
         deadline = progress.request and self._sources.scenes.deadline_of(progress.request)
         deadline = progress.plan.deadline_seconds if progress.plan else deadline
         if not deadline:
             return float("inf")
-        now = self._clock.now
-        # For another client's call, that may be far behind, and only our own clock can tell. It
-        # is not trusted over an open attempt, which the server itself ends at the deadline.
-        if not self._is_own and not progress.attempt_is_open:
-            now = max(now, time.time())
-        left = progress.started_at + deadline + GRACE_SECONDS - now
-        if not self._is_own and progress.attempt_is_open:
-            by_our_clock = progress.started_at + deadline + GRACE_SECONDS - time.time()
-            return min(left, max(by_our_clock, RETRY_SECONDS))
-        return left
+        overdue_at = progress.started_at + deadline + GRACE_SECONDS
+        left = overdue_at - self._clock.now
+        if self._is_own:
+            return left
+        # Only our own clock can tell how long ago another client's call began. It is not trusted
+        # over an open attempt, which the server itself ends at the deadline.
+        by_our_clock = overdue_at - time.time()
+        if progress.attempt_is_open:
+            by_our_clock = max(by_our_clock, 3 * RETRY_SECONDS)
+        return min(left, by_our_clock)
 
     async def _require_workers(self, progress: Progress, since: float, withdraw: bool) -> float:
         """Raise Unavailable if the workers are gone, or else return when to ask again."""

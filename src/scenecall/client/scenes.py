@@ -16,6 +16,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from scenecall import wire
 from scenecall.client.agent_handle import AgentHandle
+from scenecall.client.backlog import Backlog
 from scenecall.client.call_handle import CallHandle, Joined
 from scenecall.client.call_watch import CallWatch, Sources
 from scenecall.client.known_scenes import KnownScenes
@@ -66,7 +67,10 @@ class Scenes:
         self._feed = functools.cache(self._open_feed)
         self._ledger = functools.cache(self._open_ledger)
         self._known = KnownScenes(config)
-        self._sources = Sources(self.client, self._known, self._recorded_answer)
+        self._backlog = Backlog(self.client, task_queue)
+        self._sources = Sources(
+            self.client, self._known, self._recorded_answer, self._backlog.has_waiting_calls
+        )
         self._start_limiter = StartLimiter()
         self._searchable = True  # Until the namespace says otherwise.
 
@@ -112,16 +116,41 @@ class Scenes:
         joined = started = None
         async with self._start_limiter.slot(self._known.deadline_of(request)):
             with rpc_errors():
+                await self._refuse_if_overloaded(workflow_id, request)
                 try:
                     run_id = await self._start_or_replace(workflow_id, request)
                     started = time.monotonic()
                 except WorkflowAlreadyStartedError as running:
                     run_id = str(running.run_id)
                     joined = Joined(time.monotonic() + seconds if seconds else None)
+        await self._backlog.refresh()  # After the start, so that it does not delay the call.
         call_id = wire.call_id_of(workflow_id, run_id)
         return CallHandle(
             self._sources, call_id, run_id, output_type, self.simulated, self._feed, joined, started
         )
+
+    async def _refuse_if_overloaded(self, workflow_id: str, request: CallRequest) -> None:
+        """Raise Unavailable if the call would wait too long. A critical call does not wait."""
+        scene, deadline = self._known.get(request.scene), self._known.deadline_of(request)
+        if not (scene and deadline and self._backlog.is_too_long_for(deadline)) or scene.critical:
+            return
+        await self._backlog.refresh()
+        if self._backlog.is_too_long_for(deadline) and not (
+            request.key and await self._has_run(workflow_id)  # Its answer may be paid for.
+        ):
+            raise Unavailable(
+                f"The workers on task queue '{self.task_queue}' are too far behind for a deadline "
+                f"of {deadline:g} s. The call was not started. Try later, or add workers."
+            )
+
+    async def _has_run(self, workflow_id: str) -> bool:
+        try:
+            await self.client.get_workflow_handle(workflow_id).describe(rpc_timeout=RPC_TIMEOUT)
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+            return False
+        return True
 
     async def _start_or_replace(self, workflow_id: str, request: CallRequest) -> str:
         """Start the workflow. An overdue call that no worker has ended gives up its key."""
@@ -139,6 +168,7 @@ class Scenes:
         return await self._start_workflow(workflow_id, request)
 
     async def _start_workflow(self, workflow_id: str, request: CallRequest) -> str:
+        critical = self._known.is_critical(request.scene)
         start = functools.partial(
             self.client.start_workflow,
             wire.SCENE_CALL,
@@ -147,9 +177,10 @@ class Scenes:
             task_queue=self.task_queue,
             execution_timeout=wire.timeout_of(request),
             static_summary=self._summary(request),
-            priority=URGENT if self._known.is_critical(request.scene) else Priority.default,
-            # With a worker on this client, that saves a trip through the task queue.
-            request_eager_start=True,
+            priority=URGENT if critical else Priority.default,
+            # With a worker on this client, that saves a trip through the task queue. It would
+            # also go ahead of every call that waits there.
+            request_eager_start=critical or not self._backlog.has_waiting_calls(),
             memo=wire.memo_of(request),
             rpc_timeout=RPC_TIMEOUT,
         )

@@ -26,6 +26,7 @@ from scenecall.providers.prices import chinese_holidays
 from scenecall.providers.transport import Transport
 from scenecall.runtime import namespace
 from scenecall.runtime.home import Home
+from scenecall.worker.child_state import ChildStateActivity
 from scenecall.worker.fleet import Fleet
 from scenecall.worker.maintenance import Maintenance
 from scenecall.worker.passing_on import PassingOn
@@ -70,6 +71,9 @@ class ScenecallPlugin(SimplePlugin):
         if any(config["task_queue"] == fleet.side_queue for fleet in self._fleets.values()):
             return config  # A client that has this plugin gives it to the side worker too.
         config = super().configure_worker(config)
+        if not (self._serve or config.get("activities")):
+            config["no_remote_activities"] = True  # It must not take other workers' activities.
+        config["activities"] = [*config.get("activities", []), ChildStateActivity().look]
         if not self._serve:
             return config
         context = self._open()

@@ -98,8 +98,9 @@ async def serving(
             workflows=workflows,
             activities=activities,
             plugins=[ScenecallPlugin(project, database)],
-            # How long a call waits for a dead worker that had it cached.
-            sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
+            # A begun call that waits longer for its worker goes behind every new call. It is also
+            # how long a call waits for a worker that has just died.
+            sticky_queue_schedule_to_start_timeout=timedelta(seconds=10),
         ) as worker:
             yield worker
 

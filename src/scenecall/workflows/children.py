@@ -14,7 +14,7 @@ from scenecall import wire
 from scenecall.contract.failures import error_from_cause
 from scenecall.errors import InvalidInput
 from scenecall.wire import AgentRequest, Answer, CallRequest
-from scenecall.workflows import display
+from scenecall.workflows import child_watch, display
 
 
 async def call_scene(request: CallRequest, task_queue: str | None = None) -> Answer:
@@ -53,7 +53,8 @@ async def _run(name: str, request: object, workflow_id: str, **options: Any) -> 
     )
     try:
         # Shielded, to tell our own cancellation from someone's cancelling only the child.
-        answer: Answer = await asyncio.shield(child)
+        watched_queue = options["task_queue"] if name == wire.SCENE_CALL else None
+        answer = await child_watch.answer_of(asyncio.shield(child), workflow_id, watched_queue)
     except asyncio.CancelledError:
         child.cancel()
         with contextlib.suppress(exceptions.FailureError):
