@@ -63,9 +63,10 @@ class PlanActivity:
         latest = deadline if scene.settings.critical else deadline * (1 - LAST_SHARE)
         if waited < max(latest, LEAST_WAIT_SECONDS) or activity.info().attempt > 1:
             return
-        database = self._context.database
-        if request.key and await database.read(keys.holder, requests.key_hash(request)):
-            return  # Its answer may be paid for.
+        if request.key is not None:
+            holder = await self._context.database.read(keys.holder, requests.key_hash(request))
+            if holder is not None:
+                return  # Its answer may be paid for.
         if waited >= deadline:
             raise DeadlineExceeded(f"The call's deadline of {deadline:g} s passed in the queue.")
         raise _TooLate(

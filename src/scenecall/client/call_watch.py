@@ -6,6 +6,7 @@ closes its rows.
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -24,8 +25,8 @@ from scenecall.wire import Answer
 GRACE_SECONDS = 8.0
 """After the deadline. A worker's own error is worth this wait, because it has the call's cost."""
 FIRST_LOOK_SECONDS = 10.0
-LOOK_SECONDS = 30.0
-RETRY_SECONDS = 1.0
+SHORTEST_PAUSE_SECONDS = 0.5
+OPEN_ATTEMPT_PAUSE_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Sources:
 
     client: Client
     scenes: KnownScenes
+    last_polls: waiting.LastPolls
     recorded_answer: Callable[[str], Awaitable[Answer | None]]
     has_backlog: Callable[[], bool] = lambda: False
 
@@ -49,14 +51,16 @@ class CallWatch:
         self.has_judged = False
         self.seconds_until_overdue = float("inf")
 
-    async def until_ended(self, withdraw: bool) -> Answer:
-        """Return the call's answer, or raise, once that can be told without a worker."""
-        waiting_since = time.monotonic()
-        first_look = min(FIRST_LOOK_SECONDS, waiting.WORKER_WAIT_SECONDS)
-        pause = first_look - self._clock.seconds_since_start if self._is_own else RETRY_SECONDS
+    async def until_ended(self, withdraw: bool) -> Answer | None:
+        """Return the call's answer, or raise, once that can be told without a worker.
+
+        Return None if a worker has ended the call.
+        """
+        not_before = time.monotonic() + waiting.WORKER_WAIT_SECONDS
+        pause = min(FIRST_LOOK_SECONDS, waiting.WORKER_WAIT_SECONDS)
+        await asyncio.sleep(pause - self._clock.seconds_since_start if self._is_own else 0)
         while True:
-            await asyncio.sleep(max(pause, 0.1))
-            pause = RETRY_SECONDS
+            await asyncio.sleep(SHORTEST_PAUSE_SECONDS)
             with contextlib.suppress(RPCError):  # The wait for the result reports a lost server.
                 progress = await self._read()
                 ending = await self._judge(progress)
@@ -64,12 +68,16 @@ class CallWatch:
                     return ending
                 if ending is not None:
                     raise ending
-                pause = min(LOOK_SECONDS, self.seconds_until_overdue)
-                if progress.plan is None and progress.is_running:
-                    # The plan may bring a shorter deadline than any that is known so far.
-                    workers_due = await self._require_workers(progress, waiting_since, withdraw)
-                    pause = min(pause, FIRST_LOOK_SECONDS, workers_due)
-                pause = max(pause, RETRY_SECONDS / 2)
+                if not progress.is_running:
+                    return None
+                # A backlog may hold thousands of calls, so each looks less and less often.
+                has_deadline = math.isfinite(self.seconds_until_overdue)
+                pause = pause * 2 if has_deadline else FIRST_LOOK_SECONDS
+                seconds = min(pause, self.seconds_until_overdue)
+                if progress.plan is None:
+                    await self._wait_for_plan(progress, seconds, not_before, withdraw)
+                else:
+                    await asyncio.sleep(seconds)
 
     async def ending(self) -> Answer | DeadlineExceeded | None:
         """Look once. Return None if the call is still in time, or a worker has ended it."""
@@ -126,18 +134,30 @@ class CallWatch:
         # over an open attempt, which the server itself ends at the deadline.
         by_our_clock = overdue_at - time.time()
         if progress.attempt_is_open:
-            by_our_clock = max(by_our_clock, 3 * RETRY_SECONDS)
+            by_our_clock = max(by_our_clock, OPEN_ATTEMPT_PAUSE_SECONDS)
         return min(left, by_our_clock)
 
-    async def _require_workers(self, progress: Progress, since: float, withdraw: bool) -> float:
-        """Raise Unavailable if the workers are gone, or else return when to ask again."""
-        if (early := since + waiting.WORKER_WAIT_SECONDS - time.monotonic()) > 0:
-            return early
-        return await waiting.require_workers(
-            self._sources.client,
-            self._workflow,
-            progress.task_queue,
-            self._clock,
-            last_seen=progress.last_taken_at,
-            withdraw=withdraw,
-        )
+    async def _wait_for_plan(
+        self, progress: Progress, seconds: float, not_before: float, withdraw: bool
+    ) -> None:
+        """Sleep while workers poll. Raise Unavailable if they have stopped, and left no plan."""
+        until = time.monotonic() + seconds
+        if (patience := await self._patience(progress, not_before)) <= 0:
+            await waiting.require_workers(
+                self._sources.client,
+                self._workflow,
+                progress.task_queue,
+                self._clock,
+                last_seen=progress.last_taken_at,
+                withdraw=withdraw,
+            )
+        while patience > 0 and (left := until - time.monotonic()) > 0:
+            await asyncio.sleep(min(patience, left))
+            patience = await self._patience(progress, not_before)
+
+    async def _patience(self, progress: Progress, not_before: float) -> float:
+        """Return how much longer the workers may stay silent."""
+        polled_at = await self._sources.last_polls.of(progress.task_queue)
+        self._clock.saw(last_seen := max(polled_at, progress.last_taken_at))
+        left = last_seen + waiting.WORKER_WAIT_SECONDS - self._clock.now
+        return max(left, not_before - time.monotonic())

@@ -21,7 +21,7 @@ from scenecall.client.call_handle import CallHandle, Joined
 from scenecall.client.call_watch import CallWatch, Sources
 from scenecall.client.known_scenes import KnownScenes
 from scenecall.client.start_limiter import StartLimiter
-from scenecall.client.waiting import rpc_errors
+from scenecall.client.waiting import LastPolls, rpc_errors
 from scenecall.contract import requests
 from scenecall.contract.options import (
     AgentOptions,
@@ -69,7 +69,11 @@ class Scenes:
         self._known = KnownScenes(config)
         self._backlog = Backlog(self.client, task_queue)
         self._sources = Sources(
-            self.client, self._known, self._recorded_answer, self._backlog.has_waiting_calls
+            self.client,
+            self._known,
+            LastPolls(self.client),
+            self._recorded_answer,
+            self._backlog.has_waiting_calls,
         )
         self._start_limiter = StartLimiter()
         self._searchable = True  # Until the namespace says otherwise.

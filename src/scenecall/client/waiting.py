@@ -65,6 +65,28 @@ class ServerClock:
         self._offset = max(self._offset, server_time - time.monotonic())
 
 
+class LastPolls:
+    """When each task queue was last polled. The calls in a backlog all share one question."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._asked_at: dict[str, float] = {}
+        self._polled_at: dict[str, float] = {}
+
+    async def of(self, task_queue: str) -> float:
+        """Return the server's time of a recent poll. There may have been a later one."""
+        if time.monotonic() - self._asked_at.get(task_queue, float("-inf")) > 1:
+            self._asked_at[task_queue] = time.monotonic()
+            self._polled_at[task_queue] = await _last_poll(self._client, task_queue)
+        return self._polled_at.get(task_queue, 0)
+
+
+async def _last_poll(client: Client, task_queue: str) -> float:
+    # A dead worker stays listed for minutes; one that is only busy keeps polling.
+    seen = await pollers(client, task_queue)
+    return max((p.last_access_time.ToNanoseconds() / 1e9 for p in seen), default=0)
+
+
 async def wait_for_answer(client: Client, workflow: Handle, withdraw: bool) -> Answer:
     """Wait for a workflow that has no deadline: an agent or a batch."""
     return await answer_or(workflow, _watch_for_workers(client, workflow, withdraw))
@@ -130,13 +152,11 @@ async def require_workers(
     *,
     last_seen: float,
     withdraw: bool,
-) -> float:
-    """Raise Unavailable if the workers have been silent too long. Return the seconds until then."""
-    # A dead worker stays listed for minutes; one that is only busy keeps polling.
-    polls = (p.last_access_time.ToNanoseconds() / 1e9 for p in await pollers(client, task_queue))
-    clock.saw(last_seen := max([last_seen, *polls]))
-    if (left := last_seen + WORKER_WAIT_SECONDS - clock.now) > 0:
-        return left
+) -> None:
+    """Raise Unavailable if the workers have been silent for too long."""
+    clock.saw(last_seen := max(last_seen, await _last_poll(client, task_queue)))
+    if clock.now < last_seen + WORKER_WAIT_SECONDS:
+        return
     if withdraw:  # Otherwise it would spend money later, with no one waiting.
         await workflow.terminate(reason=WITHDRAWN, rpc_timeout=RPC_TIMEOUT)
     raise Unavailable(

@@ -9,6 +9,7 @@ from temporalio.service import RPCError
 from scenecall import wire
 from scenecall.client.call_watch import CallWatch, Sources
 from scenecall.client.known_scenes import KnownScenes
+from scenecall.client.waiting import LastPolls
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.wire import Answer, ChildState
 
@@ -25,7 +26,8 @@ class ChildStateActivity:
             call_id = wire.call_id_of(
                 workflow_id, (await child.describe(rpc_timeout=RPC_TIMEOUT)).run_id
             )
-            watch = CallWatch(Sources(client, self._scenes, _no_ledger), child, call_id, None)
+            sources = Sources(client, self._scenes, LastPolls(client), _no_ledger)
+            watch = CallWatch(sources, child, call_id, None)
             if isinstance(ending := await watch.ending(), Answer):
                 return ChildState(answer=ending)
             if ending is not None:
