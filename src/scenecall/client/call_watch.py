@@ -6,6 +6,7 @@ closes its rows.
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -24,8 +25,8 @@ from scenecall.wire import Answer
 GRACE_SECONDS = 8.0
 """After the deadline. A worker's own error is worth this wait, because it has the call's cost."""
 FIRST_LOOK_SECONDS = 10.0
-LOOK_SECONDS = 30.0
-RETRY_SECONDS = 1.0
+SHORTEST_PAUSE_SECONDS = 0.5
+OPEN_ATTEMPT_PAUSE_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Sources:
 
     client: Client
     scenes: KnownScenes
+    last_polls: waiting.LastPolls
     recorded_answer: Callable[[str], Awaitable[Answer | None]]
+    has_backlog: Callable[[], bool] = lambda: False
 
 
 class CallWatch:
@@ -46,15 +49,18 @@ class CallWatch:
         self._is_own = started is not None
         self._clock = waiting.ServerClock(started)
         self.has_judged = False
+        self.seconds_until_overdue = float("inf")
 
-    async def until_ended(self, withdraw: bool) -> Answer:
-        """Return the call's answer, or raise, once that can be told without a worker."""
-        waiting_since = time.monotonic()
-        first_look = min(FIRST_LOOK_SECONDS, waiting.WORKER_WAIT_SECONDS)
-        pause = first_look - self._clock.seconds_since_start if self._is_own else RETRY_SECONDS
+    async def until_ended(self, withdraw: bool) -> Answer | None:
+        """Return the call's answer, or raise, once that can be told without a worker.
+
+        Return None if a worker has ended the call.
+        """
+        not_before = time.monotonic() + waiting.WORKER_WAIT_SECONDS
+        pause = min(FIRST_LOOK_SECONDS, waiting.WORKER_WAIT_SECONDS)
+        await asyncio.sleep(pause - self._clock.seconds_since_start if self._is_own else 0)
         while True:
-            await asyncio.sleep(max(pause, 0.1))
-            pause = RETRY_SECONDS
+            await asyncio.sleep(SHORTEST_PAUSE_SECONDS)
             with contextlib.suppress(RPCError):  # The wait for the result reports a lost server.
                 progress = await self._read()
                 ending = await self._judge(progress)
@@ -62,16 +68,30 @@ class CallWatch:
                     return ending
                 if ending is not None:
                     raise ending
-                pause = min(LOOK_SECONDS, self._seconds_until_overdue(progress))
-                if progress.plan is None and progress.is_running:
-                    # The plan may bring a shorter deadline than any that is known so far.
-                    workers_due = await self._require_workers(progress, waiting_since, withdraw)
-                    pause = min(pause, FIRST_LOOK_SECONDS, workers_due)
-                pause = max(pause, RETRY_SECONDS / 2)
+                if not progress.is_running:
+                    return None
+                # A backlog may hold thousands of calls, so each looks less and less often.
+                has_deadline = math.isfinite(self.seconds_until_overdue)
+                pause = pause * 2 if has_deadline else FIRST_LOOK_SECONDS
+                seconds = min(pause, self.seconds_until_overdue)
+                if progress.plan is None:
+                    await self._wait_for_plan(progress, seconds, not_before, withdraw)
+                else:
+                    await asyncio.sleep(seconds)
 
     async def ending(self) -> Answer | DeadlineExceeded | None:
         """Look once. Return None if the call is still in time, or a worker has ended it."""
         return await self._judge(await self._read())
+
+    async def learn_scene_if_needed(self) -> None:
+        """Read an answered call's plan, if there is a backlog and its scene is not known yet.
+
+        Only a call of a known scene can be refused early, or go first.
+        """
+        scene = self._workflow.id.rpartition("-")[0]
+        if self._sources.has_backlog() and self._sources.scenes.get(scene) is None:
+            with contextlib.suppress(RPCError):
+                await self._read()
 
     async def terminate(self) -> None:
         """End an overdue call's workflow, if it is still running."""
@@ -84,6 +104,7 @@ class CallWatch:
         self._clock.saw(progress.last_event_at)
         if progress.plan and progress.request:
             self._sources.scenes.learn(progress.request, progress.plan)
+        self.seconds_until_overdue = self._seconds_left(progress)
         return progress
 
     async def _judge(self, progress: Progress) -> Answer | DeadlineExceeded | None:
@@ -91,7 +112,7 @@ class CallWatch:
             return None
         if progress.answer is not None:
             return progress.answer
-        if progress.is_running and self._seconds_until_overdue(progress) > 0:
+        if progress.is_running and self.seconds_until_overdue > 0:
             return None
         if progress.plan is None:
             await self.terminate()  # A worker's config may give it longer, with no one waiting.
@@ -100,31 +121,43 @@ class CallWatch:
         self.has_judged = True
         return DeadlineExceeded("The call's deadline passed with no worker to serve it.")
 
-    def _seconds_until_overdue(self, progress: Progress) -> float:
+    def _seconds_left(self, progress: Progress) -> float:
         deadline = progress.request and self._sources.scenes.deadline_of(progress.request)
         deadline = progress.plan.deadline_seconds if progress.plan else deadline
         if not deadline:
             return float("inf")
-        now = self._clock.now
-        # For another client's call, that may be far behind, and only our own clock can tell. It
-        # is not trusted over an open attempt, which the server itself ends at the deadline.
-        if not self._is_own and not progress.attempt_is_open:
-            now = max(now, time.time())
-        left = progress.started_at + deadline + GRACE_SECONDS - now
-        if not self._is_own and progress.attempt_is_open:
-            by_our_clock = progress.started_at + deadline + GRACE_SECONDS - time.time()
-            return min(left, max(by_our_clock, RETRY_SECONDS))
-        return left
+        overdue_at = progress.started_at + deadline + GRACE_SECONDS
+        left = overdue_at - self._clock.now
+        if self._is_own:
+            return left
+        # Only our own clock can tell how long ago another client's call began. It is not trusted
+        # over an open attempt, which the server itself ends at the deadline.
+        by_our_clock = overdue_at - time.time()
+        if progress.attempt_is_open:
+            by_our_clock = max(by_our_clock, OPEN_ATTEMPT_PAUSE_SECONDS)
+        return min(left, by_our_clock)
 
-    async def _require_workers(self, progress: Progress, since: float, withdraw: bool) -> float:
-        """Raise Unavailable if the workers are gone, or else return when to ask again."""
-        if (early := since + waiting.WORKER_WAIT_SECONDS - time.monotonic()) > 0:
-            return early
-        return await waiting.require_workers(
-            self._sources.client,
-            self._workflow,
-            progress.task_queue,
-            self._clock,
-            last_seen=progress.last_taken_at,
-            withdraw=withdraw,
-        )
+    async def _wait_for_plan(
+        self, progress: Progress, seconds: float, not_before: float, withdraw: bool
+    ) -> None:
+        """Sleep while workers poll. Raise Unavailable if they have stopped, and left no plan."""
+        until = time.monotonic() + seconds
+        if (patience := await self._patience(progress, not_before)) <= 0:
+            await waiting.require_workers(
+                self._sources.client,
+                self._workflow,
+                progress.task_queue,
+                self._clock,
+                last_seen=progress.last_taken_at,
+                withdraw=withdraw,
+            )
+        while patience > 0 and (left := until - time.monotonic()) > 0:
+            await asyncio.sleep(min(patience, left))
+            patience = await self._patience(progress, not_before)
+
+    async def _patience(self, progress: Progress, not_before: float) -> float:
+        """Return how much longer the workers may stay silent."""
+        polled_at = await self._sources.last_polls.of(progress.task_queue)
+        self._clock.saw(last_seen := max(polled_at, progress.last_taken_at))
+        left = last_seen + waiting.WORKER_WAIT_SECONDS - self._clock.now
+        return max(left, not_before - time.monotonic())
