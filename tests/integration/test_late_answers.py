@@ -94,7 +94,7 @@ async def test_settled_at_is_earlier_than_any_other_worker_can_see_the_answer(
     assert checks.arrived_after_an_answer(records) == checks.bought_again(records).amount == 0
 
 
-async def test_a_call_that_took_a_key_over_does_not_see_a_late_answer(
+async def test_a_call_that_took_a_key_over_gets_the_late_answer_of_the_one_before(
     deployment, simulator, monkeypatch
 ):
     run, send, key_taken = Attempt.run, Attempt._send, asyncio.Event()
@@ -120,8 +120,17 @@ async def test_a_call_that_took_a_key_over_does_not_see_a_late_answer(
     with pytest.raises(scenecall.CallCancelled):
         await cancelled.result()
 
-    assert (await scenes.call("ask", ASKED, **options)).text == "bought again"
+    for _ in range(2):
+        assert (await scenes.call("ask", ASKED, **options)).text == "late"
     deployment.assert_ledger_balances()
+    assert len(simulator.requests) == 1
+
+
+async def test_the_judge_sees_an_answer_that_is_bought_again(deployment, simulator):
+    scenes = await deployment.start()
+    for _ in range(2):  # Nothing joins these, so they stand for a key that was not honoured.
+        await scenes.call("ask", ASKED, tags=TAGS)
+
     finding = checks.bought_again(Records(deployment))
     assert finding.amount == 1
     assert all(request.id in finding.evidence[0] for request in simulator.requests)

@@ -18,7 +18,7 @@ from scenecall.calls.patience import Patience
 from scenecall.calls.route_health import RouteHealth
 from scenecall.errors import CallCancelled, DeadlineExceeded, ProviderError, SceneError, Unavailable
 from scenecall.helpers.logs import call_logger
-from scenecall.ledger import attempts, breaker, budget, call_requests, events, queue, throttle
+from scenecall.ledger import attempts, breaker, budget, call_requests, events, keys, queue, throttle
 from scenecall.ledger.breaker import Breaker, Health
 from scenecall.ledger.budget import Room
 from scenecall.ledger.database import Transaction
@@ -159,6 +159,11 @@ class Admission:
         call = self._call
         if answer := outcomes.recorded_answer(self._tx, call):
             return answer
+        if earlier := keys.answered_before(self._tx, call):
+            # It will have no answer of its own, so the key's next call must not wait for one.
+            call_requests.fail(self._tx, call.call_id, CallCancelled.__name__)
+            if answer := outcomes.recorded_answer(self._tx, earlier):
+                return answer
         # A gate may run again after its call was closed, and must then give the same error.
         if call.error != CallCancelled.__name__ and (failure := self._patience.failure()):
             return failure

@@ -53,6 +53,7 @@ class Planner:
         self._call, self._request = call, call.request
         self._workflow_id, self._run_id = workflow_id, run_id
         self._flow = call.request.flow or call.root_flow
+        self._key_taken_from: str | None = None
         self._composed: list[tuple[Scene, Content | SceneError]] = []
         self._started = time.monotonic() - call.waited_seconds
 
@@ -147,7 +148,9 @@ class Planner:
             raise ScenePaused(f"An operator has paused scene '{scene.name}'.")
         store = self._project.config.privacy.store_messages
         left = self._started + plan.deadline_seconds - time.monotonic()
-        call_requests.begin(tx, labels, content, request.conversation, left, store)
+        call_requests.begin(
+            tx, labels, content, request.conversation, left, store, self._key_taken_from
+        )
         plan = plan if store else _with_messages(plan, content)
         # Doing the gate's check here saves most calls a trip through the workflow.
         first = RouteRequest(plan, route_index=0, reask=0)
@@ -237,7 +240,9 @@ class Planner:
             return None
         key, fingerprint = requests.key_hash(self._request), requests.fingerprint(self._request)
         lifetime = timedelta(days=self._project.config.key_lifetime_days)
-        if (taken := keys.claim(tx, key, fingerprint, labels, lifetime)) is None:
+        claim = keys.claim(tx, key, fingerprint, labels, lifetime)
+        self._key_taken_from = claim.taken_from
+        if (taken := claim.held_by_another) is None:
             return None
         if taken.fingerprint != fingerprint:
             raise IdempotencyConflict(

@@ -81,6 +81,7 @@ def begin(
     continues: str | None,
     seconds_left: float,
     store_text: bool = True,
+    key_taken_from: str | None = None,
 ) -> None:
     """Store the rendered request. Its attempts send this, whatever is deployed meanwhile."""
     prefix, examples = _split_prefix(content.opening)
@@ -94,6 +95,7 @@ def begin(
         examples=len(examples) if store_text else 0,
         erased_at=None if store_text else tx.now,
         continues=continues,
+        key_taken_from=key_taken_from,
         output_schema=content.output_schema,
         tools=content.tools,
         created_at=tx.now,

@@ -1,5 +1,6 @@
 """Idempotency keys. They live here because workflow ids expire with a namespace's retention."""
 
+from dataclasses import dataclass
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -10,14 +11,22 @@ from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import Outcome, keys, requests
 
 
+@dataclass(frozen=True)
+class Claim:
+    held_by_another: Row | None = None
+    """The key's row, if this call did not get it."""
+    taken_from: str | None = None
+    """A failed call of the same request, whose answer may yet be recorded."""
+
+
 def claim(
     tx: Transaction,
     key_hash: str,
     fingerprint: str,
     call: call_requests.Labels,
     lifetime: timedelta,
-) -> Row | None:
-    """Take the key for this call and return None. If another call has it, return its row.
+) -> Claim:
+    """Take the key for this call, unless another call has it.
 
     A call keeps its key while it runs, and for the key's lifetime if it was answered.
     """
@@ -28,17 +37,29 @@ def claim(
         query = sa.select(keys).where(keys.c.key_hash == key_hash)
         key = tx.execute(query.with_for_update()).one_or_none()
     if key.call_id == call.call_id:
-        return None
+        return Claim()
     owner = call_requests.lock(tx, key.call_id)
     if owner.answer_attempt is not None:
         if tx.now < key.expires_at:
-            return key
+            return Claim(held_by_another=key)
     elif owner.error is None:
         # Temporal runs one workflow of an id at a time, so an owner with ours was terminated.
         if tx.now < owner.deadline_at and owner.workflow_id != call.workflow_id:
-            return key
+            return Claim(held_by_another=key)
         _close_abandoned(tx, owner)
     tx.execute(sa.update(keys).where(keys.c.key_hash == key_hash).values(mine))
+    if key.fingerprint != fingerprint or tx.now >= key.expires_at:
+        return Claim()
+    unheard = any(r.sent and r.settled_at is None for r in attempts.of_call(tx, owner.call_id))
+    return Claim(taken_from=owner.call_id if unheard else owner.key_taken_from)
+
+
+def answered_before(tx: Transaction, call: Row) -> Row | None:
+    """Return an earlier call of this one's key that has been answered after all, if any."""
+    while call.key_taken_from is not None:
+        call = call_requests.lock(tx, call.key_taken_from)
+        if call.answer_attempt is not None:
+            return call
     return None
 
 

@@ -108,6 +108,7 @@ requests = Table(
     Column("answer_attempt", Integer),
     Column("error", Text),
     Column("erased_at", Instant),
+    Column("key_taken_from", Text),
     Index("ix_ob_ai_request_kept", "created_at", sqlite_where=IS_KEPT, postgresql_where=IS_KEPT),
     Index("ix_ob_ai_request_user", "user_id", sqlite_where=_HAS_USER, postgresql_where=_HAS_USER),
     Index("ix_ob_ai_request_workflow", "workflow_id"),

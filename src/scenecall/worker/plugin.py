@@ -37,6 +37,9 @@ from scenecall.workflows.scene_call import SceneCall
 ACTIVITY_SLOTS = 1000
 """An attempt mostly waits. The SDK's 100 would queue calls behind slow answers."""
 
+WAITING_SHARE_OF_SLOTS = 0.3
+"""One provider's queue must not use up the slots that other providers' calls need."""
+
 HEARTBEAT_INTERVAL = timedelta(seconds=3)
 """An attempt hears of a cancellation only in the reply to a heartbeat."""
 
@@ -94,6 +97,8 @@ class ScenecallPlugin(SimplePlugin):
         )
         if config.get("tuner") is None and config.get("max_concurrent_activities") is None:
             config["max_concurrent_activities"] = ACTIVITY_SLOTS
+        if slots := config.get("max_concurrent_activities"):
+            context.waiting_room.capacity = max(1, int(slots * WAITING_SHARE_OF_SLOTS))
         config["max_heartbeat_throttle_interval"] = min(
             HEARTBEAT_INTERVAL, config.get("max_heartbeat_throttle_interval", HEARTBEAT_INTERVAL)
         )

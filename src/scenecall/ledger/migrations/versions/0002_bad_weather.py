@@ -19,6 +19,7 @@ _NEW_COLUMNS: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
         "probe": sa.Boolean(),
         "activity_attempt": sa.Integer(),
     },
+    "ob_ai_request": {"key_taken_from": sa.Text()},
     "ob_ai_breaker": {
         "cause": sa.Text(),
         "caller": sa.Text(),
