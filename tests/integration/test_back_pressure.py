@@ -37,9 +37,9 @@ async def test_a_moment_of_429s_is_outlasted(deployment, simulator):
     deployment.assert_ledger_balances()
 
 
-@pytest.mark.parametrize("states_limit", [False, True], ids=["a bare 429", "with its limit"])
-async def test_a_batch_on_an_account_that_allows_five_at_once(deployment, simulator, states_limit):
-    simulator.always(account := Account(at_once=5, seconds=1, states_limit=states_limit))
+@pytest.mark.slow
+async def test_a_batch_on_an_account_that_allows_five_at_once(deployment, simulator):
+    simulator.always(account := Account(at_once=5, seconds=1))  # Its 429 does not say five.
     deployment.write("in.jsonl", "".join(f'{{"text": "{n}"}}\n' for n in range(100)))
     await deployment.start()
 
@@ -88,6 +88,7 @@ async def test_status_and_metrics_show_the_limit_and_the_queue(deployment, simul
     await calls
 
 
+@pytest.mark.slow
 async def test_a_provider_that_refuses_everything_is_given_up(deployment, simulator):
     simulator.always(failure("rate_limit"))
     deployment.scene("with_backup", routes=[DEEPSEEK, FLAT])

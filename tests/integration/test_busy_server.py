@@ -22,7 +22,7 @@ def temporal_address(tmp_path, monkeypatch):
     server.leave()
 
 
-@pytest.mark.long
+@pytest.mark.slow
 async def test_more_callers_than_the_server_lets_wait_all_get_answers(deployment, monkeypatch):
     monkeypatch.setattr(waiting, "SERVER_WAIT_SECONDS", 3)
     await deployment.start()

@@ -55,7 +55,7 @@ async def test_examples_are_sent_once_and_every_request_extends_the_last(deploym
     assert (after[:3], len(after)) == (before, 5)
 
 
-@pytest.mark.long
+@pytest.mark.slow
 async def test_100_turns_on_800_kb_keep_histories_small(deployment, simulator):
     simulator.always(Reply("a" * 2500))
     deployment.scene(max_input_tokens=1_000_000)

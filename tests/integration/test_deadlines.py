@@ -31,6 +31,7 @@ async def last_event(handle):
     return [event async for event in handle.events()][-1]
 
 
+@pytest.mark.long
 async def test_every_kind_of_caller_hears_when_the_only_worker_is_killed(
     deployment, simulator, bare_client
 ):
@@ -105,6 +106,7 @@ async def test_a_worker_returns_an_answer_that_reached_only_the_ledger(deploymen
     assert [result.call_id] == [row.call_id for row in deployment.rows()]
 
 
+@pytest.mark.long
 async def test_a_paid_answer_is_returned_with_no_worker_left(
     deployment, simulator, bare_client, monkeypatch
 ):

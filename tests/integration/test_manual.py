@@ -34,7 +34,7 @@ def starter(tmp_path, simulator):
     return tmp_path
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_first_guide(starter, simulator):
     script = "".join(manual.blocks("first-call", "sh")).replace("pip install .\n", "")
     script = script.replace("cd myproject\n", "cd myproject\ncp ../scenecall.yaml .\n")

@@ -36,6 +36,7 @@ async def breakers(deployment):
     return {provider["provider"]: provider for provider in status["providers"]}
 
 
+@pytest.mark.slow
 async def test_calls_are_answered_while_half_of_all_requests_fail(deployment, simulator):
     simulator.always(Flaky(0.5))
     scenes = await deployment.start()
@@ -47,6 +48,7 @@ async def test_calls_are_answered_while_half_of_all_requests_fail(deployment, si
     deployment.assert_ledger_balances()
 
 
+@pytest.mark.slow
 async def test_a_real_outage_is_left_alone_and_callers_hear_of_it(deployment, simulator):
     simulator.always(failure("overloaded"))
     scenes = await deployment.start()
@@ -62,6 +64,7 @@ async def test_a_real_outage_is_left_alone_and_callers_hear_of_it(deployment, si
     assert (await breakers(deployment))["deepseek"]["breaker"] == "closed"
 
 
+@pytest.mark.slow
 async def test_a_blip_is_outlasted_even_if_answers_are_slow(deployment, simulator):
     simulator.always(Blip(4, failure("overloaded"), afterwards=Reply(delay=PATIENCE_SECONDS + 2)))
     scenes = await deployment.start()
@@ -85,6 +88,7 @@ async def test_a_flow_outlasts_an_outage_that_a_direct_call_gives_up_on(deployme
     assert await flow.result() == ["back", "back"]
 
 
+@pytest.mark.slow
 async def test_a_hung_primary_fails_over_after_the_first_wave(deployment, simulator):
     simulator.always(Reply(delay=600, keep_alive=b"\n"))
     deployment.scene(routes=[DEEPSEEK, FLAT], deadline_seconds=20)

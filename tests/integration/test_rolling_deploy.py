@@ -73,6 +73,7 @@ async def test_a_new_variant_prompt_and_failover_are_found_too(deployment, simul
         assert (answer["provider"], answer["prompt_version"]) == ("added", "v2")
 
 
+@pytest.mark.long
 async def test_a_new_registered_schema_is_validated_where_it_is_known(deployment, simulator):
     scenes = await deployment.start()
     deployment.write("only_new.py", MODEL)

@@ -139,8 +139,7 @@ class Patience:
         plan, call = self._plan, self._call
         if route is None or plan.attempts_per_route_is_set or route.settings.breaker is not None:
             return False
-        left = self._seconds_left(_ended_at(self._faults[0]), plan.patience_seconds)
-        if self._faults[-1].cost_nanos or left <= 0 or self.has_backup:
+        if self._faults[-1].cost_nanos or self._seconds_left_for_tries() <= 0 or self.has_backup:
             return False
         # With no other traffic to go by, a direct call's own request may be what fails.
         target = Target(route.provider, route.model)
@@ -162,14 +161,19 @@ class Patience:
         return bool(row.sent) and (self._plan.max_attempts_is_set or not is_waiting)
 
     def _backoff(self, last: Row) -> float:
-        refused = last.error_class == Fault.RATE_LIMITED
-        # After a 429, the queue does most of the waiting.
-        doublings = len(self._refusals) - 2 if refused else self.tries - 1
-        seconds = min(FIRST_BACKOFF_SECONDS * 2.0 ** min(doublings, 10), MAX_BACKOFF_SECONDS)
-        if not refused and self.tries >= self._plan.attempts_per_route:
-            left = self._seconds_left(_ended_at(self._faults[0]), self._plan.patience_seconds)
-            seconds = min(seconds, left / 2)
+        if last.error_class == Fault.RATE_LIMITED:  # The queue does most of the waiting.
+            seconds = _backoff_after(len(self._refusals) - 1)
+        elif self.tries >= self._plan.attempts_per_route:
+            seconds = min(_backoff_after(self.tries), self._seconds_left_for_tries() / 2)
+        else:
+            seconds = _backoff_after(self.tries)
         return seconds * random.uniform(1, 1.25)
+
+    def _seconds_left_for_tries(self) -> float:
+        """Return the patience that retries have left. Waits for a worker or a slot use none."""
+        retries = enumerate(self._faults[1:], 1)
+        spent = sum(_backoff_after(n) + (row.latency_ms or 0) / 1000 for n, row in retries)
+        return self._seconds_left(self._tx.now, self._plan.patience_seconds - spent)
 
     def _is_usable(self, route: Route) -> bool:
         learned = throttle.read(self._tx, route.name)
@@ -185,6 +189,10 @@ class Patience:
 
     def _seconds_until(self, moment: datetime) -> float:
         return (moment - self._tx.now).total_seconds()
+
+
+def _backoff_after(failures: int) -> float:
+    return min(FIRST_BACKOFF_SECONDS * 2.0 ** min(failures - 1, 10), MAX_BACKOFF_SECONDS)
 
 
 def _ended_at(row: Row) -> datetime:

@@ -15,7 +15,7 @@ from scenecall.errors import FlowTooLarge, SceneError
 
 MAX_RUNNING = 500
 """Temporal allows 2,000 children at once, and the flow may have others of its own."""
-MAX_STARTING = 50
+MAX_STARTING = 25
 """Each has its request built, and a workflow task that runs for 2 s counts as deadlocked."""
 MAX_STARTING_BYTES = 2_000_000
 """A workflow task's commands may be 4 MB. The rest is for a codec, and for the flow's own."""
