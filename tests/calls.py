@@ -77,12 +77,12 @@ class Calls:
             except RetryLater as later:
                 self.pass_time(later.seconds)
 
-    async def admit(self, plan, activity_attempt=1):
+    async def admit(self, plan, activity_attempt=1, waiting_in=None):
         """Ask for admission once. If it is given, the request stays in flight."""
         asked = wire.RouteRequest(plan, 0, 0)
         arguments = (self.context, asked, paid_request_for(asked).worst_case)
         return await self.database.write(
-            lambda tx: Admission(tx, *arguments).admit(activity_attempt)
+            lambda tx: Admission(tx, *arguments).admit(activity_attempt, waiting_in)
         )
 
     async def rows(self, plan):

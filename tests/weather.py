@@ -38,17 +38,16 @@ class Flaky:
 class Account:
     """Answers in some seconds, and refuses any request past a number at once."""
 
-    def __init__(self, at_once, seconds, states_limit=False, answer=None):
+    def __init__(self, at_once, seconds, answer=None):
         self.at_once, self._seconds, self._answer = at_once, seconds, answer or Reply()
         self.in_flight = self.most_in_flight = self.refused = 0
-        self._states_limit, self._lock = states_limit, threading.Lock()
+        self._lock = threading.Lock()
 
     def __call__(self, body):
         with self._lock:
             if self.in_flight >= self.at_once:
                 self.refused += 1
-                stated = f"Your requests exceed the concurrency limit of {self.at_once}"
-                return rate_limit(message=stated) if self._states_limit else rate_limit()
+                return rate_limit()
             self.in_flight += 1
             self.most_in_flight = max(self.most_in_flight, self.in_flight)
         time.sleep(self._seconds)

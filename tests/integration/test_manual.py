@@ -59,7 +59,7 @@ def test_calling_scenes(starter, simulator):
 
     printed = run("python", "-c", code, cwd=starter, DEEPSEEK_API_KEY="k")
 
-    assert len(simulator.requests) == 5 and "result 1" in printed
+    assert len(simulator.requests) == 6 and "result 1" in printed
 
 
 @pytest.mark.long

@@ -39,10 +39,10 @@ def test_probes_start_soon_and_grow_apart():
 
 
 def test_all_may_follow_a_probe_that_has_not_failed():
-    probed = OPEN.probed_by("probe", later(1), later(76), rule=None)
+    probed = OPEN.probed_by("probe", later(1), later(76), rule=None, caller=None)
 
     assert not probed.allows(later(2.9)) and probed.allows(later(3))
-    assert probed.probed_by("next", later(3), later(78), rule=None).allows(later(3))
+    assert probed.probed_by("next", later(3), later(78), rule=None, caller=None).allows(later(3))
 
 
 @pytest.mark.parametrize(
@@ -73,4 +73,16 @@ def test_short_silences_add_up():
 def test_a_silent_route_gets_one_probe_at_a_time():
     silent = after(Breaker(), Health.SILENCE, Health.SILENCE, seconds=20)
 
-    assert not silent.probed_by("probe", later(5), later(80), rule=None).allows(later(79))
+    assert not silent.probed_by("probe", later(5), later(80), rule=None, caller=None).allows(
+        later(79)
+    )
+
+
+@pytest.mark.parametrize("health", [Health.FAULT, Health.SILENCE])
+def test_one_callers_probe_does_not_keep_another_caller_out(health):
+    opened = after(Breaker(), *[health] * 8, seconds=20, caller="a")
+    probing = opened.probed_by("by a", later(5), later(80), rule=None, caller="a")
+    assert probing.allows(later(6), "b") and not probing.allows(later(6), "a")
+
+    taken_over = probing.probed_by("by b", later(6), later(81), rule=None, caller="b")
+    assert taken_over.probe == "by b" and not taken_over.allows(later(7), "c")

@@ -1,12 +1,13 @@
 """Limits for a minute, pools of keys, and who may send, with no Temporal."""
 
 import pytest
+import sqlalchemy as sa
 
 from scenecall import errors
 from scenecall.calls import closing
 from scenecall.calls.admission import AdmittedAttempt, Wait
 from scenecall.calls.queueing import RetryLater
-from scenecall.ledger import queue
+from scenecall.ledger import queue, tables
 from scenecall.testing import Reply, failure
 from tests.postgres import on_both_databases
 from tests.weather import rate_limit
@@ -179,6 +180,52 @@ async def test_a_call_waits_for_a_breaker_only_if_that_can_help(
         await calls.attempt(await calls.plan())
 
     assert isinstance(await calls.admit(await calls.plan()), decision)
+
+
+async def test_a_call_with_no_patience_still_retries_a_429(calls, simulator):
+    calls.configure(scene={"patience_seconds": 0})
+    simulator.script(rate_limit(), rate_limit())
+
+    assert (await calls.retry(await calls.plan())).attempts == 3
+
+
+async def test_a_stated_limit_is_learned_from_the_429(calls, simulator):
+    for _ in range(4):
+        await calls.admit(await calls.plan())
+    simulator.script(rate_limit(message="Your requests exceed the concurrency limit of 3"))
+    with pytest.raises(RetryLater):
+        await calls.attempt(await calls.plan())
+
+    assert (await calls.status())["models"][0]["learned_limit"] == 3
+
+
+async def test_two_timeouts_leave_a_call_its_third_try(calls, simulator):
+    calls.configure(scene={"attempt_timeout_seconds": 0.2})
+    simulator.script(Reply(delay=60), Reply(delay=60))
+    plan = await calls.plan()
+    for _ in range(2):
+        calls.pass_time(60)
+        with pytest.raises(RetryLater):
+            await calls.attempt(plan)
+
+    assert isinstance(await calls.admit(plan), Wait)
+    calls.pass_time(5)
+    assert (await calls.attempt(plan)).attempts == 3
+
+
+@on_both_databases
+@pytest.mark.parametrize(
+    ("waited", "decision"), [(5, AdmittedAttempt), (12, errors.DeadlineExceeded)]
+)
+async def test_a_call_that_queued_is_sent_only_if_it_can_be_answered(calls, waited, decision):
+    await calls.attempt(await calls.plan())
+    await calls.database.write(
+        lambda tx: tx.execute(sa.update(tables.attempts).values(latency_ms=10_000))
+    )
+    plan = await calls.plan(deadline=20)
+    calls.pass_time(waited)
+
+    assert isinstance(await calls.admit(plan, waiting_in="slots:p"), decision)
 
 
 async def test_nothing_is_bought_after_the_deadline(calls, simulator):

@@ -18,14 +18,24 @@ from scenecall.calls.patience import Patience
 from scenecall.calls.route_health import RouteHealth
 from scenecall.errors import CallCancelled, DeadlineExceeded, ProviderError, SceneError, Unavailable
 from scenecall.helpers.logs import call_logger
-from scenecall.ledger import attempts, breaker, budget, call_requests, events, keys, queue, throttle
+from scenecall.ledger import (
+    attempts,
+    breaker,
+    budget,
+    call_requests,
+    events,
+    keys,
+    queue,
+    throttle,
+    traffic,
+)
 from scenecall.ledger.breaker import Breaker, Health
 from scenecall.ledger.budget import Room
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import Outcome
 from scenecall.providers.routes import Route, split_route
 from scenecall.providers.usage import Usage
-from scenecall.wire import Answer, RouteRequest
+from scenecall.wire import Answer, Plan, RouteRequest
 
 SETTLE_GRACE_SECONDS = 15
 """How long past its timeout a row may stay open before it counts as lost."""
@@ -112,7 +122,7 @@ class Admission:
 
         `waiting_in` is the line that this run of the activity has already joined.
         """
-        decision = self._decide(activity_attempt)
+        decision = self._decide(activity_attempt, has_queued=waiting_in is not None)
         if isinstance(decision, Wait):
             if decision.line != waiting_in:
                 queue.join(self._tx, waiter_of(self._route_request), decision.line, decision.need)
@@ -120,7 +130,7 @@ class Admission:
             queue.leave(self._tx, self._plan.call_id)
         return decision
 
-    def _decide(self, activity_attempt: int) -> Decision:
+    def _decide(self, activity_attempt: int, has_queued: bool) -> Decision:
         tx, caller = self._tx, self._patience.caller
         route = self._route_or_ending()
         if not isinstance(route, Route):
@@ -148,6 +158,10 @@ class Admission:
             if not limit.has_room(used, ahead[limit.line]):
                 return self._limit_obstacle(limit, learned)
             tests_limit |= limit.learned and learned is not None and used + 1 > learned.size
+
+        # Past a limit's capacity, the front of the line is always near its deadline.
+        if has_queued and self._is_too_late_for(route):
+            return crowded_out(self._plan)
 
         hold = self._hold_nanos(route)
         budgets = self._lock_budgets(hold, ahead)
@@ -253,7 +267,7 @@ class Admission:
         tx, plan, route, number = self._tx, self._plan, health.route, self._position.attempt
         key = self._context.take_key(route, health.usable_keys(self._patience.failed_keys))
         probed = health.to_probe(key)
-        timeout = self._timeout_seconds(probed)
+        timeout = self._timeout_seconds(route, probed)
         expires_at = tx.now + timedelta(seconds=timeout + SETTLE_GRACE_SECONDS)
         for limit in budgets:
             budget.hold(tx, limit.account, plan.call_id, hold, limit.cap)
@@ -275,6 +289,7 @@ class Admission:
             now=tx.now,
             expires_at=expires_at,
             rule=route_health.fixed_rule(route),
+            caller=self._patience.caller,
         )
         for name in probed:
             breaker.change(tx, route.provider, name, as_probe)
@@ -291,13 +306,25 @@ class Admission:
             lines_freed=[*route_limits.lines_freed_by(route), *lines],
         )
 
-    def _timeout_seconds(self, probed: dict[str, Breaker]) -> float:
+    def _timeout_seconds(self, route: Route, probed: dict[str, Breaker]) -> float:
         """Return the request's timeout. A probe of a silent route leaves time for a failover."""
         timeout = self._plan.attempt_timeout_seconds
         if any(b.cause == Health.SILENCE for b in probed.values()) and self._patience.has_backup:
-            left: float = (self._call.deadline_at - self._tx.now).total_seconds()
-            return min(timeout, left / 2)
+            return min(timeout, max(self._seconds_left / 2, self._seconds_to_answer(route)))
         return timeout
+
+    @property
+    def _seconds_left(self) -> float:
+        return float((self._call.deadline_at - self._tx.now).total_seconds())
+
+    def _is_too_late_for(self, route: Route) -> bool:
+        """Return whether a request would probably be cut by the deadline, and still be paid for."""
+        left = self._seconds_left
+        return left < self._plan.attempt_timeout_seconds and left < self._seconds_to_answer(route)
+
+    def _seconds_to_answer(self, route: Route) -> float:
+        target = traffic.Target(route.provider, route.model)
+        return traffic.seconds_to_answer(self._tx, target, self._plan.scene)
 
     def _refuse(self, outcome: Outcome, message: str) -> SceneError:
         attempts.refuse(self._tx, self._call, self._position, outcome, message)
@@ -317,3 +344,10 @@ def waiter_of(route_request: RouteRequest) -> queue.Waiter:
     plan = route_request.plan
     provider, model = split_route(route_request.route)
     return queue.Waiter(plan.call_id, provider, model, plan.critical, plan.started_at)
+
+
+def crowded_out(plan: Plan) -> DeadlineExceeded:
+    return DeadlineExceeded(
+        f"The call's deadline of {plan.deadline_seconds:g} s passed, or came too near, "
+        "while other calls held the budget or the provider's slots."
+    )

@@ -47,7 +47,7 @@ class Attempt:
         self._deadline = time.monotonic() + seconds_to_deadline
         self._activity_attempt = activity_attempt
         self._queueing = Queueing(context, route_request, request, activity_attempt)
-        self._worker_is_stopping = False
+        self._worker_is_stopping = self._heard_text = False
         self._interruption: asyncio.Future[Interruption] = asyncio.Future()
         self._logger = call_logger(
             logger, plan.call_id, scene=plan.scene, route=route_request.route
@@ -125,7 +125,9 @@ class Attempt:
                 reply, settlement = judgement.reply, settling.settlement_of(admitted, judgement)
             record_in_trace(settlement.columns, settlement.cost_nanos)
         columns = settlement.columns | {"latency_ms": round(seconds * 1000)}
-        report = settling.report_of(admitted, plan.call_id, reply, seconds)
+        long_enough = min(plan.attempt_timeout_seconds, settling.SHORTEST_SILENCE_SECONDS)
+        proves_silence = admitted.timeout_seconds >= long_enough and not self._heard_text
+        report = settling.report_of(admitted, plan.call_id, reply, seconds, proves_silence)
         return reply, replace(settlement, columns=columns), report
 
     async def _send(
@@ -146,6 +148,7 @@ class Attempt:
         finally:
             if writer:
                 writer.close()
+                self._heard_text = writer.has_text
 
     async def _settle_until_recorded(
         self, admitted: AdmittedAttempt, settlement: Settlement, report: RouteReport

@@ -111,7 +111,6 @@ class Patience:
         if blocker.cause == Health.BAD_KEY:  # A new key needs a restart, so no long wait helps.
             patience = min(patience, DEFAULT_PATIENCE_SECONDS)
         since = max(self._call.created_at, blocker.opened_at or self._call.created_at)
-        since = min([since, *(_ended_at(row) for row in self._faults)])
         left = self._seconds_left(since, patience)
         next_probe = self._seconds_until(blocker.open_until or self._tx.now)
         return None if max(0, next_probe) >= left or self.has_backup else left
@@ -124,7 +123,8 @@ class Patience:
             refused_for = (learned.paused_until - learned.refusing_since).total_seconds()
             return refused_for > REFUSALS_BEFORE_FAILOVER_SECONDS
         since = max(learned.refusing_since, self._call.created_at)
-        left = self._seconds_left(since, self._plan.patience_seconds + learned.asked_seconds)
+        patience = max(self._plan.patience_seconds, REFUSALS_BEFORE_FAILOVER_SECONDS)
+        left = self._seconds_left(since, patience + learned.asked_seconds)
         return self._seconds_until(learned.paused_until) >= left
 
     def seconds_to_queue_for(self) -> float | None:

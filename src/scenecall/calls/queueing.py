@@ -2,11 +2,18 @@
 
 import time
 
-from scenecall.calls.admission import Admission, AdmittedAttempt, Decision, Wait, waiter_of
+from scenecall.calls.admission import (
+    Admission,
+    AdmittedAttempt,
+    Decision,
+    Wait,
+    crowded_out,
+    waiter_of,
+)
 from scenecall.calls.context import WorkerContext
 from scenecall.calls.paid_request import PaidRequest
 from scenecall.calls.waiting_room import Seat
-from scenecall.errors import Busy, DeadlineExceeded, SceneError, Unavailable
+from scenecall.errors import Busy, SceneError, Unavailable
 from scenecall.ledger import queue, traffic
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.traffic import Target
@@ -56,7 +63,7 @@ class Queueing:
                 if decision.ask_again_seconds is not None:
                     seconds = min(seconds, decision.ask_again_seconds)
                 await room.wait(self._seat, decision.line, order, seconds)
-                if error := await self._reason_to_stop(deadline - time.monotonic()):
+                if error := await self._reason_to_stop(deadline - time.monotonic(), seconds):
                     return error
         return decision
 
@@ -66,16 +73,16 @@ class Queueing:
         admission = Admission(tx, self._context, self._route_request, self._request.worst_case)
         return admission.admit(self._activity_attempt, self._line)
 
-    async def _reason_to_stop(self, seconds_left: float) -> SceneError | None:
+    async def _reason_to_stop(self, seconds_left: float, longest_wait: float) -> SceneError | None:
         if self._must_leave:
             return Unavailable(f"The call stopped waiting on this worker: {self._must_leave}.")
         if seconds_left <= LAST_MOMENT_SECONDS:
-            return DeadlineExceeded(
-                f"The call's deadline of {self._route_request.plan.deadline_seconds:g} s passed "
-                "while other calls held the budget or the provider's slots."
-            )
-        if self._seat.crowded_out:
-            seconds = await self._context.database.write(self._park, seconds_left / 2)
+            return crowded_out(self._route_request.plan)
+        if self._seat.must_park:
+            # A queue that has just formed has no known speed, so the first absences are short.
+            doubling = SHORTEST_PARKING_SECONDS * 2.0 ** min(self._activity_attempt - 1, 10)
+            longest = min(seconds_left / 2, longest_wait, doubling)
+            seconds = await self._context.database.write(self._park, longest)
             raise RetryLater(Busy("The call is far back in the queue."), seconds)
         return None
 

@@ -97,7 +97,11 @@ def _billed(admitted: AdmittedAttempt, reply: Reply) -> Settlement:
 
 
 def report_of(
-    admitted: AdmittedAttempt, call_id: str, ending: Reply | Interruption, seconds: float
+    admitted: AdmittedAttempt,
+    call_id: str,
+    ending: Reply | Interruption,
+    seconds: float,
+    proves_silence: bool,
 ) -> RouteReport:
     """Return what an attempt that was out for `seconds` shows about its route."""
     rule = fixed_rule(admitted.route)
@@ -108,6 +112,8 @@ def report_of(
         reply, health = Reply(Fault.TIMEOUT), Health.SILENCE if silent else Health.UNKNOWN
     else:
         reply, health = ending, _HEALTH.get(ending.fault, Health.UNKNOWN)
+    if health is Health.SILENCE and not proves_silence:
+        health = Health.UNKNOWN
     return RouteReport(
         admitted.route,
         admitted.key,

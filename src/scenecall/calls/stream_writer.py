@@ -15,11 +15,13 @@ class StreamWriter:
 
     def __init__(self, database: Database, call_id: str, attempt: int) -> None:
         self._database, self._call_id, self._attempt = database, call_id, attempt
+        self.has_text = False
         self._unwritten: list[str] = []
         self._arrived = asyncio.Event()
         self._task = asyncio.create_task(self._write())
 
     def add(self, text: str) -> None:
+        self.has_text = True
         self._unwritten.append(text)
         self._arrived.set()
 

@@ -30,7 +30,7 @@ class Seat:
     line: str | None = None
     order: tuple[float, ...] = ()
     woken: asyncio.Event = field(default_factory=asyncio.Event)
-    crowded_out: bool = False
+    must_park: bool = False
     """The room is full, and this call is to give its activity's slot back for a while."""
 
 
@@ -77,7 +77,7 @@ class WaitingRoom:
         if self._size > self.capacity:
             last = max(self._lines.values(), key=len)[-1]
             self._leave(last)
-            last.crowded_out = True
+            last.must_park = True
             last.woken.set()
         if self._polling is None or self._polling.done():
             self._polling = asyncio.create_task(self._poll())

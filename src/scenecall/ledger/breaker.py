@@ -94,14 +94,23 @@ class Breaker:
 
     def allows(self, now: datetime, caller: str | None = None) -> bool:
         """Return whether a request may pass. Unless the breaker is closed, it is a probe."""
-        if self.probe_until is not None and now < self.probe_until:
-            return False
-        return self.state(now) != "open" or self.caller not in (None, caller)
+        if self.caller not in (None, caller):
+            return True
+        is_being_probed = self.probe_until is not None and now < self.probe_until
+        return self.state(now) != "open" and not is_being_probed
 
     def probed_by(
-        self, attempt: str, now: datetime, expires_at: datetime, rule: FixedRule | None
+        self,
+        attempt: str,
+        now: datetime,
+        expires_at: datetime,
+        rule: FixedRule | None,
+        caller: str | None,
     ) -> "Breaker":
         """Return the breaker once it has let this attempt through as a probe."""
+        if self.caller not in (None, caller):  # The first caller's probes proved nothing.
+            afresh = replace(self, caller=None, open_until=now, probe=None)
+            return afresh.probed_by(attempt, now, expires_at, rule, caller)
         if rule is not None or self.cause in (None, Health.SILENCE):
             return replace(self, probe=attempt, probe_until=expires_at)
         if self.probe is not None:

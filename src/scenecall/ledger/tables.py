@@ -343,15 +343,25 @@ erasures = Table(
 )
 
 waiters = Table(
+    "ob_ai_queue",
+    metadata,
+    Column("call_id", Text, primary_key=True),
+    Column("provider", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("line", Text, nullable=False),
+    Column("need", BigInteger, nullable=False),
+    Column("critical", Boolean, nullable=False),
+    Column("arrived_at", Double, nullable=False),
+    Column("parked", Boolean, nullable=False),
+    Column("until", Instant, nullable=False),
+)
+
+# Workers of 0.1.0 use this until they are replaced.
+Table(
     "ob_ai_waiter",
     metadata,
     Column("call_id", Text, primary_key=True),
     Column("provider", Text, nullable=False),
     Column("model", Text, nullable=False),
     Column("until", Instant, nullable=False),
-    Column("line", Text),
-    Column("need", BigInteger),
-    Column("critical", Boolean),
-    Column("arrived_at", Double),
-    Column("parked", Boolean),
 )

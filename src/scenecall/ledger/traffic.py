@@ -9,14 +9,16 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from scenecall.ledger.database import Transaction
-from scenecall.ledger.tables import IS_PENDING, attempts
+from scenecall.ledger.tables import IS_PENDING, Outcome, attempts
 
 RATE_WINDOW = timedelta(seconds=61)
 """A minute, and a second for a request to reach the provider."""
+_LATELY = timedelta(hours=1)
 _JUST_NOW = timedelta(seconds=10)
 _LONG_REQUEST = timedelta(minutes=2)
 
 _a = attempts.c
+_ANSWERED = (_a.outcome == Outcome.OK) & _a.latency_ms.is_not(None)
 _TOKENS = sa.case(
     ((_a.settled_at.is_(None)) | _a.cost_estimated, _a.hold_tokens),
     else_=_a.input_tokens + _a.output_tokens,
@@ -57,6 +59,15 @@ def has_answered_since(tx: Transaction, target: Target, moment: datetime) -> boo
     return _exists(
         tx, target, replied, _a.started_at > moment - _LONG_REQUEST, _a.settled_at > moment
     )
+
+
+def seconds_to_answer(tx: Transaction, target: Target, scene: str) -> float:
+    """Return a time in which nearly all of a scene's answers come, or 0 if it has had none."""
+    lately = _a.started_at > tx.now - _LATELY
+    query = sa.select(_a.latency_ms).where(_of(target), lately, _a.scene == scene, _ANSWERED)
+    latest = sorted(tx.execute(query.order_by(_a.started_at.desc()).limit(20)).scalars())
+    # With a margin, since answers that were cut short are not among these.
+    return 1.25 * float(latest[(len(latest) - 1) * 9 // 10]) / 1000 if latest else 0
 
 
 def has_other_calls_since(tx: Transaction, target: Target, call_id: str, moment: datetime) -> bool:

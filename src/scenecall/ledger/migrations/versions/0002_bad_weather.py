@@ -28,13 +28,6 @@ _NEW_COLUMNS: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
         "failure_seconds": sa.Float(),
         "rests_until": _INSTANT,
     },
-    "ob_ai_waiter": {
-        "line": sa.Text(),
-        "need": sa.BigInteger(),
-        "critical": sa.Boolean(),
-        "arrived_at": sa.Double(),
-        "parked": sa.Boolean(),
-    },
 }
 
 
@@ -52,4 +45,17 @@ def upgrade() -> None:
         sa.Column("refusing_since", _INSTANT, nullable=True),
         sa.Column("asked_seconds", sa.Float(), nullable=False),
         sa.PrimaryKeyConstraint("route"),
+    )
+    op.create_table(
+        "ob_ai_queue",
+        sa.Column("call_id", sa.Text(), nullable=False),
+        sa.Column("provider", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("line", sa.Text(), nullable=False),
+        sa.Column("need", sa.BigInteger(), nullable=False),
+        sa.Column("critical", sa.Boolean(), nullable=False),
+        sa.Column("arrived_at", sa.Double(), nullable=False),
+        sa.Column("parked", sa.Boolean(), nullable=False),
+        sa.Column("until", _INSTANT, nullable=False),
+        sa.PrimaryKeyConstraint("call_id"),
     )
