@@ -5,6 +5,7 @@ import math
 
 from temporalio import activity
 from temporalio.service import RPCError
+from temporalio.worker import Interceptor, WorkflowInterceptorClassInput
 
 from scenecall import wire
 from scenecall.client.call_watch import CallWatch, Sources
@@ -12,6 +13,13 @@ from scenecall.client.known_scenes import KnownScenes
 from scenecall.client.waiting import LastPolls
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.wire import Answer, ChildState
+from scenecall.workflows.child_watch import CAN_LOOK
+
+
+class AllowLooks(Interceptor):
+    def workflow_interceptor_class(self, input: WorkflowInterceptorClassInput) -> None:
+        """Tell flows that their worker has the activity."""
+        input.unsafe_extern_functions[CAN_LOOK] = lambda: True
 
 
 class ChildStateActivity:

@@ -26,7 +26,7 @@ from scenecall.providers.prices import chinese_holidays
 from scenecall.providers.transport import Transport
 from scenecall.runtime import namespace
 from scenecall.runtime.home import Home
-from scenecall.worker.child_state import ChildStateActivity
+from scenecall.worker.child_state import AllowLooks, ChildStateActivity
 from scenecall.worker.fleet import Fleet
 from scenecall.worker.maintenance import Maintenance
 from scenecall.worker.passing_on import PassingOn
@@ -61,7 +61,7 @@ class ScenecallPlugin(SimplePlugin):
         super().__init__(
             "scenecall",
             workflows=[SceneCall, SceneAgent, SceneBatch] if serve else None,
-            interceptors=[ToolResults()],
+            interceptors=[ToolResults(), AllowLooks()],
             workflow_runner=_pass_through,
             # Temporal would take an uncaught one for a bug, and retry the task for ever.
             workflow_failure_exception_types=[SceneError],
