@@ -3,8 +3,9 @@
 import asyncio
 
 import pytest
-from temporalio import workflow
+from temporalio import activity, workflow
 from temporalio.client import Client
+from temporalio.plugin import SimplePlugin
 from temporalio.worker import Replayer, Worker
 
 import scenecall
@@ -48,3 +49,23 @@ async def test_a_flow_outlives_adding_or_removing_the_plugin(deployment, monkeyp
     assert ("unwatched-b" in str(history.events)) == plugin_first
     for plugins in (first, second):
         await Replayer(workflows=[WatchTwice], plugins=plugins).replay_workflow(history)
+
+
+@activity.defn
+async def added() -> None:
+    pass
+
+
+@pytest.mark.filterwarnings("ignore:The same plugin type")
+async def test_a_plugin_that_does_not_serve_leaves_room_for_later_ones(deployment):
+    client = await Client.connect(
+        deployment.address, plugins=[scenecall.ScenecallPlugin(serve=False)]
+    )
+    for later, polls in [
+        ([], False),
+        ([scenecall.ScenecallPlugin(serve=False)], False),
+        ([SimplePlugin("adds", activities=[added])], True),
+    ]:
+        worker = Worker(client, task_queue=deployment.queue, workflows=[WatchTwice], plugins=later)
+        async with worker:
+            assert worker.config(active_config=True)["no_remote_activities"] is not polls

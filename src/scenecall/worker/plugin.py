@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from temporalio.plugin import SimplePlugin
-from temporalio.worker import Worker, WorkerConfig, WorkflowRunner
+from temporalio.worker import Plugin, Worker, WorkerConfig, WorkflowRunner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
 from scenecall.activities.attempt import AttemptActivity
@@ -74,9 +74,10 @@ class ScenecallPlugin(SimplePlugin):
         if any(config["task_queue"] == fleet.side_queue for fleet in self._fleets.values()):
             return config  # A client that has this plugin gives it to the side worker too.
         config = super().configure_worker(config)
-        if not (self._serve or config.get("activities")):
+        others = [each for each in config.get("activities", []) if not _is_look(each)]
+        if not (self._serve or others) and self._is_last_plugin(config):
             config["no_remote_activities"] = True  # It must not take other workers' activities.
-        config["activities"] = [*config.get("activities", []), ChildStateActivity().look]
+        config["activities"] = [*others, ChildStateActivity().look]
         if not self._serve:
             return config
         context = self._open()
@@ -126,6 +127,11 @@ class ScenecallPlugin(SimplePlugin):
             )
             await next(worker)
 
+    def _is_last_plugin(self, config: WorkerConfig) -> bool:
+        """Return whether no plugin follows, which could still add activities."""
+        of_client = [p for p in config["client"].config()["plugins"] if isinstance(p, Plugin)]
+        return [self, *of_client, *config.get("plugins", [])][-1] is self
+
     def _open(self) -> WorkerContext:
         project = self._project or Project.load()
         project.log_findings()
@@ -140,6 +146,10 @@ class ScenecallPlugin(SimplePlugin):
             with contextlib.suppress(ConfigError):  # No scene needs its key, but a call may ask.
                 transports[name] = Transport(settings)
         return WorkerContext(project, database, ledger_id, transports)
+
+
+def _is_look(activity: object) -> bool:
+    return getattr(activity, "__func__", None) is ChildStateActivity.look
 
 
 def _side_worker(main: Worker, context: WorkerContext, side_queue: str) -> Worker:
