@@ -200,6 +200,8 @@ class RouteRequest:
     reask: int
     may_pass_on: bool = False
     """A worker that lacks the route or the schema may name other workers, and not refuse."""
+    earlier_runs: int = 0
+    """Added to the activity's attempt number, which starts again at 1 with each scheduling."""
 
     @property
     def route(self) -> str:

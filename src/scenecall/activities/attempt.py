@@ -29,7 +29,7 @@ class AttemptActivity:
             route_request,
             paid_request_for(route_request),
             seconds_to_deadline=_seconds_to_deadline(route_request),
-            activity_attempt=activity.info().attempt,
+            activity_attempt=route_request.earlier_runs + activity.info().attempt,
         )
         # The work is never cancelled, only interrupted, so that it closes the row that it opened.
         work = asyncio.create_task(attempt.run())

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
@@ -28,6 +29,8 @@ HEARTBEAT_TIMEOUT = timedelta(seconds=12)
 _UNTIL_DEADLINE = RetryPolicy(
     initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=5)
 )
+_RUNS_PER_SCHEDULING = 10_000
+"""More than one scheduling has. A history fills before the multiples outgrow 32 bits."""
 _LOCAL_TIMEOUT = timedelta(seconds=30)
 # The activity stops at the scene's deadline, which it alone knows so far.
 _PLANNING_TIMEOUT = timedelta(seconds=wire.MAX_DEADLINE_SECONDS)
@@ -98,9 +101,14 @@ async def gate(route_request: RouteRequest, has_waited: bool) -> None:
         )
 
 
-async def attempt(route_request: RouteRequest) -> Answer:
-    """Send the request on its route, with retries, and return the answer."""
-    attempt_on = functools.partial(_attempt_on, replace(route_request, may_pass_on=True))
+async def attempt(route_request: RouteRequest, schedulings: Iterator[int]) -> Answer:
+    """Send the request on its route, with retries, and return the answer.
+
+    `schedulings` counts from 0, over every time that this request is scheduled.
+    """
+    attempt_on = functools.partial(
+        _attempt_on, replace(route_request, may_pass_on=True), schedulings
+    )
     with _scene_errors(route_request.plan):
         try:
             return await attempt_on()
@@ -109,17 +117,18 @@ async def attempt(route_request: RouteRequest) -> Answer:
                 raise
             answer = await passing_on.ask_others(refusal, attempt_on)
             # If no worker has what it needs, any of them can record the refusal.
-            return answer or await _attempt_on(route_request)
+            return answer or await _attempt_on(route_request, schedulings)
 
 
 async def _attempt_on(
     route_request: RouteRequest,
+    schedulings: Iterator[int],
     side_queue: str | None = None,
     time_to_take: timedelta | None = None,
 ) -> Answer:
     return await workflow.execute_activity_method(
         AttemptActivity.attempt,
-        route_request,
+        replace(route_request, earlier_runs=next(schedulings) * _RUNS_PER_SCHEDULING),
         task_queue=side_queue,
         summary=display.attempt_label(route_request),
         schedule_to_start_timeout=time_to_take,

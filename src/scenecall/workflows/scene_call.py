@@ -1,6 +1,7 @@
 """One call of a scene: each route in turn, with re-asks, until there is an answer."""
 
 import asyncio
+import itertools
 
 from temporalio import workflow
 
@@ -68,12 +69,12 @@ async def _try_routes(plan: Plan) -> Answer:
 
 
 async def _send_when_admitted(route_request: RouteRequest) -> Answer:
-    waits = 0
+    waits, schedulings = 0, itertools.count()
     while True:
         try:
             if waits or not (route_request.reason == "first" and route_request.plan.cleared):
                 await call_activities.gate(route_request, has_waited=waits > 0)
-            return await call_activities.attempt(route_request)
+            return await call_activities.attempt(route_request, schedulings)
         except Busy:
             await call_activities.wait_for_room(route_request.plan, waits)
             waits += 1
