@@ -20,7 +20,7 @@ from scenecall.client.known_scenes import KnownScenes
 from scenecall.contract.failures import OVERDUE
 from scenecall.errors import DeadlineExceeded
 from scenecall.runtime.namespace import RPC_TIMEOUT
-from scenecall.wire import Answer
+from scenecall.wire import SIDE_QUEUE_WAIT_SECONDS, Answer
 
 GRACE_SECONDS = 8.0
 """After the deadline. A worker's own error is worth this wait, because it has the call's cost."""
@@ -159,5 +159,7 @@ class CallWatch:
         """Return how much longer the workers may stay silent."""
         polled_at = await self._sources.last_polls.of(progress.task_queue)
         self._clock.saw(last_seen := max(polled_at, progress.last_taken_at))
-        left = last_seen + waiting.WORKER_WAIT_SECONDS - self._clock.now
+        # Before a plan, an activity is a question to a side queue. Workers owe nothing meanwhile.
+        silent_since = max(last_seen, progress.last_scheduled_at + SIDE_QUEUE_WAIT_SECONDS)
+        left = silent_since + waiting.WORKER_WAIT_SECONDS - self._clock.now
         return max(left, not_before - time.monotonic())

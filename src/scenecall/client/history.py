@@ -51,6 +51,8 @@ class Progress:
     is_running: bool
     timed_out: bool
     """It was ended for being late, and not by a worker."""
+    last_scheduled_at: float = 0
+    """When an activity was last put on a task queue, or else 0."""
 
 
 async def read_progress(client: Client, workflow: WorkflowHandle[Any, Any]) -> Progress:
@@ -61,7 +63,7 @@ async def read_progress(client: Client, workflow: WorkflowHandle[Any, Any]) -> P
     plan = await reader.result_of(wire.PLAN, Plan)
     answer = await reader.result_of(wire.ATTEMPT, Answer)
     taken = [e for e in events if e.HasField("workflow_task_started_event_attributes")]
-    scheduled = sum(e.HasField("activity_task_scheduled_event_attributes") for e in events)
+    scheduled = [e for e in events if e.HasField("activity_task_scheduled_event_attributes")]
     expired = last.HasField("workflow_execution_timed_out_event_attributes")
     terminated = last.HasField("workflow_execution_terminated_event_attributes")
     return Progress(
@@ -72,9 +74,10 @@ async def read_progress(client: Client, workflow: WorkflowHandle[Any, Any]) -> P
         request=await reader.request(),
         plan=plan,
         answer=answer or (plan.earlier_answer if plan else None),
-        attempt_is_open=scheduled > sum(e.event_type in _ACTIVITY_ENDINGS for e in events),
+        attempt_is_open=len(scheduled) > sum(e.event_type in _ACTIVITY_ENDINGS for e in events),
         is_running=not (expired or terminated or last.event_type in _ENDINGS_BY_A_WORKER),
         timed_out=expired or last.workflow_execution_terminated_event_attributes.reason == OVERDUE,
+        last_scheduled_at=_time_of(scheduled[-1]) if scheduled else 0,
     )
 
 

@@ -6,9 +6,10 @@ from typing import TypeVar
 
 from temporalio import exceptions, workflow
 
+from scenecall import wire
 from scenecall.contract.failures import side_queues_in
 
-TIME_TO_TAKE = timedelta(seconds=15)
+TIME_TO_TAKE = timedelta(seconds=wire.SIDE_QUEUE_WAIT_SECONDS)
 """For all of the other workers together. One that has died stays listed for a while."""
 
 T = TypeVar("T")
