@@ -62,6 +62,7 @@ def batch(
     job = Batch(project, project.scene(scene), file, name or file.name, options, task_queue)
     with schema.opened(home.database_url(), currency) as database:
         with database.transaction(writing=False) as tx:
+            job.adopt_earlier_id(tx)
             cost = job.estimate(tx, off_peak)
         (say if estimate and not as_json else note)(
             f"{cost.lines:,} lines, {cost.answered:,} of them answered before. The rest cost about "

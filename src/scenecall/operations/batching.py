@@ -88,6 +88,13 @@ class Batch:
         )
         # This is a workflow id too, so it must differ between deployments on one namespace.
         self.id = f"{scene.name}-batch-{digest(identity + task_queue)[:16]}"
+        self._id_without_queue = f"{scene.name}-batch-{digest(identity)[:16]}"
+
+    def adopt_earlier_id(self, tx: Transaction) -> None:
+        """Take the id that 0.1.0 gave this batch, if the ledger has lines under it."""
+        earlier = self._id_without_queue
+        if batches.waiting(tx, earlier, 1) or batches.count_done(tx, earlier):
+            self.id = earlier
 
     def _read(self, path: Path, name: str, options: CallOptions) -> Iterator[tuple[int, Line]]:
         scene, seen = self._scene, Counter[str]()
