@@ -19,7 +19,9 @@ from scenecall.content import patterns
 from scenecall.content.module_copies import copy_module
 from scenecall.content.work_limits import checkpoint
 
-_DATE_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[Tt _](\d\d:\d\d(?::\d\d)?)(.*)", re.ASCII | re.DOTALL)
+_DATE_TIME = re.compile(
+    r"(\d{4}-\d\d-\d\d)(?:[Tt _](\d\d:\d\d(?::\d\d)?)(.*))?", re.ASCII | re.DOTALL
+)
 
 
 def validator_class(schema: Any) -> Any:
@@ -64,11 +66,11 @@ def _is_pattern(value: object) -> bool:
 
 
 def _is_date_time(value: object) -> bool:
-    """Return whether it is an ISO date with a time. As in pydantic, it needs no offset."""
+    """Return whether it is an ISO date. As in pydantic, it needs no time and no offset."""
     if not isinstance(value, str):
         return True
     if match := _DATE_TIME.fullmatch(value):
-        date, clock, rest = match.groups()
+        date, clock, rest = match[1], match[2] or "00:00", match[3] or ""
         clock = clock[:5] if clock[5:] == ":60" else clock  # A leap second.
         with contextlib.suppress(ValueError):
             return bool(datetime.fromisoformat(f"{date}T{clock}{rest.upper()}"))
