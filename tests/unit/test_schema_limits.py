@@ -104,6 +104,27 @@ def test_a_schema_is_refused_with_its_cause(schema, words):
         compile_schema(schema_text(schema))
 
 
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"pattern": "a{30000}"},
+        {"title": "t", "$ref": "#/title"},
+        {"anyOf": [True] * 20_001},
+    ],
+)
+def test_limits_on_tool_schemas_are_left_for_the_worker(schema):
+    offered = [{"name": "t", "parameters": schema}]
+    assert tools.tools_text(offered)
+    with pytest.raises(InvalidInput):
+        tools.tools_text(offered, check_large_schemas=True)
+
+
+@pytest.mark.parametrize("schema", [{"pattern": "("}, {"$ref": "#/gone"}, {"type": "word"}])
+def test_a_malformed_tool_schema_is_refused_at_once(schema):
+    with pytest.raises(InvalidInput):
+        tools.tools_text([{"name": "t", "parameters": schema}])
+
+
 def test_large_tool_schemas_are_left_for_the_worker():
     large = [{"name": "t", "parameters": {"anyOf": [{"type": 5}] * 400}}]
     assert tools.tools_text(large)

@@ -61,6 +61,13 @@ def _formats(draft: Any) -> FormatChecker:
     return formats
 
 
+def formats_without_limits(cls: Any) -> FormatChecker:
+    """Return a validator's formats, changed to accept a pattern of any size."""
+    formats = _formats(cls)
+    formats.checks("regex")(lambda text: not isinstance(text, str) or patterns.is_well_formed(text))
+    return formats
+
+
 def _is_pattern(value: object) -> bool:
     return not isinstance(value, str) or bool(patterns.compile_pattern(value))
 

@@ -84,6 +84,15 @@ def compile_pattern(pattern: str) -> _Pattern:
         raise ValueError("it is nested too deeply") from None
 
 
+def is_well_formed(pattern: str) -> bool:
+    """Return whether the pattern can be parsed, whatever its size."""
+    for spelling in (pattern, "".join(map(_for_re, _TOKEN.findall(pattern)))):
+        with contextlib.suppress(re.error, OverflowError, RecursionError):
+            _re_parser.parse(spelling)
+            return True
+    return False
+
+
 @functools.lru_cache(maxsize=32)
 def _linear(pattern: str) -> SchemaValidator | None:
     """Return pydantic's matcher, which never backtracks, or None if it lacks some of the syntax."""

@@ -97,21 +97,13 @@ def compile_schema(text: str) -> Callable[[Any], list[str]]:
 
     Call that function inside a `time_limit`. It raises OverLimit, and nothing else.
     """
-    schema = json.loads(text)
-    if not isinstance(schema, dict):
-        raise ValueError("a schema is a JSON object")
-    if not isinstance(schema.get("$schema", ""), str):
-        raise ValueError("$schema is the URL of a JSON Schema draft")
+    schema = _parse_schema(text)
     if (parts := count_parts(schema)) > MAX_SCHEMA_PARTS:
         raise ValueError(f"it has {parts:,} parts; the limit is {MAX_SCHEMA_PARTS:,}")
     cls = drafts.validator_class(schema)
     try:
         with time_limit(seconds_for(len(text)) + parts * _COMPILE_SECONDS_PER_PART):
-            _check_against_draft(cls, schema)
-            root = specification_with(schema.get("$schema", ""), DRAFT202012).create_resource(
-                schema
-            )
-            _resolve_references(root, Registry().resolver_with_root(root))
+            _check_schema(cls, schema, cls.FORMAT_CHECKER, targets=(dict, bool))
     except OverLimit as error:
         raise ValueError(f"checking it {error}") from None
     # With an empty registry, no $ref is ever fetched.
@@ -130,25 +122,50 @@ def compile_schema(text: str) -> Callable[[Any], list[str]]:
     return problems
 
 
-def _check_against_draft(cls: Any, schema: dict[str, Any]) -> None:
-    for error in cls(cls.META_SCHEMA, format_checker=cls.FORMAT_CHECKER).iter_errors(schema):
+@functools.lru_cache(maxsize=256)
+def check_form(text: str) -> None:
+    """Raise ValueError for a malformed schema. Apply no limit, and read no clock.
+
+    In a flow this decides whether a child starts, so refusing more would break replays.
+    """
+    schema = _parse_schema(text)
+    cls = drafts.validator_class(schema)
+    _check_schema(cls, schema, drafts.formats_without_limits(cls), targets=(object,))
+
+
+def _parse_schema(text: str) -> dict[str, Any]:
+    schema = json.loads(text)
+    if not isinstance(schema, dict):
+        raise ValueError("a schema is a JSON object")
+    if not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("$schema is the URL of a JSON Schema draft")
+    return schema
+
+
+def _check_schema(
+    cls: Any, schema: dict[str, Any], formats: Any, targets: tuple[type, ...]
+) -> None:
+    """Check a schema against its draft, and that each $ref leads to one of the `targets`."""
+    for error in cls(cls.META_SCHEMA, format_checker=formats).iter_errors(schema):
         cause = f" ({error.cause})" if error.cause else ""
         raise ValueError(f"at {error.json_path}: {error.message}{cause}")
+    root = specification_with(schema.get("$schema", ""), DRAFT202012).create_resource(schema)
+    _resolve_references(root, Registry().resolver_with_root(root), targets)
 
 
-def _resolve_references(resource: Any, resolver: Any) -> None:
+def _resolve_references(resource: Any, resolver: Any, targets: tuple[type, ...]) -> None:
     checkpoint()
     if isinstance(resource.contents, dict) and "$ref" in resource.contents:
         reference = resource.contents["$ref"]
         try:
-            target = resolver.lookup(reference).contents
+            is_found = isinstance(resolver.lookup(reference).contents, targets)
         except (Unresolvable, AttributeError, TypeError, ValueError):
-            target = None
-        if not isinstance(target, dict | bool):
+            is_found = False
+        if not is_found:
             shown = shorten(str(reference), 200)
             raise ValueError(f"$ref '{shown}' does not lead to a part of this schema")
     for part in resource.subresources():
-        _resolve_references(part, resolver.in_subresource(part))
+        _resolve_references(part, resolver.in_subresource(part), targets)
 
 
 def _raised(error: Exception) -> str:

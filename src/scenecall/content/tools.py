@@ -66,6 +66,7 @@ def tools_text(tools: Sequence[AnyTool], *, check_large_schemas: bool = False) -
 
     The text is the same in every process and for any order of tools, because providers cache it.
     Large schemas are left for the worker to check, since they would block a caller's event loop.
+    So are the limits on size and time, on which a flow's replay must not depend.
     """
     if len(tools) > MAX_TOOLS:
         raise InvalidInput(f"There are {len(tools):,} tools; the limit is {MAX_TOOLS}.")
@@ -88,13 +89,18 @@ def tools_text(tools: Sequence[AnyTool], *, check_large_schemas: bool = False) -
 
 def _check_parameters(parameters: list[Any], check_large_schemas: bool) -> None:
     texts = list(map(schemas.schema_text, parameters))
-    if (parts := schemas.count_parts(parameters)) > schemas.MAX_SCHEMA_PARTS:
+    parts = schemas.count_parts(parameters)
+    if not check_large_schemas:
+        if parts <= _QUICK_PARTS and sum(map(len, texts)) <= _QUICK_CHARACTERS:
+            for text in texts:
+                schemas.check_form(text)
+        return
+    if parts > schemas.MAX_SCHEMA_PARTS:
         raise ValueError(
             f"the tools' schemas have {parts:,} parts; the limit is {schemas.MAX_SCHEMA_PARTS:,}"
         )
-    if check_large_schemas or (parts <= _QUICK_PARTS and sum(map(len, texts)) <= _QUICK_CHARACTERS):
-        for text in texts:
-            schemas.compile_schema(text)
+    for text in texts:
+        schemas.compile_schema(text)
 
 
 def parameters_by_name(text: str) -> dict[str, Any]:
