@@ -33,7 +33,9 @@ class Threads:
         if self._closed:
             raise self._unavailable("it is closed")
         loop, queued_at = asyncio.get_running_loop(), time.monotonic()
-        gone = False
+        gone = stalled = False
+        task = asyncio.current_task()
+        cancels_before = task.cancelling() if task else 0
         timer: asyncio.TimerHandle
 
         def require_caller() -> None:
@@ -41,18 +43,22 @@ class Threads:
                 raise asyncio.CancelledError
 
         def leave_if_stopped() -> None:
-            nonlocal timer
+            nonlocal timer, stalled
             if (left := STOPPED_SECONDS - self._seconds_stalled(queued_at)) > 0:
                 timer = loop.call_later(left, leave_if_stopped)
-            elif not result.done() and job.cancel():
-                reason = f"no transaction has finished in {STOPPED_SECONDS:g} s"
-                result.set_exception(self._unavailable(reason))
+            elif not result.done():
+                stalled = job.cancel()
 
         job = self._executor.submit(self._run_job, lambda: work(require_caller), queued_at)
         result = asyncio.wrap_future(job)
         timer = loop.call_later(STOPPED_SECONDS, leave_if_stopped)
         try:
             return await result
+        except asyncio.CancelledError:
+            if not stalled or (task and task.cancelling() > cancels_before):
+                raise
+            reason = f"no transaction has finished in {STOPPED_SECONDS:g} s"
+            raise self._unavailable(reason) from None
         finally:
             gone = True
             timer.cancel()
