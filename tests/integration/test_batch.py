@@ -9,6 +9,9 @@ import pytest
 
 from scenecall.activities import batches
 from scenecall.ledger import tables
+from scenecall.ledger.batches import forget, store
+from scenecall.operations.batching import Batch
+from scenecall.project import Project
 from scenecall.providers.prices import next_off_peak
 from scenecall.testing import Reply, failure
 from tests.deployment import FLAT, eventually
@@ -132,3 +135,18 @@ async def test_a_worker_with_an_older_prompt_does_not_answer_for_the_new_one(dep
     deployment.write("prompts/ask/v1.txt", "[user]\nNew: {text}")
     await deployment.cli("batch", "ask", "in.jsonl")
     assert (results(deployment)[0]["error"], simulator.requests) == ("PromptRefused", [])
+
+
+async def test_a_batch_takes_the_id_under_which_the_ledger_has_its_lines(deployment):
+    write_lines(deployment, [{"text": "a"}])
+    await deployment.start()
+    project, path = Project.load(deployment.save()), deployment.root / "in.jsonl"
+    # With no task queue in it, the id is the one that 0.1.0 gave.
+    old, new = (Batch(project, project.scene("ask"), path, "in", {}, queue) for queue in ("", "q"))
+    with deployment.database.transaction() as tx:
+        new.adopt_earlier_id(tx)
+        assert new.id != old.id
+        store(tx, old.id, {1: old.lines[1].request})
+        new.adopt_earlier_id(tx)
+        forget(tx, old.id)
+    assert new.id == old.id
