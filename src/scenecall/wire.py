@@ -31,6 +31,7 @@ TENANT_MEMO = "scenecall.tenant"
 """Says whose a call is, even before the ledger has it."""
 
 DEFAULT_TASK_QUEUE = "scenecall"
+SIDE_QUEUE_WAIT_SECONDS = 15
 MAX_DEADLINE_SECONDS = 86_400
 MAX_PAYLOAD_BYTES = 1_500_000
 """Temporal refuses a payload over 2 MiB; the rest is left for a codec to use."""
@@ -200,6 +201,8 @@ class RouteRequest:
     reask: int
     may_pass_on: bool = False
     """A worker that lacks the route or the schema may name other workers, and not refuse."""
+    earlier_runs: int = 0
+    """Added to the activity's attempt number, which starts again at 1 with each scheduling."""
 
     @property
     def route(self) -> str:

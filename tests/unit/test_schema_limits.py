@@ -104,6 +104,27 @@ def test_a_schema_is_refused_with_its_cause(schema, words):
         compile_schema(schema_text(schema))
 
 
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"pattern": "a{30000}"},
+        {"title": "t", "$ref": "#/title"},
+        {"anyOf": [True] * 20_001},
+    ],
+)
+def test_limits_on_tool_schemas_are_left_for_the_worker(schema):
+    offered = [{"name": "t", "parameters": schema}]
+    assert tools.tools_text(offered)
+    with pytest.raises(InvalidInput):
+        tools.tools_text(offered, check_large_schemas=True)
+
+
+@pytest.mark.parametrize("schema", [{"pattern": "("}, {"$ref": "#/gone"}, {"type": "word"}])
+def test_a_malformed_tool_schema_is_refused_at_once(schema):
+    with pytest.raises(InvalidInput):
+        tools.tools_text([{"name": "t", "parameters": schema}])
+
+
 def test_large_tool_schemas_are_left_for_the_worker():
     large = [{"name": "t", "parameters": {"anyOf": [{"type": 5}] * 400}}]
     assert tools.tools_text(large)
@@ -126,8 +147,13 @@ def test_a_validator_that_raises_gives_a_verdict(schema, value):
         ({"pattern": r"^\p{Han}+$"}, ["张三"], ["Zhang"]),
         (
             {"format": "date-time"},
-            ["2026-03-01T15:00:00", "2026-03-01 15:00+08:00", "2016-12-31t23:59:60.5z"],
-            ["明天下午三点", "2026-02-30T15:00:00Z", "2026-03-01", "2026-03-01T15:00 or so"],
+            [
+                "2026-03-01T15:00:00",
+                "2026-03-01 15:00+08:00",
+                "2016-12-31t23:59:60.5z",
+                "2026-03-01",
+            ],
+            ["明天下午三点", "2026-02-30T15:00:00Z", "2026-02-30", "2026-03-01T15:00 or so"],
         ),
     ],
 )

@@ -19,7 +19,9 @@ from scenecall.content import patterns
 from scenecall.content.module_copies import copy_module
 from scenecall.content.work_limits import checkpoint
 
-_DATE_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[Tt _](\d\d:\d\d(?::\d\d)?)(.*)", re.ASCII | re.DOTALL)
+_DATE_TIME = re.compile(
+    r"(\d{4}-\d\d-\d\d)(?:[Tt _](\d\d:\d\d(?::\d\d)?)(.*))?", re.ASCII | re.DOTALL
+)
 
 
 def validator_class(schema: Any) -> Any:
@@ -59,16 +61,23 @@ def _formats(draft: Any) -> FormatChecker:
     return formats
 
 
+def formats_without_limits(cls: Any) -> FormatChecker:
+    """Return a validator's formats, changed to accept a pattern of any size."""
+    formats = _formats(cls)
+    formats.checks("regex")(lambda text: not isinstance(text, str) or patterns.is_well_formed(text))
+    return formats
+
+
 def _is_pattern(value: object) -> bool:
     return not isinstance(value, str) or bool(patterns.compile_pattern(value))
 
 
 def _is_date_time(value: object) -> bool:
-    """Return whether it is an ISO date with a time. As in pydantic, it needs no offset."""
+    """Return whether it is an ISO date. As in pydantic, it needs no time and no offset."""
     if not isinstance(value, str):
         return True
     if match := _DATE_TIME.fullmatch(value):
-        date, clock, rest = match.groups()
+        date, clock, rest = match[1], match[2] or "00:00", match[3] or ""
         clock = clock[:5] if clock[5:] == ":60" else clock  # A leap second.
         with contextlib.suppress(ValueError):
             return bool(datetime.fromisoformat(f"{date}T{clock}{rest.upper()}"))
