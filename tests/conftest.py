@@ -13,6 +13,12 @@ from tests.postgres import running_postgres
 
 pytest_plugins = ["tests.speed", "tests.tools"]
 
+# These are about Temporal or a provider, and run no statement that the others do not.
+ALIKE_ON_EITHER_DATABASE = {
+    *("test_failures", "test_pacing", "test_rolling_deploy", "test_overload", "test_manual"),
+    *("test_slow_neighbours", "test_temporal_ui", "test_example_flows", "test_dotprompt_calls"),
+}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -71,4 +77,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         chosen = getattr(getattr(item, "callspec", None), "params", {})
         if "database_url" in item.fixturenames and "database_url" not in chosen:
+            if item.path.stem in ALIKE_ON_EITHER_DATABASE:
+                continue
             item.add_marker("either_database")

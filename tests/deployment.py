@@ -2,12 +2,15 @@
 
 import asyncio
 import contextlib
+import functools
 import json
 import os
 import re
+import tempfile
 import uuid
 from datetime import timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import httpx2
 import sqlalchemy as sa
@@ -16,7 +19,7 @@ from temporalio.worker import Worker
 
 import scenecall
 from scenecall.helpers.money import from_nanos
-from scenecall.ledger import breaker, tables
+from scenecall.ledger import breaker, schema, tables
 from scenecall.ledger.database import Database
 from scenecall.project import Project
 from tests.processes import run_python, start_python
@@ -42,6 +45,15 @@ async def eventually(condition, seconds=30):
         while not (value := condition()):
             await asyncio.sleep(0.05)
     return value
+
+
+@functools.cache
+def empty_ledger():
+    with tempfile.TemporaryDirectory() as directory:
+        path = Path(directory, "ledger.db")
+        with contextlib.closing(Database(f"sqlite:///{path}")) as database:
+            schema.prepare(database, "CNY")
+        return path.read_bytes()
 
 
 class Deployment:
@@ -86,17 +98,29 @@ class Deployment:
         self.config["providers"][name] |= settings
 
     def save(self):
-        self.write("scenecall.yaml", json.dumps(self.config, indent=2))
-        return self.root / "scenecall.yaml"
+        """In one step, since a process that is starting may be reading it."""
+        draft = f"{uuid.uuid4().hex}.yaml"
+        self.write(draft, json.dumps(self.config, indent=2))
+        return (self.root / draft).replace(self.root / "scenecall.yaml")
 
     async def connect(self):
         return await scenecall.connect(self.save(), client=await Client.connect(self.address))
 
     async def worker(self, database=None, **options):
         """A worker in this process, not yet running."""
+        self._copy_empty_ledger()
         plugin = scenecall.ScenecallPlugin(Project.load(self.save()), database or self.database)
         client = await Client.connect(self.address)
         return Worker(client, task_queue=self.queue, plugins=[plugin], **options)
+
+    def _copy_empty_ledger(self):
+        """Migrating is a tenth of a short test. Workers that are processes still do it."""
+        url = sa.make_url(self.database_url)
+        is_new = url.drivername == "sqlite" and not Path(url.database).exists()
+        if is_new and "currency" not in self.config:
+            Path(url.database).write_bytes(empty_ledger())
+            with self.database.transaction() as tx:
+                tx.execute(sa.update(tables.ledger_info).values(ledger_id=uuid.uuid4().hex[:12]))
 
     async def start(self, database=None, **options):
         """Run a worker in this process until the test ends, and return a client."""

@@ -15,6 +15,10 @@ import pytest
 from tests.tools import first_line, unusable
 
 on_both_databases = pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+on_both_databases_slowly = pytest.mark.parametrize(
+    "database_url", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)], indirect=True
+)
+"""For a costly test. Its run on PostgreSQL is left to `make test-slow`."""
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 # Below the ports that the system hands to connections, which could take ours while the server is

@@ -10,7 +10,7 @@ import scenecall
 from scenecall.ledger import tables
 from scenecall.testing import Reply, failure
 from tests.deployment import DEEPSEEK, FLAT, eventually, http_client
-from tests.postgres import on_both_databases
+from tests.postgres import on_both_databases_slowly
 from tests.weather import Account, Blip, rate_limit
 
 
@@ -50,7 +50,7 @@ async def test_a_batch_on_an_account_that_allows_five_at_once(deployment, simula
     deployment.assert_ledger_balances()
 
 
-@on_both_databases
+@on_both_databases_slowly
 async def test_workers_share_a_learned_limit_and_it_recovers(deployment, simulator):
     simulator.always(account := Account(at_once=2, seconds=1))
     await deployment.start()
@@ -105,7 +105,7 @@ async def test_a_provider_that_refuses_everything_is_given_up(deployment, simula
     assert len(simulator.requests) <= 30
 
 
-@on_both_databases
+@on_both_databases_slowly
 @pytest.mark.parametrize("scarce", ["slots", "budget"])
 async def test_calls_leave_the_queue_in_order_of_arrival(deployment, simulator, scarce):
     release = threading.Event()

@@ -15,7 +15,7 @@ from scenecall.project import Project
 from scenecall.providers.prices import next_off_peak
 from scenecall.testing import Reply, failure
 from tests.deployment import FLAT, eventually
-from tests.postgres import on_both_databases
+from tests.postgres import on_both_databases_slowly
 
 
 def write_lines(deployment, lines):
@@ -31,7 +31,7 @@ def echo(body):
     return failure("moderation") if text == "bad" else Reply(text.upper())
 
 
-@on_both_databases
+@on_both_databases_slowly
 async def test_a_batch_answers_each_line_in_order_a_few_at_a_time(
     deployment, simulator, monkeypatch
 ):

@@ -11,7 +11,7 @@ from scenecall.ledger import browsing
 from scenecall.ledger.database import Database
 from scenecall.testing import Reply
 from tests.deployment import FLAT, eventually
-from tests.postgres import on_both_databases
+from tests.postgres import on_both_databases, on_both_databases_slowly
 
 FULL_LENGTH = "x" * 3200  # The 800 tokens of the default output cap.
 WORST_CASE = Decimal("0.00782")  # On FLAT: 710 tokens in at 2, and 800 out at 8, per million.
@@ -23,7 +23,7 @@ async def burst(scenes, count, scene="ask"):
     return Counter(type(result).__name__ for result in results)
 
 
-@on_both_databases
+@on_both_databases_slowly
 @pytest.mark.parametrize(("room", "calls"), [(3, 50), (10, 100)])
 async def test_a_burst_on_two_workers_fills_the_cap_and_no_more(deployment, simulator, room, calls):
     cap = room * WORST_CASE

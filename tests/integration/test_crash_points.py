@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tests.postgres import on_both_databases
+from tests.postgres import on_both_databases_slowly
 
 DYING_WORKER = """\
 import asyncio, os, sys
@@ -34,7 +34,7 @@ asyncio.run(scenecall.run_worker())
 """
 
 
-@on_both_databases
+@on_both_databases_slowly
 @pytest.mark.parametrize(
     ("step", "moment", "outcomes", "requests"),
     [

@@ -12,7 +12,7 @@ from scenecall.client import waiting
 from scenecall.ledger.database import Database
 from scenecall.testing import Reply
 from tests.deployment import eventually
-from tests.postgres import on_both_databases
+from tests.postgres import on_both_databases, on_both_databases_slowly
 
 RECOVERY_SECONDS = 20  # The documented bound. It comes from timeouts, not from a machine's speed.
 
@@ -25,7 +25,7 @@ async def start_slow_calls(deployment, count, delay=600):
     return scenes, handles
 
 
-@on_both_databases
+@on_both_databases_slowly
 @pytest.mark.long
 async def test_calls_finish_after_kill_9_even_on_a_deploy_without_their_prompt(deployment):
     deployment.scene(attempts_per_route=1)

@@ -17,7 +17,7 @@ from scenecall.project import Project
 from scenecall.testing import Reply, failure
 from tests.deployment import DEEPSEEK, FLAT, eventually
 from tests.flows import Ask, Careful, FanOut, Nested, Runaway
-from tests.postgres import on_both_databases
+from tests.postgres import on_both_databases_slowly
 
 FLOWS = [FanOut, Careful, Runaway, Nested]
 
@@ -66,7 +66,7 @@ async def test_cancelling_a_flow_cancels_its_calls(deployment, simulator):
     assert deployment.outcomes() == ["cancelled"] * 2
 
 
-@on_both_databases
+@on_both_databases_slowly
 async def test_a_flows_budget_stops_a_runaway_loop_even_in_a_critical_scene(deployment, simulator):
     simulator.always(Reply("word " * 100))
     deployment.scene(routes=[FLAT], critical=True, max_output_tokens=200)
@@ -79,7 +79,7 @@ async def test_a_flows_budget_stops_a_runaway_loop_even_in_a_critical_scene(depl
     deployment.assert_ledger_balances()
 
 
-@on_both_databases
+@on_both_databases_slowly
 async def test_each_tenant_and_each_flow_has_the_configs_budget(deployment, simulator):
     simulator.always(Reply("word " * 100, delay=0.1), "openai")
     deployment.scene(routes=[FLAT], max_output_tokens=200)

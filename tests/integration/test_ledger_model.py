@@ -23,7 +23,7 @@ from scenecall.ledger.database import Database
 from scenecall.project import Project
 from tests.deployment import FLAT
 from tests.ledger import admit, first_request
-from tests.postgres import on_both_databases
+from tests.postgres import on_both_databases_slowly
 
 CAP, TENANT_CAP, FAILURES, COOLDOWN = 10_000_000, 6_000_000, 2, 30
 
@@ -125,7 +125,7 @@ class Ledger(RuleBasedStateMachine):
             assert sum(nanos for tenant, nanos in charged if tenant) <= TENANT_CAP
 
 
-@on_both_databases
+@on_both_databases_slowly
 def test_the_budget_and_the_breaker_in_any_order(deployment, database_url):
     deployment.config["budget"] = {"daily": CAP / 1e9, "per_tenant_daily": TENANT_CAP / 1e9}
     deployment.provider("other", breaker={"failures": FAILURES, "cooldown_seconds": COOLDOWN})

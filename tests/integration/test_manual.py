@@ -15,6 +15,7 @@ from scenecall import PromptRegistry
 from scenecall.project.config import load_config
 from tests import manual
 from tests.deployment import run_cli
+from tests.processes import run_python
 
 
 def run(*command, cwd, **environment):
@@ -23,6 +24,18 @@ def run(*command, cwd, **environment):
     done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def python(*arguments, cwd):
+    """Quicker than `run`, which leaves the real entry point to the first guide."""
+    done = run_python(*arguments, cwd=cwd, env=os.environ | {"DEEPSEEK_API_KEY": "k"})
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def run_script(code, cwd):
+    (cwd / "example.py").write_text(code, "utf-8")
+    return python("example.py", cwd=cwd)
 
 
 @pytest.fixture
@@ -47,7 +60,7 @@ def test_the_first_guide(starter, simulator):
 
 def test_the_readmes_example(starter, simulator):
     (code,) = manual.blocks("README", "python")
-    printed = run("python", "-c", code, cwd=starter, DEEPSEEK_API_KEY="k")
+    printed = run_script(code, starter)
     assert "billing" in printed and f"{simulator.bill.normalize():f}" in printed
 
 
@@ -57,7 +70,7 @@ def test_calling_scenes(starter, simulator):
     code = "import asyncio, scenecall\nfrom typing import Literal\nfrom pydantic import BaseModel\n"
     code += f"async def main():\n{textwrap.indent(body, '    ')}\nasyncio.run(main())"
 
-    printed = run("python", "-c", code, cwd=starter, DEEPSEEK_API_KEY="k")
+    printed = run_script(code, starter)
 
     assert len(simulator.requests) == 6 and "result 1" in printed
 
@@ -65,7 +78,7 @@ def test_calling_scenes(starter, simulator):
 @pytest.mark.long
 def test_flows_and_agents(starter):
     (starter / "test_guide.py").write_text("\n".join(manual.blocks("flows", "python")), "utf-8")
-    assert "2 passed" in run("python", "-m", "pytest", "-o", "asyncio_mode=auto", cwd=starter)
+    assert "2 passed" in python("-m", "pytest", "-o", "asyncio_mode=auto", cwd=starter)
 
 
 async def test_an_openai_client(deployment, simulator):

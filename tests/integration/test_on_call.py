@@ -16,7 +16,7 @@ from scenecall.ledger import alerts, tables
 from scenecall.operations.doctor import prices_check
 from scenecall.testing import Reply, failure
 from tests.deployment import API_KEY, FLAT, eventually, http_client
-from tests.postgres import on_both_databases
+from tests.postgres import on_both_databases_slowly
 
 X = {"text": "x"}
 OWN_WORKER = "import asyncio, scenecall; asyncio.run(scenecall.run_worker())"
@@ -45,7 +45,7 @@ def receiver():
         server.shutdown()
 
 
-@on_both_databases
+@on_both_databases_slowly
 async def test_each_control_acts_on_a_running_worker_and_is_recorded(deployment):
     scenes = await deployment.start()
     for on, off, error in [
@@ -88,7 +88,7 @@ async def test_the_operators_routes_and_metrics(deployment, simulator):
     assert samples["scenecall_request_seconds_count", "deepseek"] == 1
 
 
-@on_both_databases
+@on_both_databases_slowly
 async def test_the_webhook_fires_once_for_each_event_across_workers(
     deployment, simulator, receiver
 ):

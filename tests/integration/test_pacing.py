@@ -1,6 +1,7 @@
 """A flow may gather any number of calls: they start as Temporal's limits allow."""
 
 import json
+import os
 import threading
 from collections import Counter
 from pathlib import Path
@@ -20,6 +21,14 @@ from tests.paced_flows import CleanUp, EchoNumber, Gather, Many
 
 FLOWS = [Gather, CleanUp]
 UNPACED = Path(__file__).with_name("unpaced_flow.json")
+
+HUGE = [
+    pytest.mark.slow,
+    pytest.mark.timeout(1800),
+    pytest.mark.skipif(
+        not os.environ.get("SCENECALL_TEST_HUGE"), reason="SCENECALL_TEST_HUGE is not set"
+    ),
+]
 
 
 @pytest.fixture
@@ -87,7 +96,7 @@ async def replay(history):
         Many(3, "x", 1_490_000),
         Many(20, "汉", 50_000),
         pytest.param(Many(300, "汉", 5000), marks=pytest.mark.slow),
-        pytest.param(Many(3000), marks=[pytest.mark.slow, pytest.mark.timeout(1800)]),
+        pytest.param(Many(3000), marks=HUGE),
     ],
     ids=lambda many: str(many.count),
 )

@@ -8,7 +8,7 @@ from scenecall import PromptRefused
 from scenecall.ledger import tables
 from scenecall.testing import Reply
 from tests.deployment import PROMPT
-from tests.postgres import on_both_databases
+from tests.postgres import on_both_databases_slowly
 
 GOLDEN = [
     {"name": "capital", "input": {"text": "France"}, "expect": {"contains": "Paris"}},
@@ -37,7 +37,7 @@ async def served(deployment, users=("someone",)):
         return [result.prompt_version for result in await asyncio.gather(*calls)]
 
 
-@on_both_databases
+@on_both_databases_slowly
 @pytest.mark.long
 async def test_from_a_new_version_through_evaluation_and_canary_to_promotion(core, monkeypatch):
     settings = core.config["scenes"]["ask"]
