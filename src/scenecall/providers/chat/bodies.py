@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from scenecall.content.messages import Message
+from scenecall.content.schema_types import possible_types
+from scenecall.providers.chat.history import messages_for
 from scenecall.providers.routes import Route
 from scenecall.wire import AttemptOptions
-
-_NOT_SENT = ("provider", "reasoning_content")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,9 @@ class ChatParameters(AttemptOptions):
 def request_body(route: Route, chat: ChatParameters) -> dict[str, Any]:
     body: dict[str, Any] = {
         "model": route.model,
-        "messages": [_message(route, chat, message) for message in chat.messages],
+        "messages": messages_for(
+            route, chat.messages, thinking=chat.thinking, has_tools=bool(chat.tools)
+        ),
         route.settings.max_tokens_field: route.output_cap(chat.max_output_tokens, chat.thinking),
         **route.profile.thinking_fields(chat.thinking, route.always_thinks),
         # JSON mode would keep some models from calling a tool.
@@ -43,16 +45,6 @@ def request_body(route: Route, chat: ChatParameters) -> dict[str, Any]:
     return body | route.options.extra_body
 
 
-def _message(route: Route, chat: ChatParameters, message: Message) -> dict[str, Any]:
-    sent = {key: value for key, value in message.items() if key not in _NOT_SENT}
-    thinks_with_tools = chat.tools and route.thinks(chat.thinking)
-    if message["role"] == "assistant" and thinks_with_tools and route.profile.needs_reasoning_back:
-        is_own = message.get("provider", route.provider) == route.provider
-        reasoning = message.get("reasoning_content") if is_own else None
-        sent["reasoning_content"] = reasoning or route.settings.reasoning_filler
-    return sent
-
-
 def _tool_fields(route: Route, chat: ChatParameters) -> dict[str, Any]:
     choice = chat.tool_choice or "auto"
     if not chat.tools or (choice == "none" and not route.profile.takes_tool_choice):
@@ -66,7 +58,7 @@ def _tool_fields(route: Route, chat: ChatParameters) -> dict[str, Any]:
 def _response_format_fields(route: Route, schema: dict[str, Any] | None) -> dict[str, Any]:
     mode = route.settings.response_format
     # JSON mode forces an object, which would rule out a schema for a list or a string.
-    if schema is None or mode == "none" or schema.get("type", "object") != "object":
+    if schema is None or mode == "none" or possible_types(schema) != {"object"}:
         return {}
     if mode == "json_schema" and route.profile.takes_json_schema:
         named = {"name": "output", "schema": schema}
