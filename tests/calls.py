@@ -52,9 +52,9 @@ class Calls:
     def pass_time(self, seconds):
         self.now += timedelta(seconds=seconds)
 
-    async def plan(self, scene="ask", **options):
+    async def plan(self, scene="ask", values=None, **options):
         self._started += 1
-        request = build_request(scene, {"text": "x"}, None, options)
+        request = build_request(scene, {"text": "x"} if values is None else values, None, options)
         call = wire.StartedCall(request, f"call-{self._started}", started_at=self._started)
         planner = Planner(self.context, call, call.call_id, "run")
         return await planner.plan(self.context.project.scene(scene))

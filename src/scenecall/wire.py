@@ -115,6 +115,8 @@ class ToolCall:
     """JSON, as the model wrote it."""
     problem: str | None = None
     """Set if there is no such tool, or the arguments do not fit its schema."""
+    extra_content: dict[str, Any] | None = field(default=None, hash=False)
+    """Such as Gemini's signature. A caller that keeps its own history sends it back."""
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,8 @@ class Answer:
     variant: str | None = None
     tool_calls: list[ToolCall] = field(default_factory=list)
     steps: int = 1
+    output_is_bare: bool = False
+    """The text in `output_span` is itself the output: a string that came without quotes."""
 
 
 @dataclass(frozen=True)

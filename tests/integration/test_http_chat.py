@@ -38,6 +38,31 @@ async def client(url):
         yield client
 
 
+async def test_a_stock_client_meets_a_model_that_thinks_in_its_content(client, simulator):
+    async def streamed(reply):
+        simulator.script(reply)
+        chunks = await client.chat.completions.create(**HELLO, stream=True)
+        return "".join([chunk.choices[0].delta.content or "" async for chunk in chunks])
+
+    assert await streamed(Reply("<think>" + "想" * 40 + "</think>您好", chunk_delay=0.02)) == "您好"
+    # With no opening tag, reasoning may have gone out before anyone could know.
+    unopened = await streamed(Reply("想" * 40 + "</think>您好", chunk_delay=0.05))
+    assert unopened.split("</think>")[-1].strip() == "您好"
+
+    signature = {"google": {"thought_signature": "c2lnbmVk"}}
+    function = {"name": "weather", "arguments": '{"city": "杭州"}'}
+    message = {"tool_calls": [{"id": "a", "function": function, "extra_content": signature}]}
+    simulator.script(Reply(body={"choices": [{"message": message, "finish_reason": "stop"}]}))
+    tools = [{"type": "function", "function": WEATHER}]
+    asked = (await client.chat.completions.create(**HELLO, tools=tools)).choices[0].message
+    result = {"role": "tool", "tool_call_id": "a", "content": "sunny"}
+    messages = [*HELLO["messages"], asked, result]
+    await client.chat.completions.create(model="ask", messages=messages, tools=tools)
+    assert (
+        simulator.requests[-1].body["messages"][-2]["tool_calls"][0]["extra_content"] == signature
+    )
+
+
 async def test_the_python_client_plain_streamed_with_tools_and_structured(
     client, deployment, simulator
 ):

@@ -10,7 +10,8 @@ from referencing import Registry
 
 from scenecall import InvalidInput, InvalidOutput
 from scenecall.content import patterns, tools
-from scenecall.content.schemas import compile_schema, find_valid_json, schema_text
+from scenecall.content.outputs import find_output
+from scenecall.content.schemas import compile_schema, schema_text
 from scenecall.operations.evaluation.golden import Expectation
 from scenecall.prompts import prefix
 from scenecall.prompts.dotprompt.compiler import compile_dotprompt
@@ -63,26 +64,26 @@ def test_every_keyword_that_takes_a_pattern_is_safe(schema):
 def test_a_pattern_that_no_engine_can_finish_is_named():
     schema = schema_text({"pattern": "^(?=a)(a|aa)+$"})
     with pytest.raises(InvalidOutput, match=r"too long, in matching the pattern '\^\(\?=a"):
-        find_valid_json(json.dumps("a" * 80 + "!"), schema)
+        find_output(json.dumps("a" * 80 + "!"), schema)
 
 
 def test_an_answers_candidates_share_one_limit():
     answer = "".join(f"```{n}``` [{n}] " for n in range(50))
     with pytest.raises(InvalidOutput, match=r"limit of 1\.1 s"):
-        find_valid_json(answer, schema_text(bomb(11)))
+        find_output(answer, schema_text(bomb(11)))
 
 
 def test_tool_calls_share_one_limit():
     offered = tools.tools_text([{"name": "t", "parameters": bomb()}])
-    found = tools.problems_with([{"name": "t", "arguments": "1"}] * 1000, offered)
+    found = tools.problems_with([{"name": "t", "arguments": "{}"}] * 1000, offered)
     assert all("limit of 1.1 s" in problem for problem in found)
 
 
 def test_a_long_list_of_objects_is_checked_for_duplicates():
     schema, items = schema_text({"uniqueItems": True}), [{"n": n} for n in range(20_000)]
-    assert find_valid_json(json.dumps(items), schema)
+    assert find_output(json.dumps(items), schema)
     with pytest.raises(InvalidOutput, match="non-unique"):
-        find_valid_json(json.dumps([*items, {"n": 19_999.0}]), schema)
+        find_output(json.dumps([*items, {"n": 19_999.0}]), schema)
 
 
 @pytest.mark.parametrize(
@@ -132,12 +133,9 @@ def test_large_tool_schemas_are_left_for_the_worker():
         tools.tools_text(large, check_large_schemas=True)
 
 
-@pytest.mark.parametrize(
-    ("schema", "value"), [({"multipleOf": 0.01}, "9" * 400), ({"$ref": "#"}, "1")], ids=range(2)
-)
-def test_a_validator_that_raises_gives_a_verdict(schema, value):
-    offered = tools.tools_text([{"name": "t", "parameters": schema}])
-    assert "raised" in tools.problems_with([{"name": "t", "arguments": value}], offered)[0]
+def test_a_validator_that_raises_gives_a_verdict():
+    offered = tools.tools_text([{"name": "t", "parameters": {"$ref": "#"}}])
+    assert "raised" in tools.problems_with([{"name": "t", "arguments": "{}"}], offered)[0]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from dataclasses import replace
 from scenecall.calls import admission, outcomes, route_health, sending, settling
 from scenecall.calls.admission import AdmittedAttempt
 from scenecall.calls.context import WorkerContext
-from scenecall.calls.paid_request import PaidRequest
+from scenecall.calls.paid_request import Judgement, PaidRequest
 from scenecall.calls.patience import Patience
 from scenecall.calls.queueing import Queueing, RetryLater
 from scenecall.calls.route_health import RouteReport
@@ -17,11 +17,13 @@ from scenecall.calls.stream_writer import StreamWriter
 from scenecall.errors import AnswerErased, DeadlineExceeded, ProviderError, SceneError, Unavailable
 from scenecall.helpers.logs import call_logger
 from scenecall.helpers.money import format_nanos
+from scenecall.helpers.text import storable
 from scenecall.helpers.tracing import attempt_span
 from scenecall.ledger import attempts, call_requests
-from scenecall.ledger.attempts import Settlement
+from scenecall.ledger.attempts import Exchange, Settlement
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import Outcome
+from scenecall.providers.faults import Fault
 from scenecall.providers.replies import Reply
 from scenecall.providers.transport import SendProgress
 from scenecall.wire import Answer, RouteRequest
@@ -121,7 +123,7 @@ class Attempt:
             if isinstance(reply, Interruption):
                 settlement = reply.settlement(progress.sent)
             else:
-                judgement = await self._request.judge(reply)
+                judgement = await self._judge(reply)
                 reply, settlement = judgement.reply, settling.settlement_of(admitted, judgement)
             record_in_trace(settlement.columns, settlement.cost_nanos)
         columns = settlement.columns | {"latency_ms": round(seconds * 1000)}
@@ -129,6 +131,15 @@ class Attempt:
         proves_silence = admitted.timeout_seconds >= long_enough and not self._heard_text
         report = settling.report_of(admitted, plan.call_id, reply, seconds, proves_silence)
         return reply, replace(settlement, columns=columns), report
+
+    async def _judge(self, reply: Reply) -> Judgement:
+        """Judge a reply. It is paid for, so even a bug in a check must not lose its bill."""
+        try:
+            return await self._request.judge(reply)
+        except Exception as error:
+            detail = storable(f"{type(error).__name__}: {error}")
+            failed = replace(reply, fault=Fault.CHECK_RAISED, detail=detail)
+            return Judgement(failed, Exchange(reply.text, reply.reasoning))
 
     async def _send(
         self, admitted: AdmittedAttempt, progress: SendProgress

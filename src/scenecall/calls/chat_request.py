@@ -1,4 +1,4 @@
-"""A chat as a paid request: its messages, its worst case, and the judging of its answer."""
+"""A chat as a paid request: its messages, its worst case, and the reading of its reply."""
 
 import json
 import time
@@ -9,31 +9,28 @@ from typing import Any, cast
 
 from pydantic import BaseModel
 
+from scenecall.calls.chat_judging import invalid, judge_answer
 from scenecall.calls.paid_request import Judgement
-from scenecall.content import schemas, tools
+from scenecall.content import schemas
+from scenecall.content.markup import AnswerStream, Markup
 from scenecall.content.messages import Message
 from scenecall.content.work_limits import OverLimit, run_in_own_thread
-from scenecall.contract.requests import payload_size
-from scenecall.errors import InvalidOutput, Unavailable
+from scenecall.errors import Unavailable
 from scenecall.ledger import attempts, call_requests
 from scenecall.ledger.attempts import Exchange
 from scenecall.ledger.call_requests import Content
 from scenecall.ledger.database import Transaction
-from scenecall.ledger.tables import Outcome
 from scenecall.providers.chat.bodies import ChatParameters, request_body
 from scenecall.providers.chat.completions import read_completion
 from scenecall.providers.chat.streams import StreamReader
-from scenecall.providers.faults import Fault
 from scenecall.providers.replies import Reply, ReplyReader, WholeBodyReader
 from scenecall.providers.routes import Route
 from scenecall.providers.usage import Usage
-from scenecall.wire import MAX_PAYLOAD_BYTES, RouteRequest
+from scenecall.wire import RouteRequest
 
 MAX_JUDGING_SECONDS = 60
 MIN_JUDGING_SECONDS = 5
 """A reply that came just before the deadline is paid for, and is still worth judging."""
-
-_CORRECTION = "That answer was rejected: {}\nReply again with only the corrected json."
 
 
 class ChatRequest:
@@ -81,10 +78,13 @@ class ChatRequest:
     def reader(self, route: Route, on_text: Callable[[str], None] | None) -> ReplyReader:
         if on_text is None:
             return WholeBodyReader(route.profile, read_completion)
-        return StreamReader(route.profile, on_text)
+        markup = Markup(self._content.messages, bool(self._content.tools))
+        return StreamReader(route.profile, AnswerStream(markup, on_text).add)
 
     async def judge(self, reply: Reply) -> Judgement:
-        judge = partial(judge_answer, reply, self._content, self._output_model)
+        judge = partial(
+            judge_answer, reply, self._content, self._output_model, self._plan.tool_choice
+        )
         if not (self._content.output_schema or self._content.tools):
             return judge()
         left = self._plan.started_at + self._plan.deadline_seconds - time.time()
@@ -92,44 +92,7 @@ class ChatRequest:
         try:
             return await run_in_own_thread(judge, seconds)
         except OverLimit as error:
-            return _invalid(
-                reply, Exchange(reply.text, reply.reasoning, []), f"validating it {error}"
-            )
-
-
-def judge_answer(reply: Reply, content: Content, model: type[BaseModel] | None) -> Judgement:
-    """Check a chat's reply against the schema and the tools that its request offered."""
-    schema = content.output_schema
-    tool_calls = list(reply.tool_calls) if content.tools else []
-    # The size also bounds the time that checking may take.
-    if content.tools and tool_calls and payload_size(tool_calls) <= MAX_PAYLOAD_BYTES:
-        checked = zip(tool_calls, tools.problems_with(tool_calls, content.tools), strict=True)
-        tool_calls = [call | {"problem": problem} for call, problem in checked]
-    if not (reply.fault or reply.text.strip() or tool_calls or reply.finish_reason == "length"):
-        reply = replace(reply, fault=Fault.EMPTY)
-    if payload_size([reply.text, tool_calls]) > MAX_PAYLOAD_BYTES:
-        reply = replace(reply, fault=Fault.OVERSIZED, detail=f"over {MAX_PAYLOAD_BYTES:,} bytes")
-    exchange = Exchange(reply.text, reply.reasoning, tool_calls)
-
-    if reply.fault is not None:
-        return Judgement(reply, exchange)
-    if reply.finish_reason == "length":
-        if schema is None and reply.text.strip() and not tool_calls:
-            return Judgement(reply, exchange, Outcome.TRUNCATED)
-        problem = "the answer was cut at the output cap; raise max_output_tokens"
-        return Judgement(reply, exchange, Outcome.TRUNCATED, problem)
-    if schema is None or tool_calls:
-        return Judgement(reply, exchange)
-    try:
-        start, end = schemas.find_valid_json(reply.text, schema, model)
-    except InvalidOutput as why:
-        return _invalid(reply, exchange, str(why))
-    return Judgement(reply, replace(exchange, output_start=start, output_end=end))
-
-
-def _invalid(reply: Reply, exchange: Exchange, why: str) -> Judgement:
-    exchange = replace(exchange, correction=_CORRECTION.format(why))
-    return Judgement(reply, exchange, Outcome.INVALID_OUTPUT, f"the answer was invalid: {why}")
+            return invalid(reply, Exchange(reply.text, reply.reasoning), f"validating it {error}")
 
 
 def _registered_model(name: str | None) -> type[BaseModel] | None:

@@ -45,11 +45,12 @@ def recorded_answer(tx: Transaction, call: Row, exchange: Exchange | None = None
         prompt_id=row.prompt_id,
         prompt_version=row.prompt_version,
         variant=row.variant,
-        tool_calls=[ToolCall(**call) for call in exchange.tool_calls],
+        tool_calls=_tool_calls(exchange),
         attempts=len(rows),
         cost_nanos=cost_of(rows),
         currency=row.currency,
         output_span=None if start is None or end is None else [start, end],
+        output_is_bare=bool(exchange.output_is_bare),
         truncated=row.outcome == Outcome.TRUNCATED,
         served_model=row.served_model,
         filing_number=row.filing_number,
@@ -57,6 +58,15 @@ def recorded_answer(tx: Transaction, call: Row, exchange: Exchange | None = None
         cached_input_tokens=row.cached_input_tokens if counted else None,
         output_tokens=row.output_tokens if counted else None,
     )
+
+
+def _tool_calls(exchange: Exchange) -> list[ToolCall]:
+    fields = exchange.provider_fields.get("tool_calls", {}) if exchange.provider_fields else {}
+    extras = (fields.get(call["id"], {}).get("extra_content") for call in exchange.tool_calls)
+    return [
+        ToolCall(**call, extra_content=extra if isinstance(extra, dict) else None)
+        for call, extra in zip(exchange.tool_calls, extras, strict=True)
+    ]
 
 
 def cost_of(rows: Sequence[Row]) -> int:
@@ -77,6 +87,9 @@ def final_error(route_request: RouteRequest, own_rows: Sequence[Row]) -> SceneEr
     for row in own_rows:
         if row.error_class == Fault.OVERSIZED:
             return errors.AnswerTooLarge(f"{route_request.route}: {row.error_message}")
+        if row.error_class == Fault.CHECK_RAISED:  # Another answer would meet the same bug.
+            cause = errors.InvalidOutput(row.error_message)
+            return errors.RoutesExhausted.of({route_request.route: cause})
         another_key_may_do = row.error_class in ACCOUNT and row.api_key_name
         passes = row.error_class in (*RETRIED, Fault.RATE_LIMITED) or another_key_may_do
         if row.outcome in FINAL_OUTCOMES and not passes:

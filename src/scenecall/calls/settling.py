@@ -34,6 +34,7 @@ _OUTCOMES = {
     Fault.TIMEOUT: Outcome.TIMEOUT,
     Fault.MODERATION: Outcome.CONTENT_REFUSED,
     Fault.OVERSIZED: Outcome.INVALID_OUTPUT,
+    Fault.CHECK_RAISED: Outcome.INVALID_OUTPUT,
 }
 
 

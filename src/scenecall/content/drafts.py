@@ -3,12 +3,10 @@
 It has no setting for its regular expressions, so its keywords run here as private copies.
 """
 
-import contextlib
 import functools
 import importlib
-import re
 from collections.abc import Hashable, Iterator
-from datetime import datetime
+from fractions import Fraction
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,10 +16,6 @@ from jsonschema import Draft202012Validator, FormatChecker, ValidationError, val
 from scenecall.content import patterns
 from scenecall.content.module_copies import copy_module
 from scenecall.content.work_limits import checkpoint
-
-_DATE_TIME = re.compile(
-    r"(\d{4}-\d\d-\d\d)(?:[Tt _](\d\d:\d\d(?::\d\d)?)(.*))?", re.ASCII | re.DOTALL
-)
 
 
 def validator_class(schema: Any) -> Any:
@@ -57,7 +51,6 @@ def _formats(draft: Any) -> FormatChecker:
     formats = FormatChecker([])
     formats.checkers.update(draft.FORMAT_CHECKER.checkers)
     formats.checks("regex", raises=ValueError)(_is_pattern)
-    formats.checks("date-time")(_is_date_time)
     return formats
 
 
@@ -72,16 +65,10 @@ def _is_pattern(value: object) -> bool:
     return not isinstance(value, str) or bool(patterns.compile_pattern(value))
 
 
-def _is_date_time(value: object) -> bool:
-    """Return whether it is an ISO date. As in pydantic, it needs no time and no offset."""
-    if not isinstance(value, str):
-        return True
-    if match := _DATE_TIME.fullmatch(value):
-        date, clock, rest = match[1], match[2] or "00:00", match[3] or ""
-        clock = clock[:5] if clock[5:] == ":60" else clock  # A leap second.
-        with contextlib.suppress(ValueError):
-            return bool(datetime.fromisoformat(f"{date}T{clock}{rest.upper()}"))
-    return False
+def _multiple_of(validator: Any, step: Any, value: Any, _: Any) -> Iterator[ValidationError]:
+    """Divide the numbers as they are written. In floats, 19.99 is no multiple of 0.01."""
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield _shortened(ValidationError(f"{value!r} is not a multiple of {step}"))
 
 
 def _shortened(error: ValidationError) -> ValidationError:
@@ -138,6 +125,7 @@ def _copy_keywords() -> dict[str, dict[str, Any]]:
     for name in ("find_evaluated_item_indexes_by_schema", "find_evaluated_property_keys_by_schema"):
         keywords[name] = utils[name] = _as_set(utils[name])
         legacy[name] = _as_set(legacy[name])
+    keywords["multipleOf"] = _multiple_of
     keywords |= {"uniq": _are_unique, "find_additional_properties": _additional_properties}
     return copies
 

@@ -1,7 +1,7 @@
 """Chat messages in OpenAI's shape, and two ways to count their tokens without a tokenizer."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
 # What a chat template may add around each message, and once to the request.
@@ -15,6 +15,16 @@ MAX_FILLER_BYTES = 64
 Part = dict[str, Any]
 
 
+class ProviderFields(TypedDict):
+    """What only the route that wrote a turn with tool calls can read, and may want back."""
+
+    reasoning_in: str
+    """The field that held the turn's reasoning, or "content", or "nowhere"."""
+    message: NotRequired[dict[str, Any]]
+    tool_calls: NotRequired[dict[str, dict[str, Any]]]
+    """By the tool call's id."""
+
+
 class Message(TypedDict):
     role: str
     content: str | list[Part]
@@ -23,7 +33,9 @@ class Message(TypedDict):
     tool_call_id: NotRequired[str]
     reasoning_content: NotRequired[str]
     provider: NotRequired[str]
-    """Who wrote an assistant's turn. It is never sent."""
+    model: NotRequired[str]
+    """With `provider`, who wrote an assistant's turn. Neither is sent."""
+    provider_fields: NotRequired[ProviderFields]
 
 
 def text_part(text: str) -> Part:
@@ -53,11 +65,23 @@ def image_urls(messages: Sequence[Message]) -> list[str]:
 
 
 def texts(messages: Sequence[Message]) -> Iterator[str]:
-    """Yield all the text that a provider may bill for."""
+    """Yield all the text that a provider may bill for, apart from its own opaque fields."""
     for message in messages:
         yield text_of(message) + message.get("reasoning_content", "")
         if "tool_calls" in message or "tool_call_id" in message:
-            yield f"{message.get('tool_calls', '')}{message.get('tool_call_id', '')}"
+            calls = [
+                {key: value for key, value in call.items() if key != "extra_content"}
+                for call in message.get("tool_calls", ())
+            ]
+            yield f"{calls or ''}{message.get('tool_call_id', '')}"
+
+
+def _opaque_bytes(message: Message) -> int:
+    """Return the size of the fields that may hold reasoning in a form that we cannot read."""
+    fields: Mapping[str, Any] = message.get("provider_fields", {})
+    opaque = [fields.get("message"), fields.get("tool_calls")]
+    opaque += [call.get("extra_content") for call in message.get("tool_calls", ())]
+    return sum(len(str(value).encode()) for value in opaque if value)
 
 
 def estimate_tokens(text: str) -> int:
@@ -78,4 +102,5 @@ def token_upper_bound(messages: Sequence[Message], tools: str | None = None) -> 
     framing = _REQUEST_FRAMING + (_TOOL_INSTRUCTIONS + len(tools.encode()) if tools else 0)
     if tools:
         framing += MAX_FILLER_BYTES * sum(message["role"] == "assistant" for message in messages)
+    framing += sum(map(_opaque_bytes, messages))
     return framing + sum(_MESSAGE_FRAMING + len(text.encode()) for text in texts(messages))

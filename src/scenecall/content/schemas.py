@@ -1,9 +1,8 @@
-"""Output schemas: what the model is told, and how its answer is judged."""
+"""Output schemas: what the model is told, and what is wrong with a value."""
 
 import functools
 import itertools
 import json
-import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -14,13 +13,12 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012, specification_with
 
 from scenecall.content import drafts
-from scenecall.content.answers import Span, find_json, parse_json
+from scenecall.content.formats import answer_formats
 from scenecall.content.work_limits import OverLimit, checkpoint, seconds_for, time_limit
-from scenecall.errors import ConfigError, InvalidOutput
-from scenecall.helpers.text import shorten, storable, storable_json
+from scenecall.errors import ConfigError
+from scenecall.helpers.text import shorten, storable_json
 
 MAX_SCHEMA_PARTS = 20_000
-MAX_PROBLEM_CHARACTERS = 1000
 INSTRUCTIONS = "Reply with one json value and nothing else. It must match this JSON Schema:\n"
 
 _PROBLEMS_SHOWN = 5
@@ -92,10 +90,11 @@ def count_parts(value: Any) -> int:
 
 
 @functools.lru_cache(maxsize=256)
-def compile_schema(text: str) -> Callable[[Any], list[str]]:
+def compile_schema(text: str, *, for_input: bool = False) -> Callable[[Any], list[str]]:
     """Return a function that lists a value's problems. Raise ValueError for a bad schema.
 
     Call that function inside a `time_limit`. It raises OverLimit, and nothing else.
+    An input has fewer of its formats checked, since a caller cannot be asked again.
     """
     schema = _parse_schema(text)
     if (parts := count_parts(schema)) > MAX_SCHEMA_PARTS:
@@ -107,7 +106,8 @@ def compile_schema(text: str) -> Callable[[Any], list[str]]:
     except OverLimit as error:
         raise ValueError(f"checking it {error}") from None
     # With an empty registry, no $ref is ever fetched.
-    validator = cls(schema, registry=Registry(), format_checker=cls.FORMAT_CHECKER)
+    formats = cls.FORMAT_CHECKER if for_input else answer_formats(cls.FORMAT_CHECKER)
+    validator = cls(schema, registry=Registry(), format_checker=formats)
 
     def problems(value: Any) -> list[str]:
         try:
@@ -117,7 +117,7 @@ def compile_schema(text: str) -> Callable[[Any], list[str]]:
         except OverLimit:
             raise
         except Exception as error:
-            return [_raised(error)]
+            return [raised_problem(error)]
 
     return problems
 
@@ -168,7 +168,7 @@ def _resolve_references(resource: Any, resolver: Any, targets: tuple[type, ...])
         _resolve_references(part, resolver.in_subresource(part), targets)
 
 
-def _raised(error: Exception) -> str:
+def raised_problem(error: BaseException) -> str:
     """Word a validator's bug as a problem. The answer is paid for, and must not lose its row."""
     return f"validating it raised {type(error).__name__}: {shorten(str(error), 500)}"
 
@@ -178,47 +178,3 @@ def model_problems(error: ValidationError) -> list[str]:
         f"{'.'.join(map(str, ['$', *problem['loc']]))}: {shorten(problem['msg'], 180)}"
         for problem in error.errors()[:_PROBLEMS_SHOWN]
     ]
-
-
-def find_valid_json(answer: str, schema: str, model: type[BaseModel] | None = None) -> Span:
-    """Return the span of the answer's one valid JSON value, or raise InvalidOutput."""
-    try:
-        with time_limit(seconds_for(len(answer))):  # For all of its candidates together.
-            return _only_valid_span(answer, schema, model)
-    except OverLimit as error:
-        raise InvalidOutput(f"checking it against the schema {error}") from None
-
-
-def _only_valid_span(answer: str, schema: str, model: type[BaseModel] | None) -> Span:
-    judged: dict[str, list[str]] = {}
-    for spans in find_json(answer):
-        candidates = {answer[start:end]: (start, end) for start, end in spans}
-        judged |= {text: _problems(text, schema, model) for text in candidates.keys() - judged}
-        valid = [span for text, span in candidates.items() if not judged[text]]
-        if len(valid) == 1:
-            return valid[0]
-        if valid:
-            raise InvalidOutput("it holds more than one JSON value")
-    # Of the parts that look like JSON, the longest is the one that the model meant.
-    meant = max(judged, key=lambda text: (text.startswith(("{", "[")), len(text), text))
-    raise InvalidOutput(shorten(storable("; ".join(judged[meant])), MAX_PROBLEM_CHARACTERS))
-
-
-def _problems(text: str, schema: str, model: type[BaseModel] | None) -> list[str]:
-    checkpoint()
-    try:
-        value = parse_json(text)
-    except ValueError as error:
-        return [f"it is not valid JSON ({error})"]
-    try:
-        if model is None:
-            return compile_schema(schema)(value)
-        with time_limit(math.inf):  # The user's own code may take its time.
-            model.model_validate_json(text)
-    except ValidationError as error:
-        return model_problems(error)
-    except OverLimit:
-        raise
-    except Exception as error:
-        return [_raised(error)]
-    return []

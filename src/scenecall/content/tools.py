@@ -22,6 +22,7 @@ from scenecall.wire import AgentTool
 MAX_TOOLS = 128
 MAX_RESULT_CHARACTERS = 120_000
 """For a step's results together, which must fit one payload at twelve bytes a character."""
+BAD_ARGUMENTS = "The arguments are not valid JSON"
 
 _QUICK_PARTS, _QUICK_CHARACTERS = 300, 30_000
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -120,9 +121,12 @@ def _problem_with(name: str, arguments: str, parameters: Mapping[str, str]) -> s
         return f"There is no tool '{shorten(name, 80)}'. The tools are: {', '.join(parameters)}."
     try:
         checkpoint()
-        found = schemas.compile_schema(parameters[name])(parse_json(arguments))
+        if not isinstance(value := parse_json(arguments), dict):
+            raise ValueError("they must be one object")
+        found = schemas.compile_schema(parameters[name])(value)
     except (ValueError, RecursionError) as error:
-        return f"The arguments are not valid JSON: {error}"
+        # They are quoted because the history will hold {} in their place.
+        return f"{BAD_ARGUMENTS}: {error}. They were: {shorten(arguments, 500)}"
     except OverLimit as error:
         return f"Checking the arguments against the schema {error}."
     return f"The arguments are wrong: {storable('; '.join(found))}" if found else None

@@ -57,6 +57,7 @@ class _ToolCall(_Strict):
     id: _Label
     type: Literal["function"] = "function"
     function: _Function
+    extra_content: dict[str, JsonValue] | None = Field(None, exclude_if=lambda given: not given)
 
 
 class _Message(_Strict):

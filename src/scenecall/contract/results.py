@@ -1,5 +1,6 @@
 """What comes back from a call."""
 
+import json
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Generic, Literal, TypeVar
@@ -90,6 +91,8 @@ def build_result(
 
 def _output(answer: Answer, output_type: type[BaseModel] | None) -> Any:
     text = answer.text[slice(*answer.output_span)] if answer.output_span else answer.text
+    if answer.output_is_bare:
+        text = json.dumps(text)
     if output_type is None:
         return parse_json(text) if answer.output_span else None
     try:

@@ -1,13 +1,13 @@
 """The rows of `ob_ai_call`, and the money that moves as they open and close."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from typing import Any
 
 import sqlalchemy as sa
 
-from scenecall.content.messages import Message
+from scenecall.content.messages import Message, ProviderFields
 from scenecall.ledger import breaker, budget, call_requests
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import IS_PENDING, Outcome, attempts, exchanges
@@ -48,6 +48,8 @@ class Exchange:
     """The message with which a re-ask tells the model what was wrong."""
     output_start: int | None = None
     output_end: int | None = None
+    output_is_bare: bool | None = None
+    provider_fields: ProviderFields | None = None
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,7 @@ def of_call(tx: Transaction, call_id: str) -> Sequence[Row]:
 
 def exchange(tx: Transaction, call_id: str, attempt: int) -> Exchange | None:
     c = exchanges.c
-    query = sa.select(
-        c.answer, c.reasoning, c.tool_calls, c.correction, c.output_start, c.output_end
-    )
+    query = sa.select(*(c[each.name] for each in fields(Exchange)))
     row = tx.execute(query.where(c.call_id == call_id, c.attempt == attempt)).one_or_none()
     return Exchange(*row) if row else None
 
@@ -88,8 +88,10 @@ def follow_up(tx: Transaction, call_id: str, route_index: int, reask: int) -> li
     said = exchange(tx, call_id, last.attempt) if last else None
     if said is None or said.correction is None:
         return []
+    # Tool calls would each need a result, and some servers refuse an empty turn.
+    called = ", ".join(call["name"] for call in said.tool_calls[:10])
     return [
-        Message(role="assistant", content=said.answer),
+        Message(role="assistant", content=said.answer if said.answer.strip() else f"[{called}]"),
         Message(role="user", content=said.correction),
     ]
 

@@ -37,8 +37,9 @@ def turns(tx: Transaction, reference: str, with_reasoning: bool) -> list[Message
     )
     answering = (attempts.c.call_id == r.call_id) & (attempts.c.attempt == r.answer_attempt)
     query = (
-        sa.select(r.messages, r.examples, r.erased_at, attempts.c.provider)
+        sa.select(r.messages, r.examples, r.erased_at, attempts.c.provider, attempts.c.model)
         .add_columns(exchange.answer, exchange.reasoning, exchange.tool_calls)
+        .add_columns(exchange.provider_fields)
         .join_from(chain, requests, r.call_id == chain.c.call_id)
         .join(attempts, answering)
         .outerjoin(
@@ -71,7 +72,7 @@ def _without_broken_tool_turns(messages: list[Message]) -> list[Message]:
 
 
 def _answer(row: Row, with_reasoning: bool) -> Message:
-    message = Message(role="assistant", content=row.answer, provider=row.provider)
+    message = Message(role="assistant", content=row.answer, provider=row.provider, model=row.model)
     if row.tool_calls:
         message["tool_calls"] = [
             {
@@ -81,6 +82,8 @@ def _answer(row: Row, with_reasoning: bool) -> Message:
             }
             for call in row.tool_calls
         ]
-    if with_reasoning and row.reasoning:
+    if row.provider_fields:
+        message["provider_fields"] = row.provider_fields
+    if row.reasoning and (with_reasoning or row.tool_calls):
         message["reasoning_content"] = row.reasoning
     return message

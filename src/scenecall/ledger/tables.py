@@ -200,6 +200,8 @@ exchanges = Table(
     Column("correction", Text),
     Column("output_start", Integer),
     Column("output_end", Integer),
+    Column("output_is_bare", Boolean),
+    Column("provider_fields", JSON(none_as_null=True)),
 )
 
 budgets = Table(

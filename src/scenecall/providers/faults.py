@@ -21,6 +21,8 @@ class Fault(StrEnum):
     TOO_LONG = "context_too_long"
     MODERATION = "moderation"
     OVERSIZED = "answer_too_large"
+    GARBLED = "garbled_answer"
+    CHECK_RAISED = "check_raised"
 
 
 RETRIED = frozenset(
@@ -32,6 +34,7 @@ RETRIED = frozenset(
         Fault.MALFORMED,
         Fault.EMPTY,
         Fault.CUT,
+        Fault.GARBLED,
     }
 )
 """Each uses one of the route's tries. A 429 is retried too, but it is no fault and uses none."""
@@ -55,4 +58,6 @@ IN_WORDS = {
     Fault.TOO_LONG: "the input is too long for the model",
     Fault.MODERATION: "the provider's moderation refused the content",
     Fault.OVERSIZED: "the answer is too large",
+    Fault.GARBLED: "the model's answer was garbled",
+    Fault.CHECK_RAISED: "the code that checks the answer raised an exception",
 }

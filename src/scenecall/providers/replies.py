@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, Protocol
 
+from scenecall.content.messages import ProviderFields
 from scenecall.helpers.text import shorten, storable
 from scenecall.providers.faults import IN_WORDS, Fault
 from scenecall.providers.profile import Profile
@@ -26,6 +27,7 @@ class Reply:
     reasoning: str = ""
     tool_calls: Sequence[dict[str, Any]] = ()
     """Each has an `id`, a `name`, and `arguments` as JSON text."""
+    provider_fields: ProviderFields | None = None
     finish_reason: str | None = None
     usage: Usage | None = None
     status: int | None = None

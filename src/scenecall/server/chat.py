@@ -10,6 +10,7 @@ from fastapi import APIRouter, Header
 from fastapi.responses import JSONResponse, Response
 
 from scenecall.client.call_handle import CallHandle
+from scenecall.content.markup import END_THINK
 from scenecall.contract.results import CallResult, StreamEvent
 from scenecall.errors import ProviderError, SceneError
 from scenecall.helpers.text import json_text
@@ -98,12 +99,14 @@ async def _chunks(
         return sse.event(head | {"object": "chat.completion.chunk", "choices": choices, **more})
 
     yield chunk({"role": "assistant", "content": ""})
+    attempt = event.attempt
     try:
         async with contextlib.aclosing(rest):
             while event.result is None:
-                if event.kind == "reset":
+                if event.kind == "reset" and event.attempt != attempt:
                     raise _broken_stream_error(head["id"])
-                yield chunk({"content": event.text})
+                # An attempt resets itself when its text turns out to have been reasoning.
+                yield chunk({"content": event.text if event.kind == "text" else f"{END_THINK}\n\n"})
                 event = await anext(rest)
     except SceneError as error:
         yield sse.event({"error": problems.describe(error).model_dump()})
@@ -133,6 +136,7 @@ def _content(result: CallResult[Any]) -> str:
 def _tool_calls(result: CallResult[Any]) -> dict[str, Any]:
     calls = [
         {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+        | ({"extra_content": c.extra_content} if c.extra_content else {})
         for c in result.tool_calls
     ]
     return {"tool_calls": calls} if calls else {}

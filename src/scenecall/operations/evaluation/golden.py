@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
-from scenecall.content import patterns, schemas
+from scenecall.content import outputs, patterns, schemas
 from scenecall.content.answers import parse_json
 from scenecall.content.work_limits import OverLimit
 from scenecall.contract.results import CallResult
@@ -88,11 +88,12 @@ class Expectation(Section):
 
     def _json_failures(self, text: str) -> Iterator[str]:
         try:
-            span = schemas.find_valid_json(text, schemas.schema_text(self.schema_ or {}))
+            output = outputs.find_output(text, schemas.schema_text(self.schema_ or {}))
         except InvalidOutput as problem:
             yield f"is not the JSON expected: {problem}"
             return
-        value = parse_json(text[slice(*span)])
+        value = text[output.start : output.end]
+        value = value if output.is_bare else parse_json(value)
         for path, expected in self.fields.items():
             found = _field(value, path)
             if found is _ABSENT:

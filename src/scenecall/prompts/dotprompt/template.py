@@ -45,7 +45,9 @@ class DotpromptTemplate:
             key: _wrap_helper_for_probe(helper) for key, helper in helpers.items()
         }
         schema = frontmatter.input_schema
-        self._problems = schemas.compile_schema(schemas.schema_text(schema)) if schema else None
+        self._problems = (
+            schemas.compile_schema(schemas.schema_text(schema), for_input=True) if schema else None
+        )
         try:
             with time_limit(seconds_for(0)):
                 self.system = self._probe(frontmatter.defaults)

@@ -6,7 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from scenecall.helpers.text import storable
-from scenecall.providers.chat.completions import read_completion
+from scenecall.providers.chat import endings
+from scenecall.providers.chat.completions import (
+    MESSAGE_FIELDS_SENT_BACK,
+    REASONING_FIELDS,
+    read_completion,
+    text_parts,
+)
+from scenecall.providers.chat.streamed_tool_calls import StreamedToolCalls
 from scenecall.providers.faults import Fault
 from scenecall.providers.profile import Profile
 from scenecall.providers.replies import Reply
@@ -19,9 +26,11 @@ class StreamReader:
         self._unfinished_line = bytearray()
         self._other_lines = bytearray()
         self._completion: dict[str, Any] = {}
-        self._texts: dict[str, list[str]] = {"content": [], "reasoning_content": [], "refusal": []}
-        self._tool_calls: dict[str, dict[str, Any]] = {}
-        self._finish_reason: Any = None
+        self._content: list[dict[str, str]] = []
+        self._texts: dict[str, list[str]] = {name: [] for name in (*REASONING_FIELDS, "refusal")}
+        self._fields_sent_back: dict[str, Any] = {}
+        self._tool_calls = StreamedToolCalls()
+        self._finish_reason: str | None = None
         self._chunks = 0
         self._garbled = False
 
@@ -39,13 +48,8 @@ class StreamReader:
             if not self._chunks or plain.fault not in (None, Fault.MALFORMED):
                 return plain
         message: dict[str, Any] = {key: "".join(parts) for key, parts in self._texts.items()}
-        message["tool_calls"] = [
-            {
-                "id": call["id"],
-                "function": {"name": call["name"], "arguments": "".join(call["parts"])},
-            }
-            for call in self._tool_calls.values()
-        ]
+        message |= self._fields_sent_back
+        message |= {"content": self._content, "tool_calls": self._tool_calls.whole()}
         choices = [{"message": message, "finish_reason": self._finish_reason}]
         body = json.dumps(self._completion | {"choices": choices}).encode()
         reply = read_completion(self._profile, status, headers, body)
@@ -71,23 +75,36 @@ class StreamReader:
         for key in ("id", "request_id", "model", "usage", "error"):
             if value := value_at(chunk, key):
                 self._completion[key] = value
-        self._finish_reason = value_at(chunk, "choices", 0, "finish_reason") or self._finish_reason
-        delta = value_at(chunk, "choices", 0, "delta")
-        for key, parts in self._texts.items():
-            if isinstance(text := value_at(delta, key), str) and text:
-                parts.append(text)
-                if key == "content":
-                    self._on_text(storable(text))
-        pieces = value_at(delta, "tool_calls")
-        for piece in pieces if isinstance(pieces, list) else ():
-            self._tool_piece(piece)
+        choice = value_at(chunk, "choices", 0)
+        if (usage := value_at(choice, "usage")) and not value_at(chunk, "usage"):
+            self._completion["usage"] = usage
+        # A gateway may add a "stop" of its own after the model's ending.
+        if endings.is_whole(self._finish_reason):
+            reason = endings.finish_reason(value_at(choice, "finish_reason"))
+            self._finish_reason = reason or self._finish_reason
+        if isinstance(delta := value_at(choice, "delta"), dict):
+            self._delta(delta)
 
-    def _tool_piece(self, piece: Any) -> None:
-        index = value_at(piece, "index")
-        if index is None:  # Then a new id starts a new call.
-            index = value_at(piece, "id") or next(reversed(self._tool_calls), 0)
-        call = self._tool_calls.setdefault(str(index), {"id": None, "name": None, "parts": []})
-        call["id"] = call["id"] or value_at(piece, "id")
-        call["name"] = call["name"] or value_at(piece, "function", "name")
-        if (arguments := value_at(piece, "function", "arguments")) is not None:
-            call["parts"].append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+    def _delta(self, delta: dict[str, Any]) -> None:
+        for kind, text in text_parts(delta.get("content")):
+            if text:
+                self._content.append({"type": "text" if kind == "content" else kind, "text": text})
+            if text and kind == "content":
+                self._on_text(storable(text))
+        for name, parts in self._texts.items():
+            if isinstance(piece := delta.get(name), str):
+                parts.append(piece)
+        for name in MESSAGE_FIELDS_SENT_BACK:
+            if value := delta.get(name):
+                self._fields_sent_back[name] = _joined(self._fields_sent_back.get(name), value)
+        pieces = delta.get("tool_calls")
+        for piece in pieces if isinstance(pieces, list) else ():
+            self._tool_calls.add(piece)
+
+
+def _joined(earlier: Any, later: Any) -> Any:
+    """Return a streamed field so far. A list comes in pieces, and anything else comes whole."""
+    if isinstance(earlier, list) and isinstance(later, list):
+        earlier.extend(later)
+        return earlier
+    return later

@@ -1,4 +1,4 @@
-"""Add learned limits, the queue, and breakers that adapt.
+"""Add learned limits, the queue, breakers that adapt, and more of each reply.
 
 Every new column may be null, so workers of the release before can finish their calls.
 """
@@ -20,6 +20,7 @@ _NEW_COLUMNS: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
         "activity_attempt": sa.Integer(),
     },
     "ob_ai_request": {"key_taken_from": sa.Text()},
+    "ob_ai_exchange": {"output_is_bare": sa.Boolean(), "provider_fields": sa.JSON()},
     "ob_ai_breaker": {
         "cause": sa.Text(),
         "caller": sa.Text(),
