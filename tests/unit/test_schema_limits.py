@@ -76,7 +76,7 @@ def test_an_answers_candidates_share_one_limit():
 def test_tool_calls_share_one_limit():
     offered = tools.tools_text([{"name": "t", "parameters": bomb()}])
     found = tools.problems_with([{"name": "t", "arguments": "{}"}] * 1000, offered)
-    assert all("limit of 1.1 s" in problem for problem in found)
+    assert all("limit of 1.2 s" in problem for problem in found)
 
 
 def test_a_long_list_of_objects_is_checked_for_duplicates():
