@@ -100,6 +100,10 @@ class ProviderNotFiled(RouteFailed):
     """The model is not in its provider's `filed_models`. Nothing was sent."""
 
 
+class RouteLeftOut(RouteFailed):
+    """The route would have refused the request, as for an image. Nothing was sent."""
+
+
 class BreakerOpen(RouteFailed):
     """The breaker of the provider, or of its model, is open. Nothing was sent."""
 
@@ -121,7 +125,10 @@ class AttemptLimitReached(RouteFailed):
 
 
 class RoutesExhausted(SceneError):
-    """Every route failed. `causes` says why, by route, in the order they were tried."""
+    """Every route failed. `causes` says why, by route, in the order they were tried.
+
+    Routes that were left out come last.
+    """
 
     def __init__(self, message: str, causes: Mapping[str, SceneError] | None = None) -> None:
         super().__init__(message)

@@ -182,6 +182,10 @@ class Plan(AttemptOptions):
     attempts_per_route_is_set: bool = True
     max_attempts_is_set: bool = True
     """A limit that the config sets is kept exactly. A default one gives way in bad weather."""
+    routes_left_out: dict[str, str] = field(default_factory=dict)
+    """The scene's routes that would refuse this request, each with the reason."""
+    tool_filler_tokens: int = 0
+    """The most input that is added for a route which needs every part of a tool."""
 
     @property
     def longest_pause_seconds(self) -> float:

@@ -1,6 +1,6 @@
 import pytest
 
-from scenecall import InvalidInput
+from scenecall import InvalidInput, RouteLeftOut, RoutesExhausted
 from scenecall.ledger import tables
 from scenecall.testing import Reply, failure
 from tests.deployment import DEEPSEEK, FLAT, GLM, histories, history_bytes
@@ -130,6 +130,11 @@ async def test_a_tool_is_forced_only_on_a_route_that_can(deployment, glm_filed):
     )
     with pytest.raises(InvalidInput, match="cannot force"):
         await scenes.call("ask", {"text": "x"}, model=GLM, **forced)
+
+    deployment.simulator.always(failure("bad_request"))
+    with pytest.raises(RoutesExhausted, match=f"{GLM}: RouteLeftOut: .* cannot force") as raised:
+        await scenes.call("ask", {"text": "x"}, **forced)
+    assert isinstance(raised.value.causes[GLM], RouteLeftOut)
 
 
 async def test_results_must_match_the_calls_before_anything_is_sent(deployment, simulator):

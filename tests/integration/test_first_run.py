@@ -45,6 +45,7 @@ def test_init_then_call_then_read_the_ledger(project, simulator, monkeypatch):
 
     assert first.keys() >= {"text", "output", "call_id", "cost", "provider", "model", "attempts"}
     assert first["call_id"] in again.stderr and len(simulator.requests) == 1
+    assert again.stderr.count("may charge more") == 1  # The address is not DeepSeek's own.
     assert "\\u001b[2J [bold]" in again.stdout
     assert Decimal(first["cost"]) == simulator.bill
     assert [row["call_id"] for row in as_json("calls")] == [first["call_id"]]

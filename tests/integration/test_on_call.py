@@ -162,6 +162,7 @@ async def test_doctor_names_each_fault_and_its_fix(deployment, tmp_path):
         done = await deployment.cli("doctor", "--json", **environment)
         found = {c["name"]: c["detail"] for c in json.loads(done.stdout) if c["state"] == "failed"}
         assert done.returncode == bool(found)
+        assert "config" in found or "may charge more" in done.stdout  # The address is not its own.
         return found
 
     assert "scenecall worker" in (await failed())["workers"]

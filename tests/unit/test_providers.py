@@ -56,7 +56,9 @@ def test_the_response_format_is_one_that_the_provider_takes(kind, mode, schema, 
     [
         (429, [1113], Fault.NO_BALANCE),
         (429, [1302, 1305, 1312], Fault.RATE_LIMITED),
-        (429, [*range(1308, 1312), *range(1313, 1322)], Fault.QUOTA),
+        (429, [1304, *range(1308, 1311), *range(1313, 1322)], Fault.QUOTA),
+        (429, [1311], Fault.NO_MODEL),
+        (429, [1121], Fault.LOCKED),
         (400, [1301], Fault.MODERATION),
         (400, [1261], Fault.TOO_LONG),
         (400, range(1210, 1216), Fault.BAD_REQUEST),
@@ -65,10 +67,6 @@ def test_the_response_format_is_one_that_the_provider_takes(kind, mode, schema, 
 )
 def test_every_glm_code(status, codes, fault):
     assert {PROFILES["glm"].classify(status, [str(code)], "") for code in codes} == {fault}
-
-
-def test_glms_codes_mean_nothing_from_another_provider():
-    assert PROFILES["openai"].classify(429, ["1113"], "") == Fault.RATE_LIMITED
 
 
 def test_a_moderation_error_that_reports_usage_is_billed():

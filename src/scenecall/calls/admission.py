@@ -7,7 +7,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -139,7 +139,7 @@ class Admission:
             return rival
 
         health, learned = RouteHealth.read(tx, route, caller), throttle.read(tx, route.name)
-        most = self._worst_case(route)
+        most = self._most_tokens(route)
         tokens = most.input_tokens + most.output_tokens
         limits = list(
             route_limits.limits_of(route, learned.limit(tx.now) if learned else None, tokens)
@@ -221,8 +221,13 @@ class Admission:
             return self._refuse(Outcome.THROTTLED, "it is rate limited, and its queue is too long")
         return Wait(limit.line, limit.need, seconds)
 
+    def _most_tokens(self, route: Route) -> Usage:
+        most = self._worst_case(route)
+        filler = self._plan.tool_filler_tokens if route.profile.needs_whole_tools else 0
+        return replace(most, input_tokens=most.input_tokens + filler)
+
     def _hold_nanos(self, route: Route) -> int:
-        most, seconds = self._worst_case(route), self._plan.attempt_timeout_seconds
+        most, seconds = self._most_tokens(route), self._plan.attempt_timeout_seconds
         return route.price.worst_case(most.input_tokens, most.output_tokens, self._tx.now, seconds)
 
     def _read_budgets(self) -> list[Limit]:

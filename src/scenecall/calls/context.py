@@ -25,6 +25,7 @@ class WorkerContext:
     searchable: bool = False
     waiting_room: WaitingRoom = field(init=False)
     _key_used_at: dict[tuple[str, str], float] = field(default_factory=dict)
+    _warned: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.waiting_room = WaitingRoom(self.database)
@@ -46,6 +47,12 @@ class WorkerContext:
         except ConfigError:
             return None
         return route if route.filed and route.provider in self.transports else None
+
+    def warn_once(self, text: str) -> None:
+        """Log a warning that many calls would repeat."""
+        if text not in self._warned:
+            self._warned.add(text)
+            logger.warning("%s", text)
 
     def require_ledger(self, plan: Plan) -> None:
         if plan.ledger_id != self.ledger_id:

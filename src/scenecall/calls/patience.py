@@ -108,7 +108,8 @@ class Patience:
     def seconds_to_wait_for(self, blocker: Breaker) -> float | None:
         """Return how much longer to wait for a breaker, or None to give the route up."""
         patience = self._plan.patience_seconds
-        if blocker.cause == Health.BAD_KEY:  # A new key needs a restart, so no long wait helps.
+        # A new key or another model needs a restart, so no long wait helps.
+        if blocker.cause in (Health.BAD_KEY, Health.NO_MODEL):
             patience = min(patience, DEFAULT_PATIENCE_SECONDS)
         since = max(self._call.created_at, blocker.opened_at or self._call.created_at)
         left = self._seconds_left(since, patience)

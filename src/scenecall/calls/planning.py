@@ -202,6 +202,7 @@ class Planner:
         request, settings = self._request, scene.settings
         sampling, images = routing.sampling_for(scene, request), len(image_urls(content.messages))
         deadline = deadline_seconds(request, scene)
+        chosen = routing.routing_for(self._context, scene, request, content)
         return Plan(
             call_id=labels.call_id,
             ledger_id=self._context.ledger_id,
@@ -210,7 +211,9 @@ class Planner:
             prompt_version=labels.prompt_version,
             prompt_hash=labels.prompt_hash,
             variant=labels.variant,
-            routes=routing.routes_for(self._context, scene, request, images),
+            routes=chosen.routes,
+            routes_left_out=chosen.left_out,
+            tool_filler_tokens=chosen.tool_filler_tokens,
             critical=settings.critical,
             thinking=settings.thinking,
             temperature=sampling.temperature,

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from scenecall.ledger import breaker, call_requests, throttle, traffic
+from scenecall.ledger import attempts, breaker, call_requests, throttle, traffic
 from scenecall.ledger.breaker import ACCOUNT_FAULTS, Breaker, FixedRule, Health, HealthReport
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.traffic import Target
+from scenecall.providers.faults import ACCOUNT
 from scenecall.providers.routes import Route
 
 KEY_REST_SECONDS = 1
@@ -84,6 +85,8 @@ def fixed_rule(route: Route) -> FixedRule | None:
 def record(tx: Transaction, report: RouteReport) -> None:
     """Update the route's breakers and its throttle. Call this before the attempt is settled."""
     route, health = report.route, _unless_others_were_answered(tx, report)
+    if health.health is Health.NO_MODEL and _another_key_may_have_model(tx, report):
+        health = replace(health, health=Health.UNKNOWN)
     names = _breaker_names(route, report.key)
     account = _key_breaker(route, report.key) if report.key else route.provider
     at_fault = account if health.health in ACCOUNT_FAULTS else route.name
@@ -112,6 +115,16 @@ def _unless_others_were_answered(tx: Transaction, report: RouteReport) -> Health
         if traffic.has_answered_since(tx, Target(route.provider, route.model), began):
             return replace(health, health=Health.UNKNOWN)
     return health
+
+
+def _another_key_may_have_model(tx: Transaction, report: RouteReport) -> bool:
+    """Return whether the call has a key left to try. Each key of a pool has its own plan."""
+    if report.key is None:
+        return False
+    route, rows = report.route, attempts.of_call(tx, report.call_id)
+    on_route = (row for row in rows if (row.provider, row.model) == (route.provider, route.model))
+    tried = {report.key, *(row.api_key_name for row in on_route if row.error_class in ACCOUNT)}
+    return bool(RouteHealth.read(tx, route, report.health.caller or "").usable_keys(tried))
 
 
 def _slow_down(tx: Transaction, report: RouteReport) -> None:

@@ -28,6 +28,8 @@ _HEALTH = {
     Fault.BAD_KEY: Health.BAD_KEY,
     Fault.NO_BALANCE: Health.NO_BALANCE,
     Fault.QUOTA: Health.NO_BALANCE,
+    Fault.LOCKED: Health.NO_BALANCE,
+    Fault.NO_MODEL: Health.NO_MODEL,
 }
 _OUTCOMES = {
     Fault.UNREACHABLE: Outcome.UNREACHABLE,
@@ -84,7 +86,8 @@ def _billed(admitted: AdmittedAttempt, reply: Reply) -> Settlement:
         "provider_request_id": reply.request_id,
     }
     if reply.usage is not None:
-        rates = admitted.route.price.rates(admitted.started_at, reply.usage.input_tokens)
+        thought = bool(reply.usage.reasoning_tokens or reply.reasoning)
+        rates = admitted.route.price.rates(admitted.started_at, reply.usage.input_tokens, thought)
         cost = rates.nanos(reply.usage)
         columns |= vars(reply.usage) | {
             "miss_nanos": rates.miss_nanos(reply.usage),
@@ -93,6 +96,8 @@ def _billed(admitted: AdmittedAttempt, reply: Reply) -> Settlement:
             "rate_output": format_amount(rates.output),
             "rate_band": rates.band,
         }
+        if reply.usage.cache_write_tokens:
+            columns["rate_cache_write"] = format_amount(rates.cache_write)
     return Settlement(Outcome.OK, cost, sent, columns=columns)
 
 

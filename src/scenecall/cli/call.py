@@ -65,7 +65,9 @@ async def _call(
     scene: str, values: dict[str, Any], options: "CallOptions", simulate: bool
 ) -> "CallResult[Any]":
     from scenecall.connecting import connect
+    from scenecall.project.price_warnings import log_price_warnings_once
 
+    log_price_warnings_once()
     async with await connect(simulate=simulate) as scenes:
         handle = await scenes.start(scene, values, **options)
         try:

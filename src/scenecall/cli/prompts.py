@@ -34,7 +34,9 @@ def check(as_json: AsJson = False) -> None:
     notes = [remark for prompt in registry.prompts for remark in prompt.notes]
     errors = [*map(str, registry.errors), *_lock().violations(registry)]
     if not errors and config_path().exists():
-        errors = [str(problem) for scene in Project.load().versions for problem in scene.problems]
+        project = Project.load()
+        errors = [str(problem) for scene in project.versions for problem in scene.problems]
+        notes += project.price_warnings
     errors = list(dict.fromkeys(errors))
     checked = len(registry.prompts) + len(registry.errors)
     if as_json:

@@ -33,10 +33,13 @@ class Health(StrEnum):
     SILENCE = auto()
     BAD_KEY = auto()
     NO_BALANCE = auto()
+    NO_MODEL = auto()
     UNKNOWN = auto()
 
 
 ACCOUNT_FAULTS = (Health.BAD_KEY, Health.NO_BALANCE)
+_LASTING_FAULTS = (*ACCOUNT_FAULTS, Health.NO_MODEL)
+"""No request causes one, and no retry mends it."""
 
 # The shortest and the longest cooldown, in seconds. Between them, it grows with the outage.
 # A probe of a silent route is slow, and keeps its hold. An account needs a person to mend it.
@@ -45,6 +48,7 @@ _COOLDOWNS = {
     Health.SILENCE: (5, 30),
     Health.BAD_KEY: (10, 30),
     Health.NO_BALANCE: (10, 30),
+    Health.NO_MODEL: (10, 30),
 }
 _COOLDOWN_SHARE_OF_OUTAGE = 0.25
 
@@ -125,7 +129,7 @@ class Breaker:
         is_probe = self.probe == attempt or (adapts and report.was_probe)
         if self.open_until is not None and not is_probe:
             # It was sent before the breaker opened. Only an answer from a failing model is news.
-            answers = report.health is Health.GOOD and self.cause not in ACCOUNT_FAULTS
+            answers = report.health is Health.GOOD and self.cause not in _LASTING_FAULTS
             return Breaker() if adapts and answers else self
         if report.health is Health.GOOD:
             return Breaker(rests_until=self.rests_until)
@@ -134,7 +138,7 @@ class Breaker:
         return self._after_failure(report, now)
 
     def _after_failure(self, report: HealthReport, now: datetime) -> "Breaker":
-        may_be_callers = report.rule is None and report.health not in ACCOUNT_FAULTS
+        may_be_callers = report.rule is None and report.health not in _LASTING_FAULTS
         same_caller = not self.failures or self.caller == report.caller
         failing = Breaker(
             failures=self.failures + 1,
@@ -159,7 +163,7 @@ class Breaker:
         )
 
     def _should_open(self, report: HealthReport, now: datetime) -> bool:
-        if report.health in ACCOUNT_FAULTS:
+        if report.health in _LASTING_FAULTS:
             return True
         if report.rule is not None:
             return self.failures >= report.rule.failures

@@ -150,6 +150,8 @@ attempts = Table(
     Column("rate_cached_input", Text),
     Column("rate_output", Text),
     Column("rate_band", Text),
+    Column("cache_write_tokens", Integer),
+    Column("rate_cache_write", Text),
     Column("currency", Text, nullable=False),
     Column("hold_nanos", BigInteger, nullable=False),
     Column("cost_nanos", BigInteger, nullable=False),

@@ -48,6 +48,8 @@ async def run_checks() -> AsyncIterator[Check]:
     async for check in _temporal(project, home, ledger_id):
         yield check
     yield prices_check(datetime.now(UTC))
+    for warning in project.price_warnings:
+        yield Check("prices", "warning", warning)
 
 
 def _prompts(project: Project) -> Check:

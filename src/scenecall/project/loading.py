@@ -20,6 +20,7 @@ from scenecall.project.config import (
     load_config,
     prefix_mode,
 )
+from scenecall.project.price_warnings import log_price_warnings, price_warnings
 from scenecall.project.scenes import Scene, SceneBuilder, SceneSettingError
 from scenecall.prompts import Prompt, PromptRegistry, lock
 from scenecall.providers.routes import Route
@@ -78,6 +79,12 @@ class Project:
         names = dict.fromkeys(route for scene in self.versions for route in scene.routes)
         return [self.config.route(name) for name in names]
 
+    @property
+    def price_warnings(self) -> list[str]:
+        scenes = (*self.versions, *self.prompts_without_scene.values())
+        routes = (route for scene in scenes if isinstance(scene, Scene) for route in scene.routes)
+        return price_warnings(self.config, routes)
+
     def scene(self, name: str) -> Scene:
         found = self.scenes.get(name) or self.prompts_without_scene.get(name)
         if isinstance(found, Scene):
@@ -95,6 +102,7 @@ class Project:
         return self.builder.build_version(name, scene.settings, version, variant)
 
     def log_findings(self) -> None:
+        log_price_warnings(self.price_warnings)
         for scene in self.versions:
             if refusal := scene.refusal(self.prefix_mode):
                 served = f"{scene.prompt.name} {scene.prompt.version}"

@@ -17,6 +17,8 @@ class Fault(StrEnum):
     BAD_KEY = "bad_key"
     NO_BALANCE = "no_balance"
     QUOTA = "quota_used_up"
+    LOCKED = "account_locked"
+    NO_MODEL = "model_unavailable"
     BAD_REQUEST = "bad_request"
     TOO_LONG = "context_too_long"
     MODERATION = "moderation"
@@ -36,8 +38,11 @@ RETRIED = frozenset(
 )
 """Each uses one of the route's tries. A 429 is retried too, but it is no fault and uses none."""
 
-ACCOUNT = frozenset({Fault.BAD_KEY, Fault.NO_BALANCE, Fault.QUOTA})
-"""Every other call would fail the same way, so the breaker opens at once."""
+ACCOUNT = frozenset({Fault.BAD_KEY, Fault.NO_BALANCE, Fault.QUOTA, Fault.LOCKED, Fault.NO_MODEL})
+"""Every call with this key would fail the same way, so a breaker opens at once.
+
+For NO_MODEL it is the model's breaker, since the account's other models still work.
+"""
 
 IN_WORDS = {
     Fault.UNREACHABLE: "could not connect",
@@ -51,6 +56,8 @@ IN_WORDS = {
     Fault.BAD_KEY: "the API key was rejected",
     Fault.NO_BALANCE: "billing: the account has no balance",
     Fault.QUOTA: "billing: the account's quota is used up",
+    Fault.LOCKED: "the account is locked",
+    Fault.NO_MODEL: "the model does not exist, or the account may not use it",
     Fault.BAD_REQUEST: "the provider rejected the request",
     Fault.TOO_LONG: "the input is too long for the model",
     Fault.MODERATION: "the provider's moderation refused the content",

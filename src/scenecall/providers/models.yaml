@@ -1,30 +1,37 @@
 # Built-in models. Prices are per million tokens; for DeepSeek they are the peak prices.
-# GLM's USD prices are those of Z.ai.
+# GLM's USD prices are those of Z.ai, and Kimi's those of api.moonshot.ai. Qwen's are Beijing's.
 as_of: "2026-12"
 models:
   deepseek-flash: &deepseek-flash
-    image_tokens: 2048  # Held for each image; well above the 384 reported as the most billed.
+    kind: deepseek
+    image_tokens: 2048  # Twice the 1,024 reported as the most billed, which was once 384.
     prices:
       CNY: {cached_input: 0.04, input: 2, output: 8, off_peak: deepseek}
       USD: {cached_input: 0.006, input: 0.30, output: 1.20, off_peak: deepseek}
   deepseek-v4-flash: *deepseek-flash
   deepseek-v4-pro:
+    kind: deepseek
     prices:
       CNY: {cached_input: 0.30, input: 9, output: 27, off_peak: deepseek}
       USD: {cached_input: 0.044, input: 1.32, output: 3.96, off_peak: deepseek}
   glm-5.3-flash:
+    kind: glm
     always_thinks: true
+    image_tokens: 8192  # The open weights reportedly scale an image to 8,000 tokens at most.
     prices:
       CNY: {cached_input: 0.23, input: 0.8, output: 2.8}
       USD: {cached_input: 0.03, input: 0.15, output: 0.5}
   glm-5.3:
+    kind: glm
     always_thinks: true
     prices: &glm-5-prices
       CNY: {cached_input: 2, input: 8, output: 28}
       USD: {cached_input: 0.26, input: 1.4, output: 4.4}
   glm-5.2:
+    kind: glm
     prices: *glm-5-prices
   glm-5.1:
+    kind: glm
     prices:
       CNY:
         cached_input: 1.3
@@ -32,4 +39,39 @@ models:
         output: 24
         # Whether 32K means 32,000 or 32,768 is not stated; this reading never undercounts.
         tiers: [{from_input_tokens: 32000, cached_input: 2, input: 8, output: 28}]
+  qwen3.8-flash:  # Priced in October 2026, as are the next four.
+    kind: qwen
+    image_tokens: &qwen-image 16400  # 16,384 at its highest resolution, and the marks around it.
+    prices:
+      CNY: {cached_input: 0.1, input: 0.8, cache_write: 1.25, output: 2.7}
+  qwen3.8-max:
+    kind: qwen
+    image_tokens: *qwen-image
+    prices:
+      CNY: {cached_input: 1.5, input: 12, cache_write: 15, output: 36}
+  kimi-k2.6:
+    kind: kimi
+    prices:
+      CNY: {cached_input: 1.1, input: 6.5, output: 27}
+      USD: {cached_input: 0.16, input: 0.95, output: 4}
+  kimi-k3:
+    kind: kimi
+    always_thinks: true
+    prices:
+      CNY: {cached_input: 2, input: 20, cache_write: 20, output: 100}
+      USD: {cached_input: 0.3, input: 3, cache_write: 3, output: 15}
+  kimi-k3.1-pro:
+    kind: kimi
+    always_thinks: true
+    prices:
+      CNY: {cached_input: 1.3, input: 13, cache_write: 13, output: 68}
+      USD: {cached_input: 0.2, input: 2, cache_write: 2, output: 10}
+  doubao-seed-2-1-lite-260915:  # Priced in November 2026, as is the next.
+    kind: doubao
+    prices:
+      CNY: {cached_input: 0.16, input: 0.8, output: 2.7}
+  doubao-seed-2-1-pro-260915:
+    kind: doubao
+    prices:
+      CNY: {cached_input: 1.2, input: 6, output: 30}
 retired: [deepseek-chat, deepseek-reasoner]

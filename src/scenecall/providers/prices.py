@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from importlib import resources
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -15,6 +15,9 @@ from scenecall.providers.usage import Usage
 
 _BEIJING = timezone(timedelta(hours=8))
 _PEAK_HOURS = {9, 10, 11, 14, 15, 16, 17}
+
+USUAL_MARKUP = Decimal("1.25")
+"""OpenAI and Qwen bill a write to the cache at this multiple of the input's price."""
 
 PerMillion = Annotated[Decimal, Field(ge=0, le=1_000_000)]
 
@@ -27,25 +30,38 @@ class Rates:
     cached_input: Decimal
     output: Decimal
     band: str
+    cache_write: Decimal
 
     def nanos(self, usage: Usage) -> int:
-        per_million = (
-            (usage.input_tokens - usage.cached_input_tokens) * self.input
-            + usage.cached_input_tokens * self.cached_input
-            + usage.output_tokens * self.output
-        )
-        return math.ceil(per_million * 1000)
+        return math.ceil((self._input_cost(usage) + usage.output_tokens * self.output) * 1000)
 
     def miss_nanos(self, usage: Usage) -> int:
         """Return what cache misses cost, above the price of hits."""
-        missed = usage.input_tokens - usage.cached_input_tokens
-        return max(0, math.ceil(missed * (self.input - self.cached_input) * 1000))
+        above = self._input_cost(usage) - usage.input_tokens * self.cached_input
+        return max(0, math.ceil(above * 1000))
+
+    def _input_cost(self, usage: Usage) -> Decimal:
+        plain = usage.input_tokens - usage.cached_input_tokens - usage.cache_write_tokens
+        return (
+            plain * self.input
+            + usage.cached_input_tokens * self.cached_input
+            + usage.cache_write_tokens * self.cache_write
+        )
 
 
 class _FlatPrice(Section):
     input: PerMillion
     cached_input: PerMillion | None = None
+    cache_write: PerMillion | None = None
     output: PerMillion
+    thinking_output: PerMillion | None = None
+    """For all of the output of a request that thinks."""
+
+    def with_cache_write(self, markup: Decimal) -> Self:
+        """Return this price, with one for cache writes if it has none."""
+        if self.cache_write is not None:
+            return self
+        return self.model_copy(update={"cache_write": self.input * markup})
 
 
 class Tier(_FlatPrice):
@@ -58,28 +74,42 @@ class Price(_FlatPrice):
     tiers: tuple[Tier, ...] = ()
     off_peak: Literal["deepseek"] | None = None
 
-    def rates(self, at: datetime, input_tokens: int) -> Rates:
+    def with_cache_write(self, markup: Decimal) -> Self:
+        tiers = tuple(tier.with_cache_write(markup) for tier in self.tiers)
+        return super().with_cache_write(markup).model_copy(update={"tiers": tiers})
+
+    def rates(self, at: datetime, input_tokens: int, thought: bool = False) -> Rates:
         reached = [tier for tier in self.tiers if input_tokens >= tier.from_input_tokens]
         price = max(reached, key=lambda tier: tier.from_input_tokens) if reached else self
         cached = price.input if price.cached_input is None else price.cached_input
+        write = price.input * USUAL_MARKUP if price.cache_write is None else price.cache_write
+        output = price.output
+        if thought and price.thinking_output is not None:
+            output = price.thinking_output
         if self.off_peak is None:
-            return Rates(price.input, cached, price.output, "flat")
+            return Rates(price.input, cached, output, "flat", write)
         if is_deepseek_peak(at):
-            return Rates(price.input, cached, price.output, "peak")
-        return Rates(price.input / 2, cached / 2, price.output / 2, "off_peak")
+            return Rates(price.input, cached, output, "peak", write)
+        return Rates(price.input / 2, cached / 2, output / 2, "off_peak", write / 2)
 
     def worst_case(
         self, input_tokens: int, output_tokens: int, start: datetime, seconds: float
     ) -> int:
         """Return the most that a request can cost in nanos, at its start's price or its end's."""
         lengths = [0, *(t.from_input_tokens for t in self.tiers)]
-        return max(
-            self.rates(moment, length).nanos(Usage(input_tokens, cached, output_tokens))
+        prices = (self, *self.tiers)
+        usages = [Usage(input_tokens, cached, output_tokens) for cached in (0, input_tokens)]
+        if any(price.cache_write is not None for price in prices):
+            usages.append(Usage(input_tokens, 0, output_tokens, cache_write_tokens=input_tokens))
+        modes = {False, any(price.thinking_output is not None for price in prices)}
+        possible = (
+            self.rates(moment, length, thought)
             for moment in (start, start + timedelta(seconds=seconds))
             for length in lengths
-            for cached in (0, input_tokens)
+            for thought in modes
             if length <= input_tokens
         )
+        return max(rates.nanos(usage) for rates in possible for usage in usages)
 
 
 def is_deepseek_peak(at: datetime) -> bool:
@@ -110,6 +140,8 @@ def chinese_holidays(year: int) -> frozenset[date]:
 
 
 class KnownModel(Section):
+    kind: str
+    """Whose prices they are."""
     prices: dict[str, Price]
     always_thinks: bool = False
     image_tokens: int = 0

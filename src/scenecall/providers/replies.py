@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Protocol
 
 from scenecall.helpers.text import shorten, storable
+from scenecall.providers.error_bodies import error_in, read_error
 from scenecall.providers.faults import IN_WORDS, Fault
 from scenecall.providers.profile import Profile
 from scenecall.providers.usage import Usage, read_usage, value_at
@@ -101,18 +102,20 @@ def read_reply(
         data = None
     reply = Reply(
         status=status,
-        usage=read_usage(profile, value_at(data, "usage")),
+        usage=read_usage(profile, value_at(data, "usage"))
+        or read_usage(profile, value_at(data, "choices", 0, "usage")),
         served_model=as_label(value_at(data, "model")),
         request_id=as_label(
             headers.get("x-request-id") or value_at(data, "request_id") or value_at(data, "id")
         ),
         retry_after_seconds=_retry_after(headers.get("retry-after", "")),
     )
-    error = value_at(data, "error")
+    error = error_in(data)
     if reply.rejected or error:
-        message = as_text(value_at(error, "message")) or as_text(body.decode(errors="replace"))
-        codes = [str(value_at(error, "code")), str(value_at(error, "type"))]
-        return replace(reply, fault=profile.classify(status, codes, message), detail=message)
+        said = read_error(error, data)
+        message = as_text(said.message) or as_text(body.decode(errors="replace"))
+        meant = status if reply.rejected else said.status or status
+        return replace(reply, fault=profile.classify(meant, said.codes, message), detail=message)
     if answered := with_answer(profile, reply, data):
         return answered
     return replace(reply, fault=Fault.MALFORMED, detail=as_text(body.decode(errors="replace")))

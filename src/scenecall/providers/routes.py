@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, JsonValue, field_validator
+from pydantic import Field, JsonValue, PrivateAttr, field_validator
 
 from scenecall.content.messages import MAX_FILLER_BYTES
 from scenecall.errors import ConfigError
 from scenecall.helpers.yamltext import Section
+from scenecall.providers.extra_body import thinking_budget, turns_thinking_on
 from scenecall.providers.kinds import PROFILES
 from scenecall.providers.prices import Price, price_table
-from scenecall.providers.profile import Profile
+from scenecall.providers.profile import CapField, OutputCap, Profile
 
 MAX_KEYS = 100
 
@@ -40,6 +41,7 @@ class ModelConfig(_Limits):
     always_thinks: bool | None = None
     reasoning_allowance: int = Field(4096, ge=0, le=1_000_000)
     image_tokens: int | None = Field(None, ge=0, le=1_000_000)
+    max_tokens_field: CapField | None = None
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
 
     @field_validator("extra_body")
@@ -60,8 +62,9 @@ class ProviderConfig(_Limits):
     filed_models: dict[str, str | None] | None = None
     """Model names, with their filing numbers where known. None: every model may be called."""
     response_format: Literal["json_object", "json_schema", "none"] = "json_object"
-    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    max_tokens_field: CapField | None = None
     reasoning_filler: str = Field("(none)", max_length=MAX_FILLER_BYTES // 4)
+    _simulated_host: str | None = PrivateAttr(None)
 
     @field_validator("kind")
     @classmethod
@@ -104,11 +107,16 @@ class ProviderConfig(_Limits):
 
     @property
     def profile(self) -> Profile:
-        return PROFILES[self.kind]
+        return PROFILES[self.kind].at_host(self.host)
 
     @property
     def url(self) -> str:
-        return self.base_url or self.profile.base_url
+        return self.base_url or PROFILES[self.kind].base_url
+
+    @property
+    def host(self) -> str:
+        """The host that the config names, even while the simulator stands in for it."""
+        return self._simulated_host or urlsplit(self.url).hostname or ""
 
     @property
     def filings(self) -> dict[str, str | None] | None:
@@ -116,7 +124,10 @@ class ProviderConfig(_Limits):
         return {} if self.filed_models is None and self.profile.needs_filing else self.filed_models
 
     def without_key(self, base_url: str) -> Self:
-        return self.model_copy(update={"base_url": base_url, "api_key_env": None})
+        """Return these settings for a simulator that stands in for the provider."""
+        settings = self.model_copy(update={"base_url": base_url, "api_key_env": None})
+        settings._simulated_host = self.host
+        return settings
 
     @property
     def key_pool(self) -> list[str]:
@@ -146,6 +157,7 @@ class Route:
     model: str
     settings: ProviderConfig
     options: ModelConfig
+    profile: Profile
     price: Price
     always_thinks: bool
     image_tokens: int
@@ -154,10 +166,6 @@ class Route:
     @property
     def name(self) -> str:
         return f"{self.provider}/{self.model}"
-
-    @property
-    def profile(self) -> Profile:
-        return self.settings.profile
 
     @property
     def filed(self) -> bool:
@@ -170,9 +178,24 @@ class Route:
     def thinks(self, asked_to_think: bool) -> bool:
         return asked_to_think or self.always_thinks
 
+    @property
+    def chosen_cap_field(self) -> CapField | None:
+        return self.options.max_tokens_field or self.settings.max_tokens_field
+
+    def cap_fields(self, answer_tokens: int, thinking: bool) -> dict[str, int]:
+        """Return the fields that bound the output. Reasoning gets room of its own."""
+        reasoning = self.options.reasoning_allowance if self.thinks(thinking) else None
+        cap = OutputCap(answer_tokens, reasoning, self.chosen_cap_field, self.options.extra_body)
+        return self.profile.cap_fields(cap)
+
     def output_cap(self, answer_tokens: int, thinking: bool) -> int:
-        """Return the cap to send. Reasoning is spent from it too, and so gets room of its own."""
-        return answer_tokens + (self.options.reasoning_allowance if self.thinks(thinking) else 0)
+        """Return the most output tokens that a request can be billed for."""
+        sent = self.cap_fields(answer_tokens, thinking)
+        if "max_tokens" in sent:  # A server that takes a thinking budget may spend it on top.
+            most = sent["max_tokens"] + thinking_budget(sent | self.options.extra_body)
+        else:
+            most = sent["max_completion_tokens"]
+        return most + self.profile.cap_overrun_tokens
 
 
 def split_route(name: str) -> tuple[str, str]:
@@ -199,10 +222,15 @@ def resolve_route(name: str, providers: dict[str, ProviderConfig], currency: str
             f"route '{name}' has no price in {currency}, so the budget could not hold it. "
             f"Set providers.{provider}.models.{model}.price."
         )
+    profile = settings.profile.for_model(model)
+    if profile.cache_write_markup is not None:
+        price = price.with_cache_write(profile.cache_write_markup)
     always_thinks = options.always_thinks
     if always_thinks is None:
-        always_thinks = known is not None and known.always_thinks
+        always_thinks = profile.cannot_stop_thinking(model) or bool(known and known.always_thinks)
+    if profile.reads_thinking_from_extra_body and turns_thinking_on(options.extra_body):
+        always_thinks = True
     image_tokens = options.image_tokens
     if image_tokens is None:
         image_tokens = known.image_tokens if known else 0
-    return Route(provider, model, settings, options, price, always_thinks, image_tokens)
+    return Route(provider, model, settings, options, profile, price, always_thinks, image_tokens)

@@ -100,7 +100,7 @@ def install(app: FastAPI) -> None:
 def _status(error: SceneError) -> int:
     unusable = errors.InvalidOutput | errors.OutputTruncated | errors.ProviderNotFiled
     if isinstance(error, RoutesExhausted):
-        causes = error.causes.values()
+        causes = [c for c in error.causes.values() if not isinstance(c, errors.RouteLeftOut)]
         answered = any(not isinstance(cause, errors.ProviderNotFiled) for cause in causes)
         if answered and all(isinstance(cause, unusable) for cause in causes):
             return 422  # The providers work, but cannot satisfy this request.

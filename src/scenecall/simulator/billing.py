@@ -13,7 +13,8 @@ import holidays
 
 BYTES_PER_TOKEN = 4
 CACHE_BLOCK_TOKENS = 64
-_IMAGE = "x" * 384 * BYTES_PER_TOKEN
+_IMAGE_TOKENS = {"deepseek-flash": 1024, "deepseek-v4-flash": 1024, "glm-5.3-flash": 8000}
+"""The most that each is reported to bill. Any other model bills 384."""
 
 # CNY per million tokens: cache hit, cache miss, output.
 LIST_PRICES = {
@@ -24,6 +25,13 @@ LIST_PRICES = {
     "glm-5.3": ("2", "8", "28"),
     "glm-5.2": ("2", "8", "28"),
     "glm-5.1": ("1.3", "6", "24"),
+    "qwen3.8-flash": ("0.1", "0.8", "2.7"),
+    "qwen3.8-max": ("1.5", "12", "36"),
+    "kimi-k2.6": ("1.10", "6.50", "27"),
+    "kimi-k3": ("2", "20", "100"),
+    "kimi-k3.1-pro": ("1.30", "13", "68"),
+    "doubao-seed-2-1-lite-260915": ("0.16", "0.8", "2.7"),
+    "doubao-seed-2-1-pro-260915": ("1.2", "6", "30"),
 }
 _GLM_5_1_LONG = ("2", "8", "28")
 
@@ -35,12 +43,13 @@ def count_tokens(text: str) -> int:
 
 
 def prompt_text(body: dict[str, Any]) -> str:
-    return str(body.get("tools", "")) + "".join(map(_message_text, body["messages"]))
+    image = "x" * _IMAGE_TOKENS.get(body["model"], 384) * BYTES_PER_TOKEN
+    return str(body.get("tools", "")) + "".join(_message_text(m, image) for m in body["messages"])
 
 
-def _message_text(message: dict[str, Any]) -> str:
+def _message_text(message: dict[str, Any], image: str) -> str:
     parts = message["content"]
-    text = parts if isinstance(parts, str) else "".join(p.get("text", _IMAGE) for p in parts)
+    text = parts if isinstance(parts, str) else "".join(p.get("text", image) for p in parts)
     extras = f"{message.get('reasoning_content', '')}{message.get('tool_calls', '')}"
     return f"<{message['role']}>{text}{extras}"
 

@@ -1,13 +1,15 @@
 """A completion as the chunks in which a provider would stream it."""
 
 import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, Literal
 
 PIECE_CHARACTERS = 8
 
+UsagePlace = Literal["last chunk", "last choice", "own chunk"]
 
-def chunks_of(completion: dict[str, Any], usage_apart: bool) -> Iterator[bytes]:
+
+def chunks_of(completion: dict[str, Any], usage_places: Collection[UsagePlace]) -> Iterator[bytes]:
     (choice,) = completion["choices"]
     message, usage = choice["message"], completion["usage"]
 
@@ -17,10 +19,12 @@ def chunks_of(completion: dict[str, Any], usage_apart: bool) -> Iterator[bytes]:
 
     for delta in _deltas(message):
         yield chunk([{"index": 0, "delta": delta, "finish_reason": None}])
-    finish = [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]
-    yield from (
-        [chunk(finish), chunk([], usage=usage)] if usage_apart else [chunk(finish, usage=usage)]
-    )
+    finish = {"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}
+    if "last choice" in usage_places:
+        finish["usage"] = usage
+    yield chunk([finish], usage=usage) if "last chunk" in usage_places else chunk([finish])
+    if "own chunk" in usage_places:
+        yield chunk([], usage=usage)
     yield b"data: [DONE]\n\n"
 
 

@@ -1,4 +1,4 @@
-"""A provider on loopback that speaks DeepSeek's, GLM's or OpenAI's dialect, and keeps a bill."""
+"""A provider on loopback that speaks each kind's dialect, and keeps a bill."""
 
 import json
 import secrets
@@ -81,7 +81,7 @@ class Simulator:
             return reply
         completion = self._complete(dialect, request, reply)
         if request.body.get("stream"):
-            return replace(reply, body=chunks_of(completion, dialect.streams_usage_apart))
+            return replace(reply, body=chunks_of(completion, dialect.usage_places(request.body)))
         return replace(reply, body=completion)
 
     def _complete(self, dialect: Dialect, request: Received, reply: Reply) -> dict[str, Any]:
@@ -90,11 +90,11 @@ class Simulator:
         wanted = stand_in_tool_calls(body) if unscripted else reply.tool_calls
         text = stand_in_answer(body["messages"]) if unscripted and not wanted else reply.text or ""
         tool_calls = [_tool_call(name, arguments) for name, arguments in wanted]
-        cap = body.get("max_tokens") or body.get("max_completion_tokens") or 8192
-        reasoning = min(reply.reasoning_tokens, cap) if dialect.thinks(body) else 0
+        thoughts = reply.reasoning_tokens if dialect.thinks(body) else 0
+        reasoning, answer_cap = dialect.share_output(body, thoughts)
         finish = "tool_calls" if wanted and reply.finish_reason == "stop" else reply.finish_reason
-        if reasoning + billing.count_tokens(text) > cap:
-            room = (cap - reasoning) * billing.BYTES_PER_TOKEN
+        if billing.count_tokens(text) > answer_cap:
+            room = answer_cap * billing.BYTES_PER_TOKEN
             text = text.encode(errors="replace")[:room].decode(errors="ignore")
             finish = "length"
         output = reasoning + billing.count_tokens(
@@ -112,7 +112,7 @@ class Simulator:
             message |= {"content": text or None, "tool_calls": tool_calls}
         if reasoning:
             message["reasoning_content"] = "[simulated reasoning]"
-        usage = _usage(dialect, hit, miss, output, reasoning)
+        usage = _usage(hit + miss, output, reasoning) | dialect.cache_usage(model, hit, miss)
         return {
             "id": request.id,
             "object": "chat.completion",
@@ -128,15 +128,12 @@ def _tool_call(name: str, arguments: Any) -> dict[str, Any]:
     return {"id": f"call_{secrets.token_hex(6)}", "type": "function", "function": function}
 
 
-def _usage(dialect: Dialect, hit: int, miss: int, output: int, reasoning: int) -> dict[str, Any]:
+def _usage(prompt: int, output: int, reasoning: int) -> dict[str, Any]:
     usage: dict[str, Any] = {
-        "prompt_tokens": hit + miss,
+        "prompt_tokens": prompt,
         "completion_tokens": output,
-        "total_tokens": hit + miss + output,
-        "prompt_tokens_details": {"cached_tokens": hit},
+        "total_tokens": prompt + output,
     }
     if reasoning:
         usage["completion_tokens_details"] = {"reasoning_tokens": reasoning}
-    if dialect.reports_cache_misses:
-        usage |= {"prompt_cache_hit_tokens": hit, "prompt_cache_miss_tokens": miss}
     return usage

@@ -40,6 +40,10 @@ def error_reply(status: int, code: str, message: str) -> Reply:
     return Reply(status=status, body={"error": {"code": code, "message": message}})
 
 
+def kimi_error(status: int, kind: str, message: str) -> Reply:
+    return Reply(status=status, body={"error": {"type": kind, "message": message}})
+
+
 _INVALID = "invalid_request_error"  # DeepSeek's one code for unrelated failures.
 
 _FAILURES: dict[str, dict[str, Reply]] = {
@@ -60,6 +64,7 @@ _FAILURES: dict[str, dict[str, Reply]] = {
         "bad_key": error_reply(401, "1000", "身份验证失败"),
         "no_balance": error_reply(429, "1113", "账户已欠费"),
         "quota": error_reply(429, "1308", "已达到使用上限"),
+        "no_model": error_reply(429, "1311", "当前套餐未开放该模型"),
         "bad_request": error_reply(400, "1210", "参数有误"),
         "too_long": error_reply(400, "1261", "输入超长"),
         "moderation": error_reply(400, "1301", "内容可能不安全或敏感"),
@@ -73,6 +78,43 @@ _FAILURES: dict[str, dict[str, Reply]] = {
         "bad_request": error_reply(400, _INVALID, "Invalid request"),
         "too_long": error_reply(400, "context_length_exceeded", "Too many tokens"),
         "moderation": error_reply(400, "content_policy_violation", "Refused"),
+        "no_model": error_reply(404, "model_not_found", "The model does not exist"),
+    },
+    "qwen": {
+        "server_error": error_reply(500, "internal_error", "An internal error has occurred"),
+        "overloaded": error_reply(503, "ModelServingError", "Too many requests"),
+        "rate_limit": error_reply(429, "insufficient_quota", "You exceeded your current quota"),
+        "bad_key": error_reply(401, "invalid_api_key", "Incorrect API key provided"),
+        "no_balance": error_reply(400, "Arrearage", "Access denied: the account is overdue"),
+        "quota": error_reply(403, "AllocationQuota.FreeTierOnly", "The free tier is exhausted"),
+        "no_model": error_reply(404, "model_not_found", "The model does not exist"),
+        "bad_request": error_reply(400, "invalid_parameter_error", "Invalid parameter"),
+        "too_long": error_reply(400, "invalid_parameter_error", "Range of input length should be"),
+        "moderation": error_reply(400, "data_inspection_failed", "Refused"),
+    },
+    "kimi": {
+        "server_error": kimi_error(500, "server_error", "Internal error"),
+        "overloaded": kimi_error(429, "engine_overloaded_error", "The engine is overloaded"),
+        "rate_limit": kimi_error(429, "rate_limit_reached_error", "Reached organization max RPM"),
+        "bad_key": kimi_error(401, "invalid_authentication_error", "Invalid Authentication"),
+        "no_balance": kimi_error(429, "exceeded_current_quota_error", "Your account is suspended"),
+        "quota": kimi_error(429, "exceeded_current_quota_error", "You exceeded your token quota"),
+        "no_model": kimi_error(404, "resource_not_found_error", "Not found the model"),
+        "bad_request": kimi_error(400, _INVALID, "Invalid request"),
+        "too_long": kimi_error(400, _INVALID, "Your request exceeded model token limit"),
+        "moderation": kimi_error(400, "content_filter", "The request was rejected"),
+    },
+    "doubao": {
+        "server_error": error_reply(500, "InternalServiceError", "An internal error"),
+        "overloaded": error_reply(429, "ServerOverloaded", "The server is overloaded"),
+        "rate_limit": error_reply(429, "RateLimitExceeded.EndpointRPMExceeded", "Over the RPM"),
+        "bad_key": error_reply(401, "AuthenticationError", "The API key is invalid"),
+        "no_balance": error_reply(403, "AccountOverdueError", "The balance is overdue"),
+        "quota": error_reply(429, "SetLimitExceeded", "The model has reached its set limit"),
+        "no_model": error_reply(404, "ModelNotOpen", "The model is not activated"),
+        "bad_request": error_reply(400, "InvalidParameter", "A parameter is not valid"),
+        "too_long": error_reply(400, "OutofContextError", "Too many tokens"),
+        "moderation": error_reply(400, "SensitiveContentDetected.Violence", "Refused"),
     },
 }
 

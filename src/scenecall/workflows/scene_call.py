@@ -13,6 +13,7 @@ from scenecall.errors import (
     DeadlineExceeded,
     InvalidOutput,
     RouteFailed,
+    RouteLeftOut,
     RoutesExhausted,
     SceneError,
 )
@@ -65,7 +66,8 @@ async def _try_routes(plan: Plan) -> Answer:
                 causes[route] = cause
                 if not isinstance(cause, InvalidOutput):
                     break
-    raise RoutesExhausted.of(causes)
+    left_out = {route: RouteLeftOut(why) for route, why in plan.routes_left_out.items()}
+    raise RoutesExhausted.of(causes | left_out)
 
 
 async def _send_when_admitted(route_request: RouteRequest) -> Answer:

@@ -6,6 +6,7 @@ from typing import Any
 
 from scenecall.content.messages import Message
 from scenecall.content.schema_types import possible_types
+from scenecall.providers.chat import limits
 from scenecall.providers.chat.history import messages_for
 from scenecall.providers.routes import Route
 from scenecall.wire import AttemptOptions
@@ -29,34 +30,39 @@ def request_body(route: Route, chat: ChatParameters) -> dict[str, Any]:
         "messages": messages_for(
             route, chat.messages, thinking=chat.thinking, has_tools=bool(chat.tools)
         ),
-        route.settings.max_tokens_field: route.output_cap(chat.max_output_tokens, chat.thinking),
+        **route.cap_fields(chat.max_output_tokens, chat.thinking),
         **route.profile.thinking_fields(chat.thinking, route.always_thinks),
         # JSON mode would keep some models from calling a tool.
-        **(_tool_fields(route, chat) or _response_format_fields(route, chat.schema)),
+        **(_tool_fields(route, chat) or _response_format_fields(route, chat)),
+        **limits.sampling_fields(route.profile, chat.temperature, chat.top_p),
     }
     if chat.stream:
         body |= {"stream": True, **route.profile.stream_fields}
-    if chat.temperature is not None:
-        body["temperature"] = min(chat.temperature, route.profile.highest_temperature)
-    if chat.top_p is not None:
-        body["top_p"] = chat.top_p
     if chat.stop:
-        body["stop"] = list(chat.stop)
+        body["stop"] = limits.stop_sequences(route.profile, chat.stop)
     return body | route.options.extra_body
 
 
 def _tool_fields(route: Route, chat: ChatParameters) -> dict[str, Any]:
-    choice = chat.tool_choice or "auto"
-    if not chat.tools or (choice == "none" and not route.profile.takes_tool_choice):
+    profile, thinks, choice = route.profile, route.thinks(chat.thinking), chat.tool_choice or "auto"
+    if not chat.tools or (choice == "none" and not profile.takes_tool_choice):
         return {}
+    tools = limits.whole_tools(chat.tools) if profile.needs_whole_tools else chat.tools
     if choice == "auto":
-        return {"tools": chat.tools}
-    named = {"type": "function", "function": {"name": choice}}
-    return {"tools": chat.tools, "tool_choice": choice if choice in ("none", "required") else named}
+        return {"tools": tools}
+    if choice == "none" or (choice == "required" and profile.can_force_tool(thinks)):
+        return {"tools": tools, "tool_choice": choice}
+    # To name a tool and to require the only one on offer mean the same.
+    name = tools[0]["function"]["name"] if choice == "required" else choice
+    if profile.can_name_tool(thinks):
+        return {"tools": tools, "tool_choice": {"type": "function", "function": {"name": name}}}
+    return {"tools": [t for t in tools if t["function"]["name"] == name], "tool_choice": "required"}
 
 
-def _response_format_fields(route: Route, schema: dict[str, Any] | None) -> dict[str, Any]:
-    mode = route.settings.response_format
+def _response_format_fields(route: Route, chat: ChatParameters) -> dict[str, Any]:
+    mode, schema = route.settings.response_format, chat.schema
+    if route.thinks(chat.thinking) and not route.profile.takes_json_mode_while_thinking:
+        return {}
     # JSON mode forces an object, which would rule out a schema for a list or a string.
     if schema is None or mode == "none" or possible_types(schema) != {"object"}:
         return {}

@@ -1,6 +1,7 @@
 """DeepSeek."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 from scenecall.providers.profile import Profile
 
@@ -11,6 +12,8 @@ class DeepSeek(Profile):
 
     takes_json_schema = False
     needs_reasoning_back = True
+
+    statuses_of_codes: ClassVar[Mapping[str, int]] = {}  # Even its outages are invalid requests.
 
     def thinking_fields(self, asked_to_think: bool, always_thinks: bool) -> dict[str, Any]:
         # Always sent, because DeepSeek thinks unless it is told not to.

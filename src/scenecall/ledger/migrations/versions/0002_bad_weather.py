@@ -1,4 +1,4 @@
-"""Add learned limits, the queue, and breakers that adapt.
+"""Add learned limits, the queue, breakers that adapt, and writes to the cache.
 
 Every new column may be null, so workers of the release before can finish their calls.
 """
@@ -18,6 +18,8 @@ _NEW_COLUMNS: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
         "hold_tokens": sa.Integer(),
         "probe": sa.Boolean(),
         "activity_attempt": sa.Integer(),
+        "cache_write_tokens": sa.Integer(),
+        "rate_cache_write": sa.Text(),
     },
     "ob_ai_request": {"key_taken_from": sa.Text()},
     "ob_ai_breaker": {
