@@ -86,6 +86,24 @@ def test_content_may_be_a_list_of_parts(read, thought):
     assert (reply.fault, reply.text, reply.reasoning) == (None, "您好", "hm")
 
 
+@pytest.mark.parametrize(
+    "chunk",
+    [
+        {"error": {"code": "data_inspection_failed"}},
+        {"code": "DataInspectionFailed", "message": "Output may be inappropriate."},
+        {"choices": [{"error": {"code": "sensitive_words_detected"}, "finish_reason": "error"}]},
+    ],
+)
+def test_an_error_inside_a_stream_has_its_own_code(chunk):
+    reader = StreamReader(OPENAI, lambda _: None)
+    for data in ({"choices": [{"delta": {"content": "The"}}], "usage": USAGE}, chunk):
+        reader.feed(f"data: {json.dumps(data)}\n\n".encode())
+
+    reply = reader.reply(200, {})
+
+    assert (reply.fault, reply.usage.output_tokens) == (Fault.MODERATION, 5)
+
+
 def test_a_streams_usage_may_be_in_its_choice():
     reply = stream({"delta": {"content": "hi"}, "finish_reason": "stop", "usage": USAGE})
 

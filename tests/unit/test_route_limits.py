@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from scenecall import errors
 from scenecall.calls import closing
-from scenecall.calls.admission import AdmittedAttempt, Wait
+from scenecall.calls.decisions import AdmittedAttempt, Wait
 from scenecall.calls.queueing import RetryLater
 from scenecall.ledger import queue, tables
 from scenecall.testing import Reply, failure

@@ -4,16 +4,15 @@ The gate only checks for a refusal. An attempt is admitted, refused, or told to 
 """
 
 import logging
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 
 from scenecall.calls import budget_limits, outcomes, route_health, route_limits
 from scenecall.calls.budget_limits import Limit
 from scenecall.calls.context import WorkerContext
+from scenecall.calls.decisions import AdmittedAttempt, Decision, Wait, crowded_out, waiter_of
 from scenecall.calls.patience import Patience
 from scenecall.calls.route_health import RouteHealth
 from scenecall.errors import CallCancelled, DeadlineExceeded, ProviderError, SceneError, Unavailable
@@ -35,7 +34,7 @@ from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import Outcome
 from scenecall.providers.routes import Route, split_route
 from scenecall.providers.usage import Usage
-from scenecall.wire import Answer, Plan, RouteRequest
+from scenecall.wire import Answer, RouteRequest
 
 SETTLE_GRACE_SECONDS = 15
 """How long past its timeout a row may stay open before it counts as lost."""
@@ -43,41 +42,6 @@ SETTLE_GRACE_SECONDS = 15
 logger = logging.getLogger(__name__)
 
 WorstCase = Callable[[Route], Usage]
-
-
-@dataclass(frozen=True)
-class AdmittedAttempt:
-    """An attempt that may send its request."""
-
-    attempt: int
-    route: Route
-    key: str | None
-    """The variable that holds its API key, if the provider has a pool."""
-    caller: str
-    started_at: datetime
-    hold_nanos: int
-    timeout_seconds: float
-    is_probe: bool
-    lines_freed: Sequence[str]
-    """The lines that may move when it ends."""
-    admitted_at: float = field(default_factory=time.monotonic)
-
-
-@dataclass(frozen=True)
-class Wait:
-    """The request must stand in a line, and ask again when it reaches the front."""
-
-    line: str
-    need: int = 0
-    """How much of the line's slots, tokens or money it needs."""
-    ask_again_seconds: float | None = None
-    """When its patience ends."""
-    tries: int = 0
-    """In a breaker's line, a request that has failed less often makes a better probe."""
-
-
-Decision = AdmittedAttempt | Wait | Answer | SceneError
-"""An error is returned, not raised: raising would roll back the row that records a refusal."""
 
 
 class Admission:
@@ -139,7 +103,7 @@ class Admission:
             return rival
 
         health, learned = RouteHealth.read(tx, route, caller), throttle.read(tx, route.name)
-        most = self._most_tokens(route)
+        most = self._worst_case(route)
         tokens = most.input_tokens + most.output_tokens
         limits = list(
             route_limits.limits_of(route, learned.limit(tx.now) if learned else None, tokens)
@@ -221,13 +185,8 @@ class Admission:
             return self._refuse(Outcome.THROTTLED, "it is rate limited, and its queue is too long")
         return Wait(limit.line, limit.need, seconds)
 
-    def _most_tokens(self, route: Route) -> Usage:
-        most = self._worst_case(route)
-        filler = self._plan.tool_filler_tokens if route.profile.needs_whole_tools else 0
-        return replace(most, input_tokens=most.input_tokens + filler)
-
     def _hold_nanos(self, route: Route) -> int:
-        most, seconds = self._most_tokens(route), self._plan.attempt_timeout_seconds
+        most, seconds = self._worst_case(route), self._plan.attempt_timeout_seconds
         return route.price.worst_case(most.input_tokens, most.output_tokens, self._tx.now, seconds)
 
     def _read_budgets(self) -> list[Limit]:
@@ -343,16 +302,3 @@ class Admission:
         if settings is None or settings.filings is None or model in settings.filings:
             return "this worker's config no longer uses the route"
         return f"{model} is not in providers.{provider}.filed_models (算法备案)"
-
-
-def waiter_of(route_request: RouteRequest) -> queue.Waiter:
-    plan = route_request.plan
-    provider, model = split_route(route_request.route)
-    return queue.Waiter(plan.call_id, provider, model, plan.critical, plan.started_at)
-
-
-def crowded_out(plan: Plan) -> DeadlineExceeded:
-    return DeadlineExceeded(
-        f"The call's deadline of {plan.deadline_seconds:g} s passed, or came too near, "
-        "while other calls held the budget or the provider's slots."
-    )

@@ -6,8 +6,8 @@ import time
 from dataclasses import replace
 
 from scenecall.calls import admission, outcomes, route_health, sending, settling
-from scenecall.calls.admission import AdmittedAttempt
 from scenecall.calls.context import WorkerContext
+from scenecall.calls.decisions import AdmittedAttempt
 from scenecall.calls.paid_request import Judgement, PaidRequest
 from scenecall.calls.patience import Patience
 from scenecall.calls.queueing import Queueing, RetryLater

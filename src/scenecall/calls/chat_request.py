@@ -54,8 +54,9 @@ class ChatRequest:
         self._content, self._input_token_bound = content, content.token_bound
 
     def worst_case(self, route: Route) -> Usage:
+        filler = self._plan.tool_filler_tokens if route.profile.needs_whole_tools else 0
         return Usage(
-            input_tokens=self._input_token_bound + self._plan.images * route.image_tokens,
+            input_tokens=self._input_token_bound + filler + self._plan.images * route.image_tokens,
             cached_input_tokens=0,
             output_tokens=route.output_cap(self._plan.max_output_tokens, self._plan.thinking),
         )

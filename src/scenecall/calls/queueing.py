@@ -2,15 +2,9 @@
 
 import time
 
-from scenecall.calls.admission import (
-    Admission,
-    AdmittedAttempt,
-    Decision,
-    Wait,
-    crowded_out,
-    waiter_of,
-)
+from scenecall.calls.admission import Admission
 from scenecall.calls.context import WorkerContext
+from scenecall.calls.decisions import AdmittedAttempt, Decision, Wait, crowded_out, waiter_of
 from scenecall.calls.paid_request import PaidRequest
 from scenecall.calls.waiting_room import Seat
 from scenecall.errors import Busy, SceneError, Unavailable

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from scenecall.calls import settling
-from scenecall.calls.admission import AdmittedAttempt
+from scenecall.calls.decisions import AdmittedAttempt
 from scenecall.calls.paid_request import PaidRequest
 from scenecall.calls.settling import Interruption
 from scenecall.providers.faults import Fault

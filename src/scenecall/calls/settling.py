@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from scenecall.calls.admission import AdmittedAttempt
+from scenecall.calls.decisions import AdmittedAttempt
 from scenecall.calls.paid_request import Judgement
 from scenecall.calls.route_health import RouteReport, fixed_rule
 from scenecall.helpers.money import format_amount

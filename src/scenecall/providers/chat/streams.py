@@ -14,9 +14,10 @@ from scenecall.providers.chat.completions import (
     text_parts,
 )
 from scenecall.providers.chat.streamed_tool_calls import StreamedToolCalls
+from scenecall.providers.error_bodies import error_in
 from scenecall.providers.faults import Fault
 from scenecall.providers.profile import Profile
-from scenecall.providers.replies import Reply
+from scenecall.providers.replies import Reply, read_reply
 from scenecall.providers.usage import value_at
 
 
@@ -31,6 +32,7 @@ class StreamReader:
         self._fields_sent_back: dict[str, Any] = {}
         self._tool_calls = StreamedToolCalls()
         self._finish_reason: str | None = None
+        self._error_chunk: Any = None
         self._chunks = 0
         self._garbled = False
 
@@ -53,6 +55,11 @@ class StreamReader:
         choices = [{"message": message, "finish_reason": self._finish_reason}]
         body = json.dumps(self._completion | {"choices": choices}).encode()
         reply = read_completion(self._profile, status, headers, body)
+        if self._error_chunk is not None:
+            failed = read_reply(
+                self._profile, status, headers, json.dumps(self._error_chunk).encode()
+            )
+            return replace(reply, fault=failed.fault, detail=failed.detail)
         if reply.fault in (None, Fault.EMPTY) and not self._finish_reason:
             return replace(reply, fault=Fault.CUT, detail="the stream ended with no finish reason")
         if reply.fault is None and self._garbled:
@@ -72,9 +79,11 @@ class StreamReader:
     def _chunk(self, chunk: Any) -> None:
         self._chunks += 1
         # Usage comes with the finish reason, or in a chunk of its own after it.
-        for key in ("id", "request_id", "model", "usage", "error"):
+        for key in ("id", "request_id", "model", "usage"):
             if value := value_at(chunk, key):
                 self._completion[key] = value
+        if error_in(chunk) and self._error_chunk is None:
+            self._error_chunk = chunk
         choice = value_at(chunk, "choices", 0)
         if (usage := value_at(choice, "usage")) and not value_at(chunk, "usage"):
             self._completion["usage"] = usage
