@@ -29,11 +29,13 @@ scenes:
     prompt: summarize
     version: v1
     routes: [deepseek/deepseek-flash, glm/glm-5.3-flash]
+    max_total_input_tokens: 3700   # All that is sent, with the system section.
 
   triage:
     prompt: triage
     version: v1
     routes: [deepseek/deepseek-flash, glm/glm-5.3-flash]
+    max_total_input_tokens: 3700
     output_schema:
       type: object
       properties:
@@ -47,14 +49,16 @@ scenes:
     prompt: safety_notice
     version: v1
     routes: [deepseek/deepseek-flash, glm/glm-5.3-flash]
+    max_total_input_tokens: 3700
     critical: true          # Goes on when the daily budget is spent.
 
   translate:                # A Dotprompt file. Its model settings and schemas are in the file.
     prompt: translate
     version: v1
+    max_total_input_tokens: 3700
 
   # The flows in workflows/ use these.
-  report_outline: {prompt: report_outline, version: v1}
-  report_section: {prompt: report_section, version: v1}
-  report_review: {prompt: report_review, version: v1, max_input_tokens: 8000}
-  assistant: {prompt: assistant, version: v1, max_input_tokens: 200000}
+  report_outline: {prompt: report_outline, version: v1, max_total_input_tokens: 3700}
+  report_section: {prompt: report_section, version: v1, max_total_input_tokens: 3700}
+  report_review: {prompt: report_review, version: v1, max_total_input_tokens: 8000}
+  assistant: {prompt: assistant, version: v1, max_total_input_tokens: 200000}

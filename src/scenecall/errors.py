@@ -25,7 +25,7 @@ class ConfigError(SceneError):
 
 
 class UnknownScene(SceneError):
-    """The worker's config has no scene of that name."""
+    """The worker's config has no scene of that name, and no prompt that can serve as one."""
 
 
 class UnknownCall(SceneError):
@@ -41,8 +41,8 @@ class VolatilePrefix(SceneError):
 
 
 class PromptRefused(SceneError):
-    """The prompt was edited after its release, lacks a compliance clause, or is not yet cleared
-    for a core scene. Nothing was spent."""
+    """The prompt was edited after its release, lacks a compliance clause, has an output schema
+    that no answer can pass, or is not yet cleared for a core scene. Nothing was spent."""
 
 
 class IdempotencyConflict(SceneError):

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -21,12 +20,10 @@ from scenecall.helpers.text import shorten
 from scenecall.ledger.call_requests import Content
 from scenecall.project.config import PrefixMode
 from scenecall.project.scenes import Scene
+from scenecall.prompts.model import SENDABLE_IMAGE
 from scenecall.wire import CallRequest
 
 MAX_IMAGES = 100
-
-# The provider fetches these, and a self-hosted one could be asked for its own files.
-_SENDABLE_IMAGE = re.compile(r"https://[^\s/]|data:image/", re.IGNORECASE)
 
 logger = logging.getLogger(__name__)
 
@@ -86,17 +83,17 @@ def check(scene: Scene, request: CallRequest, content: Content) -> None:
     if all(message["role"] == "system" for message in messages):
         raise InvalidInput(f"Prompt {scene.prompt.name} makes no user message of this input.")
     sent = "".join([*texts(messages), content.tools or ""])
-    tokens = estimate_tokens(sent) - estimate_tokens(scene.prompt.system)
-    if tokens > (limit := scene.settings.max_input_tokens):
+    system = estimate_tokens(scene.prompt.system)
+    if exceeded := scene.settings.exceeded_input_limit(estimate_tokens(sent), system):
+        tokens, limit = exceeded
         what = "The conversation" if request.conversation else "The input"
         raise InvalidInput(
-            f"{what} is about {tokens:,} tokens, "
-            f"and scene '{scene.name}' has max_input_tokens {limit:,}."
+            f"{what} is about {tokens:,} tokens, and scene '{scene.name}' has {limit}."
         )
     if len(urls := image_urls(messages)) > MAX_IMAGES:
         raise InvalidInput(f"The input has {len(urls):,} images; the limit is {MAX_IMAGES}.")
     for url in urls:
-        if not _SENDABLE_IMAGE.match(url):
+        if not SENDABLE_IMAGE.match(url):
             raise InvalidInput(
                 f"An image is an https: or data:image/ URL, not '{shorten(url, 60)}'."
             )

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from scenecall.cli.options import AsJson, InputJson, Simulate, Variant, read_input
+from scenecall.cli.options import (
+    AsJson,
+    InputJson,
+    MessagesJson,
+    Simulate,
+    Variant,
+    read_input,
+    read_messages,
+)
 from scenecall.cli.output import note, say, say_json
 from scenecall.errors import ConfigError, RoutesExhausted, SceneError
 from scenecall.helpers.logs import log_to_terminal
@@ -21,6 +29,7 @@ if TYPE_CHECKING:
 def call(
     scene: Annotated[str, typer.Argument(help="A scene in scenecall.yaml.")],
     input: InputJson = "{}",
+    messages: MessagesJson = "[]",
     key: Annotated[str | None, typer.Option(help="Calls with one key share one answer.")] = None,
     deadline: Annotated[float | None, typer.Option(help="Seconds for the whole call.")] = None,
     tenant: Annotated[str | None, typer.Option(help="Recorded on every row.")] = None,
@@ -39,7 +48,7 @@ def call(
     options |= {"variant": variant, "model": model, "conversation": conversation}
     options["stream"] = stream and not as_json
     try:
-        options["tags"] = _tags(tag or [])
+        options |= {"tags": _tags(tag or []), "messages": read_messages(messages)}
         result = asyncio.run(_call(scene, read_input(input), options, simulate))
     except SceneError as error:
         if as_json:

@@ -11,6 +11,7 @@ import typer
 
 from scenecall.content.answers import parse_json
 from scenecall.errors import ConfigError
+from scenecall.helpers.lookalikes import behind_json_error
 from scenecall.helpers.money import MAX_AMOUNT
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
@@ -26,22 +27,38 @@ InputJson = Annotated[
         "--input", metavar="JSON", help="The prompt's values: a JSON object, @FILE, or - for stdin."
     ),
 ]
+MessagesJson = Annotated[
+    str, typer.Option("--messages", metavar="JSON", help="Earlier turns: a JSON list, or @FILE.")
+]
 
 
 def read_input(argument: str) -> dict[str, Any]:
+    values = _read_json("--input", argument)
+    if not isinstance(values, dict):
+        raise ConfigError("""--input should be a JSON object, such as '{"text": "…"}'""")
+    return values
+
+
+def read_messages(argument: str) -> list[Any]:
+    messages = _read_json("--messages", argument)
+    if not isinstance(messages, list):
+        raise ConfigError("--messages should be a JSON list of objects with `role` and `content`")
+    return messages
+
+
+def _read_json(option: str, argument: str) -> Any:
     try:
         if argument == "-":
             argument = sys.stdin.buffer.read().decode("utf-8-sig")
         elif argument.startswith("@"):
             argument = Path(argument[1:]).read_text(encoding="utf-8-sig")
-        values = parse_json(argument)
+        return parse_json(argument)
     except OSError as error:
-        raise ConfigError(f"--input {argument}: {error.strerror}") from None
+        raise ConfigError(f"{option} {argument}: {error.strerror}") from None
     except ValueError as error:
-        raise ConfigError(f"--input is not valid JSON: {error}") from None
-    if not isinstance(values, dict):
-        raise ConfigError("""--input should be a JSON object, such as '{"text": "…"}'""")
-    return values
+        raise ConfigError(
+            f"{option} is not valid JSON: {error}{behind_json_error(error)}"
+        ) from None
 
 
 def read_amount(text: str) -> Decimal:

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenecall.cli import promotion
-from scenecall.cli.options import AsJson, InputJson, Variant, read_input
+from scenecall.cli.options import (
+    AsJson,
+    InputJson,
+    MessagesJson,
+    Variant,
+    read_input,
+    read_messages,
+)
 from scenecall.cli.output import note, say, say_json, say_table, write_file
 from scenecall.errors import ConfigError
 
@@ -26,16 +33,21 @@ Version = Annotated[str | None, typer.Argument(help="Default: the flat file, or 
 @app.command()
 def check(as_json: AsJson = False) -> None:
     """Check every prompt, bound to a scene or not. Exits 1 on a finding."""
-    from scenecall.project import Project
+    from scenecall.project import Project, checking
     from scenecall.project.config import config_path
 
     registry = _registry()
     findings = list(dict.fromkeys(f for prompt in registry.prompts for f in prompt.findings))
-    notes = [remark for prompt in registry.prompts for remark in prompt.notes]
-    errors = [*map(str, registry.errors), *_lock().violations(registry)]
-    if not errors and config_path().exists():
-        errors = [str(problem) for scene in Project.load().versions for problem in scene.problems]
-    errors = list(dict.fromkeys(errors))
+    review = checking.review_prompts(registry, _lock())
+    if config_path().exists():
+        try:
+            checking.review_project(Project.load(), review)
+        except ConfigError as error:
+            if not review.mistakes:
+                raise
+            if not any(str(known) in str(error) for known in registry.errors):
+                review.mistakes.append(str(error))
+    errors, notes = map(checking.without_repeats, (review.mistakes, review.notes))
     checked = len(registry.prompts) + len(registry.errors)
     if as_json:
         found = list(map(asdict, findings))
@@ -53,22 +65,24 @@ def render(
     prompt_id: PromptId,
     version: Version = None,
     input: InputJson = "{}",
+    messages: MessagesJson = "[]",
     variant: Variant = None,
     as_json: AsJson = False,
 ) -> None:
     """Print the messages that a prompt makes of an input. Sends nothing."""
     from scenecall.content.messages import text_of
     from scenecall.content.schemas import INSTRUCTIONS
+    from scenecall.contract.requests import valid_messages
 
     prompt = _registry().get(prompt_id, version, variant)
     instructions = INSTRUCTIONS + prompt.output_schema if prompt.output_schema else ""
-    messages = prompt.render(read_input(input), output_instructions=instructions)
-    for finding in prompt.findings:
-        note(str(finding))
+    made = prompt.render(read_input(input), valid_messages(read_messages(messages)), instructions)
+    for remark in (*prompt.mistakes, *prompt.findings, *prompt.notes):
+        note(str(remark))
     if as_json:
-        say_json(messages)
+        say_json(made)
     else:
-        say("\n\n".join(f"[{m['role']}]\n{text_of(m, '[image]').strip()}" for m in messages))
+        say("\n\n".join(f"[{m['role']}]\n{text_of(m, '[image]').strip()}" for m in made))
 
 
 @app.command("list")
@@ -148,8 +162,9 @@ def new(prompt_id: PromptId) -> None:
 def release(prompt_id: PromptId, version: Version = None, variant: Variant = None) -> None:
     """Record a version's hash in prompts.lock. From then on it cannot change."""
     prompt, lock = _registry().get(prompt_id, version, variant), _lock()
-    if prompt.findings:
-        say("\n".join(map(str, prompt.findings)))
+    mistakes = () if lock.is_released(prompt) and not lock.violation(prompt) else prompt.mistakes
+    if prompt.findings or mistakes:
+        say("\n".join(map(str, (*mistakes, *prompt.findings))))
         say("Not released.")
         raise typer.Exit(1)
     lock.release(prompt)

@@ -20,6 +20,7 @@ from pydantic import (
 )
 from pydantic_core import to_jsonable_python
 
+from scenecall.content.genkit import in_openai_shape
 from scenecall.content.messages import Message, content_of
 from scenecall.errors import InvalidInput, UnknownScene
 from scenecall.helpers.money import MAX_AMOUNT, format_amount
@@ -133,7 +134,10 @@ def validate_request(request: CallRequest) -> CallRequest:
     try:
         given = storable_json({f.name: getattr(request, f.name) for f in fields(request)})
         # Dates, decimals, dataclasses and models become what they would be in JSON.
-        data = _ValidRequest.model_validate(storable_json(to_jsonable_python(given))).model_dump()
+        plain = storable_json(to_jsonable_python(given))
+        if isinstance(plain["messages"], list):
+            plain["messages"] = in_openai_shape(plain["messages"])
+        data = _ValidRequest.model_validate(plain).model_dump()
         size = payload_size(data)
     except ValidationError as error:
         raise InvalidInput(_first_problem(error)) from None
@@ -149,6 +153,11 @@ def validate_request(request: CallRequest) -> CallRequest:
 def messages_of(request: CallRequest) -> list[Message]:
     """Return the messages of a request that has passed `validate_request`."""
     return cast(list[Message], request.messages)
+
+
+def valid_messages(messages: list[Any]) -> list[Message]:
+    """Return earlier turns as a call would send them, or raise InvalidInput."""
+    return messages_of(validate_request(CallRequest("any", messages=messages)))
 
 
 def payload_size(value: Any) -> int:

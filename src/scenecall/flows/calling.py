@@ -10,10 +10,12 @@ from decimal import Decimal
 from typing import Any, Unpack, overload
 
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 from temporalio import workflow
 from temporalio.common import RetryPolicy
 
 from scenecall import wire
+from scenecall.content.genkit import is_genkit_message
 from scenecall.contract.failures import as_scene_errors
 from scenecall.contract.options import (
     AgentOptions,
@@ -23,7 +25,9 @@ from scenecall.contract.options import (
     build_request,
 )
 from scenecall.contract.results import CallResult, Model, build_result
+from scenecall.errors import InvalidInput
 from scenecall.helpers.money import from_nanos
+from scenecall.helpers.text import storable_json
 from scenecall.workflows import children
 
 
@@ -55,7 +59,9 @@ async def call(
 
     def build() -> wire.CallRequest:
         with _lazy_imports():
-            return build_request(scene, input, output_type, options)
+            request = build_request(scene, input, output_type, options)
+            _replay_refusal_of_genkit_history(options.get("messages"))
+            return request
 
     answer = await children.call_scene(build, task_queue)
     with _lazy_imports():
@@ -82,7 +88,9 @@ async def agent(
 
     def build() -> wire.AgentRequest:
         with _lazy_imports():
-            return build_agent_request(scene, input, output_type, options)
+            request = build_agent_request(scene, input, output_type, options)
+            _replay_refusal_of_genkit_history(options.get("messages"))
+            return request
 
     answer = await children.run_agent(build, options.get("id"), task_queue)
     with _lazy_imports():
@@ -102,6 +110,13 @@ async def spent(*, flow: str | None = None, task_queue: str | None = None) -> De
             retry_policy=RetryPolicy(maximum_attempts=10),
         )
     return from_nanos(nanos)
+
+
+def _replay_refusal_of_genkit_history(messages: object) -> None:
+    """Release 0.1.0 refused these messages, so a flow that it ran must replay with no child."""
+    is_genkit = any(map(is_genkit_message, to_jsonable_python(storable_json(messages)) or ()))
+    if is_genkit and not workflow.patched("genkit-history"):
+        raise InvalidInput("messages: Genkit's shape was not accepted when this flow ran.")
 
 
 @contextlib.contextmanager

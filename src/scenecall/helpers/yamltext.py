@@ -1,7 +1,8 @@
 """YAML 1.2 read into a pydantic model, with errors that name the file, the line and the key."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -9,11 +10,19 @@ from pydantic_core import PydanticCustomError
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from scenecall.errors import ConfigError
+from scenecall.helpers import lookalikes, yaml_lookalikes
+from scenecall.helpers.yaml_lookalikes import Suspect
 
 MAX_NODES = 200_000
+
+_MAX_HINTS = 3
+_ADVICE_BY_FIRST_CHARACTER = {
+    "\t": ". Indent with spaces, not tabs.",
+    "`": ". Remove the code fence's ``` lines.",
+}
 
 KeyPath = Sequence[str | int]
 Model = TypeVar("Model", bound=BaseModel)
@@ -64,12 +73,37 @@ class Document:
                 raise ConfigError(f"{source}: it expands to more than {MAX_NODES:,} values")
             return cls(yaml.load(text), source, root, first_line)
         except MarkedYAMLError as error:
-            line = error.problem_mark.line + first_line
-            raise ConfigError(f"{source}:{line}: not valid YAML: {error.problem}") from None
+            raise ConfigError(cls(None, source, None, first_line)._explain(error, text)) from None
         except RecursionError:
             raise ConfigError(f"{source}: it is nested too deeply") from None
         except (YAMLError, ValueError) as error:
             raise ConfigError(f"{source}: not valid YAML: {error}") from None
+
+    def _explain(self, error: MarkedYAMLError, text: str) -> str:
+        """Return a syntax error's message. Its cause is often a lookalike on an earlier line."""
+        lines = text.split("\n")[: error.problem_mark.line + 1]
+        advice = _ADVICE_BY_FIRST_CHARACTER.get(lines[-1].lstrip(" ")[:1], "")
+        place = f"{self.source}:{error.problem_mark.line + self._first_line}"
+        nearest = list(yaml_lookalikes.in_lines(lines))[-_MAX_HINTS:]
+        problem = f"{place}: not valid YAML: {error.problem}{advice}"
+        return "\n".join([problem, *map(self._hint, nearest)])
+
+    def lookalikes(self, own_keys: Collection[str] = ()) -> tuple[list[str], list[str]]:
+        """Return messages for lookalikes that YAML took as text: the sure ones, and the doubtful.
+
+        What is under the top-level `own_keys` is not examined.
+        """
+        found = list(yaml_lookalikes.in_tree(self._root, own_keys))
+        sure = [self._hint(suspect) for suspect in found if suspect.is_sure]
+        return sure, [self._hint(suspect) for suspect in found if not suspect.is_sure]
+
+    def _hint(self, suspect: Suspect) -> str:
+        advice = lookalikes.describe(suspect.characters)
+        if "：" in suspect.characters:
+            advice += " YAML needs a space after it."
+        if suspect.path:
+            advice += " If it is meant as text, put the text in ASCII quotes."
+        return f"{self.source}:{suspect.line + self._first_line}: {advice}"
 
     def with_data(self, data: Any) -> "Document":
         return Document(data, self.source, self._root, self._first_line)
@@ -88,19 +122,42 @@ class Document:
             raise ConfigError("\n".join(problems)) from None
 
     def locate(self, path: KeyPath, problem: str) -> str:
-        """Return the problem, prefixed with the file, the line and the key."""
-        line = self._line(path)
-        place = self.source if line is None else f"{self.source}:{line}"
-        return ": ".join(filter(None, [place, ".".join(map(str, path)), problem]))
+        """Return the problem, prefixed with the file, the line and the key.
 
-    def _line(self, path: KeyPath) -> int | None:
-        node, line = self._root, None
-        for part in path:
-            found = next(((k, v) for name, k, v in _entries(node) if name == str(part)), None)
+        A lookalike character there is named on a further line.
+        """
+        reached, key, value = self._find(path)
+        line = "" if key is None else f":{key.start_mark.line + self._first_line}"
+        message = ": ".join(filter(None, [self.source + line, ".".join(map(str, path)), problem]))
+        below = [s for s in self._suspects if reached and s.path[: len(reached)] == reached]
+        suspects = below or _in_wrong_entry(key, value)
+        return "\n".join([message, *map(self._hint, suspects[:_MAX_HINTS])])
+
+    @functools.cached_property
+    def _suspects(self) -> list[Suspect]:
+        return [suspect for suspect in yaml_lookalikes.in_tree(self._root) if suspect.is_sure]
+
+    def _find(self, path: KeyPath) -> tuple[tuple[str, ...], Node | None, Node | None]:
+        """Return as much of the path as the text has, with the key and the value at its end."""
+        reached: tuple[str, ...] = ()
+        key, node = None, self._root
+        for part in map(str, path):
+            found = next(((k, v) for name, k, v in _entries(node) if name == part), None)
             if found is None:
                 break
-            line, node = found[0].start_mark.line + self._first_line, found[1]
-        return line
+            reached, (key, node) = (*reached, part), found
+        return reached, key, node
+
+
+def _in_wrong_entry(key: Node | None, value: Node | None) -> list[Suspect]:
+    """Return any lookalike in an entry that is known to be wrong, apart from its description."""
+    suspects = []
+    for node in dict.fromkeys([key, value]):
+        if isinstance(node, ScalarNode):
+            text = node.value.partition(",")[0] + (node.value[-1:] if node is key else "")
+            if characters := lookalikes.found_in(text):
+                suspects.append(Suspect((), node.start_mark.line, characters, is_sure=True))
+    return suspects
 
 
 def _entries(node: Node | None) -> list[tuple[str, Node, Node]]:

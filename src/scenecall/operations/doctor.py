@@ -12,7 +12,7 @@ from scenecall.errors import SceneError
 from scenecall.ledger import releases, schema
 from scenecall.ledger.database import Database
 from scenecall.operations.ledger_view import open_ledger_view
-from scenecall.project import Project, rollout
+from scenecall.project import Project, checking, rollout
 from scenecall.providers.prices import price_table
 from scenecall.runtime import namespace
 from scenecall.runtime.home import Home
@@ -56,6 +56,11 @@ def _prompts(project: Project) -> Check:
         return Check(
             "prompts", "failed", f"{problems[0]}\n`scenecall prompts check` lists them all."
         )
+    review = checking.review_prompts(project.prompts, project.builder.lock)
+    checking.review_project(project, review)
+    if review.mistakes:
+        advice = "`scenecall prompts check` lists them all."
+        return Check("prompts", "warning", f"{review.mistakes[0]}\n{advice}")
     return Check(
         "prompts", "ok", f"{len(project.prompts.prompts)} load, and every scene's is usable"
     )

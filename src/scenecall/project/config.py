@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import unicodedata
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -14,6 +15,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from scenecall.content.sampling import Stops
 from scenecall.errors import ConfigError
+from scenecall.helpers import lookalikes
 from scenecall.helpers.money import MAX_AMOUNT, to_nanos
 from scenecall.helpers.text import NAME, NAME_RULE, read_text
 from scenecall.helpers.yamltext import Document, Section
@@ -141,6 +143,7 @@ class SceneConfig(Section):
     stop: Stops | None = None
     max_system_tokens: Tokens = 800
     max_input_tokens: Tokens = 3700
+    max_total_input_tokens: Tokens | None = None
     max_output_tokens: Tokens = 800
     attempts_per_route: int = Field(3, ge=1, le=100)
     reasks: int = Field(2, ge=0, le=20)
@@ -157,6 +160,21 @@ class SceneConfig(Section):
         if not isinstance(value, dict | str | None):
             raise ValueError("give a JSON Schema, or the name of a registered schema")
         return value
+
+    def exceeded_input_limit(self, total: int, system: int) -> tuple[int, str] | None:
+        """Return the tokens that are over a limit, with that setting and its value, or None.
+
+        `total` counts all that is sent, and `system` the system section within it.
+        """
+        if (total_limit := self.max_total_input_tokens) is not None:
+            if total > total_limit:
+                setting = f"max_total_input_tokens {total_limit:,}"
+                return total, f"{setting}, which counts the system section too"
+            if "max_input_tokens" not in self.model_fields_set:  # The total replaces its default.
+                return None
+        if total - system > self.max_input_tokens:
+            return total - system, f"max_input_tokens {self.max_input_tokens:,}"
+        return None
 
 
 class Config(Section):
@@ -202,7 +220,8 @@ class Config(Section):
 
 
 def _without_space_or_case(text: str) -> str:
-    return re.sub(r"\s", "", text).casefold()
+    visible = re.sub(rf"[\s{lookalikes.INVISIBLE}]", "", text)
+    return unicodedata.normalize("NFC", visible).casefold()
 
 
 def config_path(given: str | Path | None = None) -> Path:
@@ -218,7 +237,8 @@ def load_config(path: Path) -> tuple[Config, Document]:
         )
     document = Document.parse(read_text(path), str(path))
     if not isinstance(document.data, dict):
-        raise ConfigError(f"{path}: expected settings such as `budget`, `providers` and `scenes`")
+        problem = "expected settings such as `budget`, `providers` and `scenes`"
+        raise ConfigError(document.locate([], problem))
     config = document.validate(Config)
     if overrides := _read_overrides(config):
         scenes = {
@@ -235,7 +255,8 @@ def _read_overrides(config: Config) -> dict[str, dict[str, Any]]:
     try:
         overrides = json.loads(os.environ.get(OVERRIDES_VARIABLE, "").strip() or "{}")
     except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{OVERRIDES_VARIABLE} is not valid JSON: {error}") from None
+        cause = lookalikes.behind_json_error(error)
+        raise ConfigError(f"{OVERRIDES_VARIABLE} is not valid JSON: {error}{cause}") from None
     if not isinstance(overrides, dict) or not all(isinstance(o, dict) for o in overrides.values()):
         raise ConfigError(f'{OVERRIDES_VARIABLE} should be like {{"scene": {{"version": "v2"}}}}')
     if unknown := sorted(overrides.keys() - config.scenes.keys()):

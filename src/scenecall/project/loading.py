@@ -45,7 +45,8 @@ class Project:
         path = config_path(path)
         config, document = load_config(path)
         prompts = load_prompts(path, config, document)
-        builder = SceneBuilder(config, prompts, lock.Lock(path.with_name(lock.FILE_NAME)))
+        released = lock.Lock(path.with_name(lock.FILE_NAME))
+        builder = SceneBuilder(config, prompts, released, document)
         scenes, problems = {}, list(_route_problems(config, document))
         for name, settings in config.scenes.items():
             try:
@@ -82,8 +83,8 @@ class Project:
         found = self.scenes.get(name) or self.prompts_without_scene.get(name)
         if isinstance(found, Scene):
             return found
-        if found is not None:
-            raise UnknownScene(f"There is no scene '{name}', and its prompt needs one: {found}")
+        if found is not None:  # Still UnknownScene, so that a worker with a mended file is asked.
+            raise UnknownScene(f"The prompt '{name}' cannot be called: {found}")
         known = shorten(", ".join(self.scenes) or "none", 500)
         raise UnknownScene(f"There is no scene '{name}'. The scenes are: {known}.")
 
@@ -100,8 +101,14 @@ class Project:
                 served = f"{scene.prompt.name} {scene.prompt.version}"
                 logger.error("Scene '%s' will not serve %s. %s", scene.name, served, refusal)
             findings = scene.prompt.findings if self.prefix_mode == "warn" else ()
-            for remark in (*scene.prompt.notes, *findings):
+            for remark in (*scene.prompt.mistakes, *scene.prompt.notes, *findings):
                 logger.warning("%s", remark)
+        for found in self.prompts_without_scene.values():
+            if isinstance(found, Scene):
+                for remark in (*found.prompt.mistakes, *found.prompt.notes):
+                    logger.warning("%s", remark)
+        for mistake in self.builder.document.lookalikes()[0]:
+            logger.warning("%s", mistake)
 
 
 def load_prompts(path: Path, config: Config, document: Document) -> PromptRegistry:
@@ -165,6 +172,10 @@ def _prompts_without_scene(builder: SceneBuilder) -> dict[str, Scene | ConfigErr
         if prompt.id not in taken and prompt.name not in taken:
             groups.setdefault(prompt.name, []).append(prompt)
     scenes: dict[str, Scene | ConfigError] = {}
+    for (prompt_id, _, variant), failure in builder.prompts.errors_by_key.items():
+        name = f"{prompt_id}.{variant}" if variant else prompt_id
+        if prompt_id not in taken and name not in taken:
+            scenes[name] = failure  # A version that does load replaces this below.
     for name, prompts in groups.items():
         # Once a version is released, a draft beside it must not go live by being there.
         usable = [prompt for prompt in prompts if builder.lock.is_released(prompt)] or prompts

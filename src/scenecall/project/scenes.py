@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from scenecall.content import schemas
+from scenecall.content.impossible_schemas import contradictions
 from scenecall.content.messages import estimate_tokens
 from scenecall.content.sampling import Sampling
 from scenecall.errors import ConfigError, InvalidInput, PromptRefused, SceneError, VolatilePrefix
 from scenecall.helpers.text import digest
-from scenecall.helpers.yamltext import Document
+from scenecall.helpers.yamltext import Document, KeyPath
 from scenecall.project.config import Config, PrefixMode, SceneConfig
 from scenecall.prompts import Prompt, PromptRegistry
 from scenecall.prompts.lock import Lock
@@ -65,6 +66,8 @@ class SceneBuilder:
     config: Config
     prompts: PromptRegistry
     lock: Lock
+    document: Document
+    """The config's text, for the lines in messages."""
 
     def build(self, name: str, settings: SceneConfig) -> Scene:
         """Return the scene for these settings, with its variants and its canary."""
@@ -105,7 +108,10 @@ class SceneBuilder:
             problem = f"{prompt.file} has no input '{settings.chat_variable}'"
             raise SceneSettingError("chat_variable", problem)
         schema, model = _output(settings, prompt)
-        routes, sampling = self._routes(settings, prompt), _sampling(settings, prompt)
+        try:
+            routes, sampling = self._routes(settings, prompt), _sampling(settings, prompt)
+        except SceneSettingError as error:  # A lookalike in the frontmatter may be the cause.
+            raise SceneSettingError(error.key, "\n".join([str(error), *prompt.mistakes])) from None
         problems = self._problems(name, settings, prompt)
         return Scene(name, settings, prompt, routes, sampling, schema, model, problems, track)
 
@@ -142,7 +148,12 @@ class SceneBuilder:
                     f"these compliance clauses: {'; '.join(missing)}"
                 )
             )
-        return problems
+        impossible = prompt.impossible_output if settings.output_schema is None else None
+        for found in contradictions(settings.output_schema):
+            if found.is_fatal:
+                place: KeyPath = ["scenes", name, "output_schema", *found.path]
+                impossible = self.document.locate(place, found.problem)
+        return [*problems, PromptRefused(impossible)] if impossible else problems
 
 
 def _sampling(settings: SceneConfig, prompt: Prompt) -> Sampling:

@@ -1,12 +1,17 @@
 """What every prompt format compiles to."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
+from scenecall.content.genkit import in_openai_shape
 from scenecall.content.messages import Message
 
 Values = Mapping[str, Any]
+
+# The provider fetches these, and a self-hosted one could be asked for its own files.
+SENDABLE_IMAGE = re.compile(r"https://[^\s/]|data:image/", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,18 @@ class Finding:
         return (
             f"{self.file}:{self.line}: {self.kind} '{self.text}' in the system prefix. {self.fix}"
         )
+
+
+@dataclass
+class Review:
+    """What is wrong, or may be, in a file that loads. Each message names its file and line."""
+
+    mistakes: list[str] = field(default_factory=list)
+    """These fail `prompts check`."""
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, message: str, is_sure: bool) -> None:
+        (self.mistakes if is_sure else self.notes).append(message)
 
 
 @dataclass(frozen=True)
@@ -67,7 +84,16 @@ class Prompt:
     output_schema: str | None = None
     output_model: str | None = None
     notes: tuple[str, ...] = ()
-    """Settings in the file that have no effect here."""
+    """What has no effect here, or may be a mistake."""
+    mistakes: tuple[str, ...] = ()
+    """What is surely not meant, although the file loads."""
+    loses_its_input: bool = False
+    """A mistyped placeholder leaves it with no way to send an input that it needs."""
+    impossible_output: str | None = None
+    """Why no answer can pass the file's output schema, if none can."""
+    fixed_text: str = ""
+    """What every call sends, whatever its input."""
+    sends_images: Literal["never", "sometimes", "always"] = "never"
 
     @property
     def id(self) -> str:
@@ -94,4 +120,4 @@ class Prompt:
     ) -> list[Message]:
         """Return the messages to send. Raise InvalidInput if a value is missing or wrong."""
         rendering = self.template.render(values, {}, output_instructions)
-        return [*rendering.opening, *history, *rendering.closing]
+        return [*rendering.opening, *in_openai_shape(history), *rendering.closing]

@@ -4,11 +4,18 @@ Providers bill a repeated prefix at a small fraction of the price. One changed c
 discount for all the text after it. There is no error, only a higher bill.
 """
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
 
 from scenecall.content.work_limits import checkpoint
+from scenecall.helpers.lookalikes import SPACES
 from scenecall.helpers.text import shorten
+from scenecall.prompts import opening_hours
 from scenecall.prompts.model import Finding
 
 VOLATILE_NAME_PARTS = (
@@ -17,7 +24,9 @@ VOLATILE_NAME_PARTS = (
 )
 
 # One character for one, so that a match's position holds in the original line.
-_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
+_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict.fromkeys(
+    map(ord, SPACES), 0x20
+)
 
 # Chinese characters count as word characters, so these spell out their edges instead of \b.
 _YEAR = r"(?:19|2[01])\d\d"
@@ -82,6 +91,18 @@ _CONTEXT_CHARACTERS = 16
 _WINDOW_CHARACTERS, _OVERLAP_CHARACTERS = 500, 64
 
 _MOVE = "Move it to the user message, as an input if it changes."
+_SHOWN_CHARACTERS = 80
+
+CONSTANTS_KEY = "scenecall.system_constants"
+
+
+def _as_texts(given: Any) -> Any:
+    items = given if isinstance(given, list) else [given]
+    return [str(item) if type(item) is int else item for item in items]
+
+
+Constants = Annotated[list[str], BeforeValidator(_as_texts)]
+"""Text that looks volatile, and that a prompt declares to be fixed."""
 
 
 def scan(text: str, file: str, first_line: int = 1) -> Iterator[Finding]:
@@ -89,8 +110,23 @@ def scan(text: str, file: str, first_line: int = 1) -> Iterator[Finding]:
     for number, line in enumerate(text.split("\n"), first_line):
         for match in _volatile_matches(line.translate(_HALF_WIDTH)):
             kind = _KINDS[(match.lastindex or 1) - 1]
-            if not (kind == "clock time" and _is_ratio_or_duration(match)):
-                yield Finding(file, number, kind, shorten(line[slice(*match.span())], 80), _MOVE)
+            if kind == "clock time" and (
+                _is_ratio_or_duration(match) or opening_hours.includes(match)
+            ):
+                continue
+            shown = shorten(line[slice(*match.span())], _SHOWN_CHARACTERS)
+            yield Finding(file, number, kind, shown, _MOVE)
+
+
+def without_constants(findings: Iterable[Finding], constants: Collection[str]) -> Iterator[Finding]:
+    allowed = {shorten(text, _SHOWN_CHARACTERS) for text in constants}
+    return (finding for finding in findings if finding.text not in allowed)
+
+
+def with_way_to_allow(finding: Finding, how: str) -> Finding:
+    """Add the setting that allows this text to the fix. `how` has `{}` in the setting's place."""
+    setting = f"{CONSTANTS_KEY}: {json.dumps([finding.text], ensure_ascii=False)}"
+    return replace(finding, fix=f"{finding.fix} If it never changes, {how.format(setting)}")
 
 
 def _volatile_matches(line: str) -> Iterator[re.Match[str]]:

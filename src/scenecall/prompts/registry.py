@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 
 from scenecall.errors import ConfigError
+from scenecall.helpers import lookalikes
 from scenecall.helpers.text import NAME, NAME_RULE, read_text
 from scenecall.prompts import definitions, sources
 from scenecall.prompts.dotprompt import frontmatter
@@ -34,13 +35,17 @@ class PromptRegistry:
         self._entries: dict[Key, Prompt | ConfigError] = {}
         self._texts: dict[Key, Source] = dict(definitions.prompts)
         # By the folder that they are in, then by name. None is for those that all may use.
-        self._partials: dict[str | None, dict[str, Source]] = {None: dict(definitions.partials)}
+        self._partials: dict[str | None, dict[str, Source | ConfigError]] = {
+            None: dict(definitions.partials)
+        }
         for path in (self.directory, *map(Path, others)):
             for file, folder in [(path, None)] if path.is_file() else sources.files_in(path):
                 try:
                     self._add(file, folder, str(file), read_text(file))
                 except ConfigError as error:
                     self._entries[sources.key_of(file, folder)] = error
+                    if _is_partial(file):  # So that the prompts that use it give this reason.
+                        self._partials.setdefault(folder, {}).setdefault(file.stem[1:], error)
         for url, sha256 in urls:
             text = sources.fetch(url, sha256)
             self._add(sources.path_in(url), None, sources.without_secrets(url), text)
@@ -53,18 +58,22 @@ class PromptRegistry:
     def _add(self, path: PurePath, folder: str | None, file: str, text: str) -> None:
         key = sources.key_of(path, folder)
         source = Source(key[0], key[1], file, _without_trailing_space(text), key[2])
-        if path.name.startswith("_") and path.suffix.lower() == ".prompt":
+        if _is_partial(path):
             name = path.stem[1:]
             known = self._partials.setdefault(folder, {}).setdefault(name, replace(source, id=name))
         else:
             known = self._texts.setdefault(key, source)
-        if known.file != file:
+        if isinstance(known, Source) and known.file != file:
             raise ConfigError(f"{file}: {known.file} has the same name and version")
 
     def _compile(self, source: Source) -> Prompt:
         names = filter(None, [source.version, source.variant])
         if not all(NAME.fullmatch(name) for name in (source.id, *names)):
-            raise ConfigError(f"{source.file}: a prompt's id and version are each {NAME_RULE}")
+            advice = lookalikes.describe(f"{source.id}{source.version}{source.variant}")
+            advice = advice and f". {advice}"
+            raise ConfigError(
+                f"{source.file}: a prompt's id and version are each {NAME_RULE}{advice}"
+            )
         if source.file.lower().endswith(".txt"):
             return compile_plain(source)
         if not frontmatter.split(source.text, source.file)[1].strip():
@@ -120,6 +129,14 @@ class PromptRegistry:
     @property
     def errors(self) -> list[ConfigError]:
         return [entry for entry in self._entries.values() if isinstance(entry, ConfigError)]
+
+    @property
+    def errors_by_key(self) -> dict[Key, ConfigError]:
+        return {key: e for key, e in self._entries.items() if isinstance(e, ConfigError)}
+
+
+def _is_partial(path: PurePath) -> bool:
+    return path.name.startswith("_") and path.suffix.lower() == ".prompt"
 
 
 def _without_trailing_space(text: str) -> str:

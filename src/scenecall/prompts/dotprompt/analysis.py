@@ -18,6 +18,7 @@ from dotpromptz_handlebars._types import (
 )
 
 from scenecall.prompts.dotprompt import syntax
+from scenecall.prompts.dotprompt.field_paths import ITEM, ITEM_OR_SELF, FieldPath
 from scenecall.prompts.dotprompt.helpers import BLOCKS, BUILT_IN, STRUCTURAL, Helper
 from scenecall.prompts.dotprompt.syntax import Call, Position, Program
 
@@ -42,8 +43,18 @@ Uses = frozenset[Use]
 class Analysis:
     partials: dict[str, Program] = field(default_factory=dict)
     inputs: dict[str, None] = field(default_factory=dict)
-    paths: dict[str, Position] = field(default_factory=dict)
-    """Each dotted path into the input, with its first use."""
+    paths: dict[FieldPath, Position] = field(default_factory=dict)
+    """Each path into the input, with its first use."""
+    bare_in_block: set[FieldPath] = field(default_factory=set)
+    """The paths that are written as one name, inside an `each` or a `with`."""
+    names: set[str] = field(default_factory=set)
+    """Every name that is read, at any depth."""
+    steps_into_input: bool = False
+    fixed_text: list[str] = field(default_factory=list)
+    media: list[tuple[Call, Position, bool]] = field(default_factory=list)
+    """Each {{media}}, and whether every call reaches it."""
+    has_turn: bool = False
+    """Whether anything can be printed outside the system section."""
     always_printed: dict[str, None] = field(default_factory=dict)
     bare_helpers: dict[str, Position] = field(default_factory=dict)
     system_start: Position | None = None
@@ -58,20 +69,27 @@ class _Value:
     """A partial's named arguments, which hide fields of the same name."""
     path: str | None = None
     """Where in the input this is, if it is a plain part of it. The whole input is ""."""
+    field_path: FieldPath | None = None
+    """The same, but also followed into the items of a loop."""
 
     def child(self, name: str) -> "_Value":
         if name in self.fields:
             return self.fields[name]
+        field_path = None if self.field_path is None else (*self.field_path, name)
         if self.path is None:
-            return _Value(self.depends_on)
+            return _Value(self.depends_on, field_path=field_path)
         path = f"{self.path}.{name}".removeprefix(".")
-        return _Value(frozenset([path]), path=path)
+        return _Value(frozenset([path]), path=path, field_path=field_path)
+
+    def item(self, step: str) -> "_Value":
+        field_path = None if self.field_path is None else (*self.field_path, step)
+        return _Value(self.whole(), field_path=field_path)
 
     def whole(self) -> frozenset[str]:
         return self.depends_on.union(*(value.whole() for value in self.fields.values()))
 
 
-_INPUT = _Value(frozenset(["this"]), path="")
+_INPUT = _Value(frozenset(["this"]), path="", field_path=())
 
 
 @dataclass(frozen=True)
@@ -82,6 +100,7 @@ class _Scope:
     """What decides whether this part of the template runs."""
     inline: Mapping[str, list[Node]] = field(default_factory=dict)
     inside: tuple[str, ...] = ()
+    in_block: bool = False
 
 
 @dataclass(frozen=True)
@@ -125,6 +144,7 @@ class _Walker:
                     at = self._structure(node.call, place, scope, at)
                 case Mustache():
                     names = self._call(node.call, place, scope).whole()
+                    self.found.names.add(node.call["name"])
                     if not scope.conditions:
                         self.found.always_printed |= dict.fromkeys(sorted(names))
                     at = self._output(_uses(names, place), scope, at)
@@ -139,12 +159,15 @@ class _Walker:
     def _text(self, text: str, place: Position, scope: _Scope, at: _Position) -> _Position:
         if text.isspace():  # It matters only if more of the section follows.
             return replace(at, depends_on=at.depends_on | scope.conditions)
+        if not scope.in_block:
+            self.found.fixed_text.append(text.strip())
         if at.in_system:
             self.found.system_text.append((text, place))
         return self._output(frozenset(), scope, at)
 
     def _output(self, uses: Uses, scope: _Scope, at: _Position) -> _Position:
         if not at.in_system:
+            self.found.has_turn = True
             return replace(at, past_system=True)
         self.found.system_uses |= uses | scope.conditions | at.depends_on
         return at
@@ -162,6 +185,7 @@ class _Walker:
                     "{{media url=…}} needs a url, and cannot be in the system section"
                 )
             self._arguments(call, place, scope)
+            self.found.media.append((call, place, not scope.in_block))
             return self._output(frozenset(), scope, at)
         if call["args"][0][0] not in "\"'":
             raise place.error(f"{{{{{name}}}}} takes fixed text in quotes, never an input")
@@ -188,10 +212,14 @@ class _Walker:
         else:
             subject = self._value(name, place, scope)
             conditions = _uses(subject.whole(), place)
-        inner = outer = replace(scope, conditions=scope.conditions | conditions)
+        inner = outer = replace(scope, conditions=scope.conditions | conditions, in_block=True)
         if name in ("each", "with") or name not in BLOCKS:
-            item = subject if name == "with" else _Value(subject.whole())
-            parameters = {**scope.parameters, **dict.fromkeys(call["params"], item)}
+            item = subject.item(ITEM if name == "each" else ITEM_OR_SELF)
+            item = subject if name == "with" else item
+            index = replace(item, field_path=None)  # The second parameter is no part of the input.
+            named = dict.fromkeys(call["params"], index) | dict.fromkeys(call["params"][:1], item)
+            parameters = {**scope.parameters, **named}
+            self.found.steps_into_input = True
             inner = replace(outer, contexts=(*scope.contexts, item), parameters=parameters)
         one, other = self.walk(block.body, inner, at), self.walk(block.inverse, outer, at)
         decided = conditions if one.in_system != other.in_system else frozenset()
@@ -264,7 +292,11 @@ class _Walker:
             value = value.child(part)
         if value.path and not value.path.startswith("@"):
             self.found.inputs[value.path.partition(".")[0]] = None
-            self.found.paths.setdefault(value.path, place)
+        if value.field_path:
+            self.found.paths.setdefault(value.field_path, place)
+            if len(scope.contexts) > 1 and parts == [token]:
+                self.found.bare_in_block.add(value.field_path)
+        self.found.names.update(parts)
         return value
 
 

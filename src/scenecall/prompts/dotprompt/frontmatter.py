@@ -9,10 +9,15 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue
 
 from scenecall.content import schemas
+from scenecall.content.impossible_schemas import contradictions
 from scenecall.content.sampling import DOTPROMPT_NAMES, Sampling
+from scenecall.content.work_limits import OverLimit, seconds_for, time_limit
 from scenecall.errors import ConfigError
+from scenecall.helpers import lookalikes
 from scenecall.helpers.yamltext import Document, KeyPath, Section
+from scenecall.prompts import prefix
 from scenecall.prompts.dotprompt.picoschema import Lookup, PicoschemaError, Schema, to_json_schema
+from scenecall.prompts.model import Review
 
 # Blank lines and comments, such as a licence, may come first.
 _OPENING = re.compile(r"(?:[ \t]*+(?:#[^\n]*+)?\n)*+[ \t]*---[ \t]*\n")
@@ -44,6 +49,7 @@ class _Fields(Section):
     input: _Input = _Input()
     output: _Output = _Output()
     system_variables: list[str] = Field(default_factory=list, alias="scenecall.system_variables")
+    system_constants: prefix.Constants = Field(default_factory=list, alias=prefix.CONSTANTS_KEY)
 
 
 _KEYS = {field.alias or name for name, field in _Fields.model_fields.items()}
@@ -54,14 +60,16 @@ class Frontmatter:
     raw: dict[str, Any]
     model: str | None
     config: dict[str, Any]
-    """The settings that are sent. `notes` names the rest."""
+    """The settings that are sent. `review` names the rest."""
     defaults: dict[str, Any]
     input_schema: Schema | None
     output_schema: Schema | None
     input_model: str | None
     output_model: str | None
     system_variables: list[str]
-    notes: list[str]
+    system_constants: list[str]
+    review: Review
+    impossible_output: str | None
 
     @property
     def extensions(self) -> dict[str, dict[str, Any]]:
@@ -80,16 +88,34 @@ def split(text: str, file: str) -> tuple[Document, str, int]:
         return Document({}, file), text, 1
     first_line = opening[0].count("\n") + 1
     if not (closing := _CLOSING.search(text, opening.end())):
-        raise ConfigError(f"{file}:{first_line - 1}: this --- has no closing --- line")
+        problem = f"{file}:{first_line - 1}: this --- has no closing --- line"
+        raise ConfigError("\n".join([problem, *mistyped_fences(text, file)]))
     document = Document.parse(text[opening.end() : closing.start()], file, first_line)
     body = text[closing.end() :].lstrip()
     return document, body.rstrip(), text.count("\n", 0, len(text) - len(body)) + 1
 
 
+def mistyped_fences(text: str, file: str) -> list[str]:
+    """Return a message for each of the frontmatter's --- lines that holds a lookalike."""
+    fences: list[tuple[int, str]] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        meant = lookalikes.as_meant(line).strip()
+        # A word processor makes one or two long dashes of the three.
+        if meant == "---" or (meant in ("-", "--") and "-" not in line):
+            fences.append((number, line))
+        if len(fences) == 2 or not (fences or meant[:1] in ("", "#")):
+            break
+    return [
+        f"{file}:{number}: this is not the frontmatter's --- line. {lookalikes.describe(line)}"
+        for number, line in fences
+        if len(fences) == 2 and not line.isascii()
+    ]
+
+
 def read(document: Document, named: Lookup) -> Frontmatter:
     raw = {} if document.data is None else document.data
     if not isinstance(raw, dict):
-        raise ConfigError(f"{document.source}: the frontmatter should be keys such as `model:`")
+        raise ConfigError(document.locate([], "the frontmatter should be keys such as `model:`"))
     # Dotprompt allows keys of one's own. One that looks like ours is a typo, and is refused.
     meant = {*_KEYS, *_SAMPLING_KEYS, "schema", "format", "default"}
     foreign = [k for k in raw if not _resembles(k, meant) and not str(k).startswith("scenecall")]
@@ -112,18 +138,44 @@ def read(document: Document, named: Lookup) -> Frontmatter:
     output = _schema(document, ["output", "schema"], fields.output.schema_, named)
     if output is not None and fields.output.format == "text":
         raise ConfigError(document.locate(["output", "format"], "a schema needs the format json"))
+    input_schema = _schema(document, ["input", "schema"], fields.input.schema_, named)
+    own_keys = [*map(str, foreign), "name", "variant", "version", "tools"]
+    mistakes, doubts = document.lookalikes(own_keys)
+    review, impossible_output = Review(mistakes, [*notes, *doubts]), None
+    for side, schema in (("input", input_schema), ("output", output)):
+        for found in contradictions(schema):
+            review.mistakes.append(document.locate([side, "schema", *found.path], found.problem))
+            if side == "output" and found.is_fatal:
+                impossible_output = review.mistakes[-1]
+    for problem in _default_problems(input_schema or {}, fields.input.default):
+        review.mistakes.append(document.locate(["input", "default"], problem))
     return Frontmatter(
         raw=raw,
         model=fields.model,
         config={key: value for key, value in config.items() if key not in unsent},
         defaults=fields.input.default,
-        input_schema=_schema(document, ["input", "schema"], fields.input.schema_, named),
+        input_schema=input_schema,
         output_schema={} if output is None and fields.output.format == "json" else output,
         input_model=_model_name(fields.input.schema_),
         output_model=_model_name(fields.output.schema_),
         system_variables=fields.system_variables,
-        notes=notes,
+        system_constants=fields.system_constants,
+        review=review,
+        impossible_output=impossible_output,
     )
+
+
+def _default_problems(schema: Schema, defaults: dict[str, Any]) -> list[str]:
+    """Return how the defaults fail their own fields. A call that relied on one would fail."""
+    if not defaults or "properties" not in schema:
+        return []
+    kept = ("$schema", "$defs", "definitions", "properties")
+    try:
+        text = schemas.schema_text({key: schema[key] for key in kept if key in schema})
+        with time_limit(seconds_for(len(repr(defaults)))):
+            return schemas.compile_schema(text)(defaults)
+    except (ValueError, OverLimit):  # Such as a $ref to a part that was left out.
+        return []
 
 
 def _resembles(key: Any, known: Collection[str]) -> str | None:

@@ -4,7 +4,7 @@ import difflib
 import itertools
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,10 +17,12 @@ from scenecall.errors import InvalidInput
 from scenecall.helpers.text import shorten, storable
 from scenecall.prompts import prefix
 from scenecall.prompts.dotprompt.analysis import Analysis
+from scenecall.prompts.dotprompt.field_paths import FieldPath, without_fields
 from scenecall.prompts.dotprompt.frontmatter import Frontmatter
 from scenecall.prompts.dotprompt.helpers import EngineHelper, Helper
 from scenecall.prompts.dotprompt.render import Media, SectionMark, Turn, Turns, render_turns
 from scenecall.prompts.dotprompt.syntax import Program
+from scenecall.prompts.mistyped import LostInputs
 from scenecall.prompts.model import Finding, Rendering, Values
 
 _OUTPUT = SectionMark("output")
@@ -36,8 +38,12 @@ class DotpromptTemplate:
         program: Program,
         analysis: Analysis,
         helpers: Mapping[str, Helper],
+        undeclared: Sequence[FieldPath],
+        lost_inputs: LostInputs,
     ) -> None:
+        """`undeclared` are the fields that the template reads and its input schema forbids."""
         self.frontmatter = frontmatter
+        self._undeclared, self._lost_inputs = undeclared, lost_inputs
         self._name, self._nodes, self._analysis = name, program.nodes, analysis
         self._partials = {key: partial.nodes for key, partial in analysis.partials.items()}
         self._helpers = {key: _wrap_helper(key, helper) for key, helper in helpers.items()}
@@ -60,6 +66,7 @@ class DotpromptTemplate:
             raise InvalidInput(f"Prompt {self._name} cannot render this input: {error}") from None
 
     def render(self, values: Values, context: Values, output_instructions: str) -> Rendering:
+        self._lost_inputs.refuse_any_in(values, self._name)
         values = {**self.frontmatter.defaults, **values}
         seconds = seconds_for(len(repr([values, context])))
         try:
@@ -89,6 +96,7 @@ class DotpromptTemplate:
             self._analysis.bare_helpers.keys() & values.keys() - self._analysis.inputs.keys()
         ):
             raise InvalidInput(f"Prompt {self._name}: {hidden_input(name)}")
+        values = without_fields(values, self._undeclared)
         problems = self._problems(values) if self._problems else self._misspellings(values)
         if not problems and (model := schemas.registered_model(self.frontmatter.input_model or "")):
             try:
@@ -127,7 +135,8 @@ class DotpromptTemplate:
         if system != expected:
             fix = "It differs from the one proved at load: is a helper marked pure that is not?"
             yield Finding(start.file, start.line, "changed text", shorten(system.strip(), 40), fix)
-        for finding in prefix.scan(system, start.file):
+        volatile = prefix.scan(system, start.file)
+        for finding in prefix.without_constants(volatile, self.frontmatter.system_constants):
             yield replace(finding, line=start.line, fix="It came from this call's input.")
 
 
