@@ -58,11 +58,13 @@ def fetch(url: str, sha256: str | None) -> str:
 async def _download(url: str, shown: str) -> bytes:
     import httpx2  # Slow to import, and seldom needed here.
 
+    from scenecall.helpers.http_transport import http_transport
+
     content = bytearray()
     try:
         async with (
             asyncio.timeout(FETCH_SECONDS),
-            httpx2.AsyncClient(timeout=None) as client,
+            httpx2.AsyncClient(timeout=None, transport=http_transport(url)) as client,
             client.stream("GET", url) as response,
         ):
             if response.status_code != 200:

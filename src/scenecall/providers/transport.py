@@ -9,14 +9,17 @@ from typing import Any
 import httpx2
 import openai
 
+from scenecall.helpers.http_transport import CONNECT_TIMEOUT_SECONDS, http_transport
+from scenecall.helpers.proxies import proxy_for
 from scenecall.providers.faults import Fault
 from scenecall.providers.replies import Reply, ReplyReader, read_reply
 from scenecall.providers.routes import ProviderConfig
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
-CONNECT_TIMEOUT_SECONDS = 7
 
 _NO_KEY = "no-key"
+_PROXY_STATUSES = (403, 407, 502, 503, 504)
+"""For an http:// URL, a proxy answers with these in the provider's place."""
 
 
 @dataclass
@@ -62,6 +65,8 @@ class Transport:
     def __init__(self, settings: ProviderConfig) -> None:
         self._profile = settings.profile
         self._keys = settings.api_keys()
+        self._proxy = proxy_for(settings.url)
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
         self._client = _IsolatedClient(
             base_url=settings.url,
             api_key=_NO_KEY,  # None would mean OPENAI_API_KEY. Each request brings its own.
@@ -70,7 +75,7 @@ class Transport:
             timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT_SECONDS),
             http_client=openai.DefaultAsyncHttpxClient(
                 follow_redirects=False,
-                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
+                transport=http_transport(settings.url, limits=limits),
                 event_hooks={"request": [_trace_progress]},
             ),
         )
@@ -94,6 +99,8 @@ class Transport:
                 fault=Fault.CONNECTION_LOST if progress.sent else Fault.UNREACHABLE,
                 detail=str(cause) or type(cause).__name__,
             )
+        if self._proxy and reply.status in _PROXY_STATUSES:
+            reply = replace(reply, detail=self._proxy.explain(reply.detail))
         if self._keys:  # Providers quote a key when they reject it.
             reply = replace(reply, detail=reply.detail.replace(key, "[API key]"))
         return reply

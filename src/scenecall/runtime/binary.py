@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from scenecall.errors import Unavailable
+from scenecall.helpers.proxies import proxy_for
 from scenecall.runtime.locks import FileLock
 
 logger = logging.getLogger(__name__)
@@ -17,6 +19,8 @@ _HOW_TO_INSTALL = (
     "Install the Temporal CLI (https://docs.temporal.io/cli) so that `temporal` is on PATH, "
     "or set TEMPORAL_ADDRESS to a running server."
 )
+_ANY_HTTPS_URL = "https://download.invalid"
+"""The installers choose their own hosts. This only finds the proxy that they would meet."""
 
 
 def temporal_binary() -> Path:
@@ -43,9 +47,15 @@ def _from_conda_forge(micromamba: str, cache: Path) -> Path:
     shutil.rmtree(prefix, ignore_errors=True)
     options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
     command = [micromamba, "create", *options, "--prefix", str(prefix), "temporalio-cli"]
-    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    proxy = proxy_for(_ANY_HTTPS_URL)
+    # It would take socks:// for SOCKS4.
+    environment = os.environ | ({"https_proxy": proxy.url} if proxy else {})
+    done = subprocess.run(
+        command, capture_output=True, text=True, stdin=subprocess.DEVNULL, env=environment
+    )
     if done.returncode != 0:
         reason = done.stderr.strip().rpartition("\n")[2]
+        reason = proxy.explain(reason) if proxy else reason
         raise Unavailable(f"micromamba could not install Temporal: {reason}. {_HOW_TO_INSTALL}")
     return prefix / "bin" / "temporal"
 
@@ -57,6 +67,7 @@ def _from_the_sdk(cache: Path) -> Path:
     """
     from temporalio.testing import WorkflowEnvironment
 
+    proxy = proxy_for(_ANY_HTTPS_URL)
     downloads = cache / "downloads"
     downloads.mkdir(exist_ok=True)
 
@@ -64,11 +75,11 @@ def _from_the_sdk(cache: Path) -> Path:
         environment = await WorkflowEnvironment.start_local(download_dest_dir=str(downloads))
         await environment.shutdown()
 
-    failure = None
+    failure = "nothing arrived"
     try:
         asyncio.run(download())
     except RuntimeError as error:  # Perhaps only the server was slow to start.
-        failure = error
+        failure = proxy.explain(str(error)) if proxy else str(error)
     for path in downloads.glob("temporal*"):
         if path.suffix != ".downloading":
             return path

@@ -19,6 +19,7 @@ from scenecall.activities.recorded_answer import RecordedAnswerActivity
 from scenecall.activities.tool_results import ToolResults
 from scenecall.calls.context import WorkerContext
 from scenecall.errors import ConfigError, SceneError
+from scenecall.helpers.proxies import proxy_for
 from scenecall.ledger import schema
 from scenecall.ledger.database import Database
 from scenecall.project import Project, rollout
@@ -176,11 +177,11 @@ async def _stop(task: asyncio.Task[None]) -> None:
 
 
 def require_keys(project: Project) -> None:
-    """Raise ConfigError if a filed route has no API key. Other routes send nothing."""
-    for route in project.routes:
+    """Raise ConfigError if a filed route has no API key, or a bad proxy. Others send nothing."""
+    for route in (route for route in project.routes if route.filed):
+        proxy_for(route.settings.url)
         try:
-            if route.filed:
-                route.settings.api_keys()
+            route.settings.api_keys()
         except ConfigError as error:
             raise ConfigError(
                 f"Provider '{route.provider}' needs an API key, and {error}. "

@@ -6,6 +6,8 @@ import os
 
 import httpx2
 
+from scenecall.errors import ConfigError
+from scenecall.helpers.http_transport import http_transport
 from scenecall.ledger import alerts
 from scenecall.ledger.database import Database
 
@@ -29,8 +31,13 @@ async def deliver_alerts(database: Database) -> None:
 
 async def _post(url: str, body: object) -> str | None:
     try:
-        async with asyncio.timeout(TIMEOUT_SECONDS), httpx2.AsyncClient() as client:
+        async with (
+            asyncio.timeout(TIMEOUT_SECONDS),
+            httpx2.AsyncClient(transport=http_transport(url)) as client,
+        ):
             response = await client.post(url, json=body)
-    except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
+    except (ConfigError, httpx2.ProxyError) as error:  # These do not quote the URL.
+        return str(error)
+    except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError, ValueError) as error:
         return type(error).__name__
     return None if response.is_success else f"HTTP {response.status_code}"
