@@ -9,12 +9,13 @@ from workflows.assistant import Assistant
 from workflows.report import Report
 
 if __name__ == "__main__":
-    serving = scenecall.run_worker(
-        workflows=[Report, Assistant],
-        activities=[find_order, refund_order],
-        simulate="--simulate" in sys.argv,
-    )
     try:
+        scenecall.load_env_file()
+        serving = scenecall.run_worker(
+            workflows=[Report, Assistant],
+            activities=[find_order, refund_order],
+            simulate="--simulate" in sys.argv,
+        )
         asyncio.run(serving)
     except scenecall.SceneError as error:
         print(error, file=sys.stderr)

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from scenecall.contract.results import CallResult, StreamEvent
     from scenecall.prompts import PromptRegistry
     from scenecall.prompts.definitions import register_helper, register_partial, register_prompt
+    from scenecall.runtime.env_file import load_env_file
     from scenecall.worker.plugin import ScenecallPlugin
     from scenecall.worker.running import run_worker
 
@@ -59,6 +60,7 @@ _MODULES = {
     "Tool": "content.tools",
     "connect": "connecting",
     "connect_blocking": "connecting",
+    "load_env_file": "runtime.env_file",
     "register_helper": "prompts.definitions",
     "register_partial": "prompts.definitions",
     "register_prompt": "prompts.definitions",
@@ -103,6 +105,7 @@ __all__ = [
     "VolatilePrefix",
     "connect",
     "connect_blocking",
+    "load_env_file",
     "register_helper",
     "register_partial",
     "register_prompt",

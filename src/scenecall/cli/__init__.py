@@ -9,6 +9,7 @@ from scenecall.cli import (
     agent,
     batch,
     call,
+    environment,
     evaluate,
     ledger,
     maintenance,
@@ -17,7 +18,7 @@ from scenecall.cli import (
     prompts,
     serve,
 )
-from scenecall.cli.output import print_error
+from scenecall.cli.output import note, print_error
 from scenecall.errors import ConfigError, SceneError
 
 app = typer.Typer(
@@ -26,6 +27,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # They print local variables, which may hold keys.
 )
+app.callback()(environment.read_env_file)
 for command in (
     *(project.demo, project.init, serve.dev, serve.worker, serve.serve, call.call),
     *(batch.batch, agent.agent),
@@ -41,8 +43,11 @@ app.add_typer(prompts.app, name="prompts")
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    from_env_file: list[str] = []
     try:
-        app(prog_name="scenecall")
+        app(prog_name="scenecall", obj=from_env_file)
     except SceneError as error:
         print_error(error)
+        if origin := environment.origin_note(str(error), from_env_file):
+            note(origin)
         sys.exit(2 if isinstance(error, ConfigError) else 1)

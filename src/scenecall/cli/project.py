@@ -8,18 +8,21 @@ from typing import Annotated
 import typer
 
 from scenecall.cli.output import say
-from scenecall.operations.starter import write_starter
+from scenecall.operations.starter import IGNORE_FILES, write_starter
 
 
 def init(directory: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
     """Write a starter project. Nothing is overwritten."""
-    for path in write_starter(directory):
+    for path in (written := write_starter(directory)):
         say(f"Wrote {path}")
+    for path in (directory / name for name in IGNORE_FILES):
+        if path not in written:
+            say(f"Kept your {path}. See that it lists .env, which will hold your keys.")
     say("\nTry it with no key:")
     if directory != Path():
         say(f"  cd {shlex.quote(str(directory))}")
     say("""  scenecall call summarize --input '{"text": "Hello"}' --simulate""")
-    say("For a real call, set DEEPSEEK_API_KEY and leave out --simulate.")
+    say("For a real call, set DEEPSEEK_API_KEY, in the shell or in .env, and leave out --simulate.")
 
 
 def demo(

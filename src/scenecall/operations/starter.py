@@ -9,6 +9,12 @@ from scenecall.errors import ConfigError
 
 PARTS = ("activities", "golden", "prompts", "scenecall.yaml", "worker.py", "workflows")
 
+IGNORE_FILES = {
+    ".gitignore": ".env\n.scenecall/\n__pycache__/\n",
+    ".dockerignore": ".env\n.scenecall\n**/__pycache__\n",
+}
+"""They keep API keys and users' text out of commits and images."""
+
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -17,16 +23,19 @@ def write_starter(directory: Path) -> list[Path]:
     root = _starter_root()
     sources = (path for part in PARTS for path in [root / part, *sorted((root / part).rglob("*"))])
     files = {
-        directory / source.relative_to(root): source
+        directory / source.relative_to(root): source.read_bytes()
         for source in sources
         if source.is_file() and "__pycache__" not in source.parts
     }
     if taken := [str(target) for target in files if target.exists()]:
         raise ConfigError(f"Nothing was written, because these exist already: {', '.join(taken)}")
+    for name, text in IGNORE_FILES.items():
+        if not (directory / name).exists():
+            files[directory / name] = text.encode()
     try:
-        for target, source in files.items():
+        for target, content in files.items():
             target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(source.read_bytes())
+            target.write_bytes(content)
     except OSError as error:
         raise ConfigError(f"Cannot write {error.filename}: {error.strerror}") from None
     return list(files)
