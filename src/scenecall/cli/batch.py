@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 def batch(
     scene: str,
-    file: Annotated[Path, typer.Argument(help="One JSON object on each line: its input.")],
+    file: Annotated[Path, typer.Argument(help="JSON Lines or CSV: one input to a line.")],
     out: Annotated[Path | None, typer.Option(help="Default: FILE with .out.jsonl.")] = None,
     concurrency: Annotated[int, typer.Option(min=1, max=250, help="Calls at once.")] = 8,
     off_peak: Annotated[bool, typer.Option("--off-peak", help="Only at half price.")] = False,

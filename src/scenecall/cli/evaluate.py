@@ -13,7 +13,7 @@ from scenecall.helpers.logs import log_to_terminal
 
 
 def evaluate(
-    scene: Annotated[str, typer.Argument(help="Its cases are in golden/SCENE.jsonl.")],
+    scene: Annotated[str, typer.Argument(help="Its cases are in golden/SCENE.jsonl or .csv.")],
     version: Annotated[str | None, typer.Option(help="Default: the current one.")] = None,
     variant: Variant = None,
     compare: Annotated[bool, typer.Option(help="Run the current version too.")] = True,
@@ -35,9 +35,11 @@ def evaluate(
     if refusal := candidate.refusal(project.prefix_mode):
         raise refusal
     make_importable(project.path.parent)
-    cases = golden.read_golden(project.path.with_name("golden") / f"{scene}.jsonl")
     differs = current.prompt.content_hash != candidate.prompt.content_hash
     versions = [candidate, current] if compare and differs else [candidate]
+    cases = golden.read_golden(
+        golden.find_golden(project.path.with_name("golden"), scene), versions
+    )
     if junit:
         write_file(junit, "")  # A wrong path should show before anything is spent.
 

@@ -67,16 +67,20 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+def read_text(
+    path: Path, limit: int = MAX_FILE_BYTES, how_to_save: str = "Save it as UTF-8."
+) -> str:
     """Read a file that a person wrote. A byte order mark and line endings make no difference."""
     try:
         if path.stat().st_size > limit:
             raise ConfigError(f"{path}: the file is over the limit of {limit:,} bytes")
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise ConfigError(f"{path}: the file is not UTF-8. Save it as UTF-8.") from None
+        raise ConfigError(
+            f"{path}: the file is not UTF-8, but perhaps GBK or UTF-16. {how_to_save}"
+        ) from None
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
     if "\x00" in text:
-        raise ConfigError(f"{path}: the file holds NUL characters. Save it as UTF-8 text.")
+        raise ConfigError(f"{path}: the file holds NUL characters. {how_to_save}")
     return text

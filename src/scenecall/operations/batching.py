@@ -11,7 +11,6 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, JsonValue
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from scenecall import wire
@@ -23,13 +22,13 @@ from scenecall.content.messages import estimate_tokens, texts
 from scenecall.contract import requests
 from scenecall.contract.options import CallOptions, build_request
 from scenecall.contract.results import build_result
-from scenecall.errors import ConfigError, SceneError, Unavailable
+from scenecall.errors import ConfigError, InvalidInput, SceneError, Unavailable
 from scenecall.helpers.money import from_nanos, to_nanos
 from scenecall.helpers.text import digest
-from scenecall.helpers.yamltext import Document, Section
 from scenecall.ledger import batches, budget, call_requests
+from scenecall.ledger.call_requests import Content
 from scenecall.ledger.database import Database, Transaction
-from scenecall.operations.jsonlines import read_objects
+from scenecall.operations.batch_file import Envelope, read_batch
 from scenecall.project import Project
 from scenecall.project.scenes import Scene
 from scenecall.providers.prices import next_off_peak
@@ -39,13 +38,6 @@ from scenecall.wire import BatchRequest, CallRequest
 
 MAX_LINES = 200_000
 _ROWS_AT_ONCE = 500
-
-
-class _Envelope(Section):
-    input: dict[str, JsonValue]
-    id: JsonValue = None
-    user: str | None = None
-    tags: dict[str, str] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -98,15 +90,11 @@ class Batch:
 
     def _read(self, path: Path, name: str, options: CallOptions) -> Iterator[tuple[int, Line]]:
         scene, seen = self._scene, Counter[str]()
-        for count, (number, value) in enumerate(read_objects(path)):
+        for count, (number, line) in enumerate(read_batch(path, scene.prompt)):
             if count == MAX_LINES:
                 raise ConfigError(f"{path}: it has more than {MAX_LINES:,} lines")
-            wrapped = value if isinstance(value.get("input"), dict) else {"input": value}
-            line = Document(wrapped, f"{path}:{number}").validate(_Envelope)
             try:
-                own: CallOptions = {**options, "user": line.user, "tags": line.tags}
-                request = build_request(scene.name, line.input, None, own)
-                content = composing.new_turn(scene, request, [], self._project.prefix_mode)
+                request, content = self._compose(line, options)
                 composing.check(scene, request, content)
             except SceneError as error:
                 raise ConfigError(f"{path}:{number}: {error}") from None
@@ -122,6 +110,20 @@ class Batch:
                     tokens,
                 ),
             )
+
+    def _compose(self, line: Envelope, options: CallOptions) -> tuple[CallRequest, Content]:
+        scene = self._scene
+        own: CallOptions = {**options, "user": line.user, "tags": line.tags}
+        request = build_request(scene.name, line.input, None, own)
+        try:
+            return request, composing.new_turn(scene, request, [], self._project.prefix_mode)
+        except InvalidInput:
+            # A flat line's id stays in its input unless the prompt refuses it there. It is part
+            # of the keys that 0.1.0 made, and without it those answers would be bought again.
+            if "id" not in line.input or "id" in scene.prompt.inputs:
+                raise
+        values = {name: value for name, value in line.input.items() if name != "id"}
+        return self._compose(line.model_copy(update={"input": values}), options)
 
     def estimate(self, tx: Transaction, off_peak: bool) -> Estimate:
         routes = [self._project.config.route(name) for name in self._scene.routes]

@@ -7,14 +7,11 @@ from typing import Any
 
 from scenecall.content.answers import parse_json
 from scenecall.errors import ConfigError
-from scenecall.helpers.text import read_text
-
-MAX_BYTES = 256 * 1024 * 1024
 
 
-def read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def read_objects(path: Path, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each line's number and object. Skip blank lines."""
-    for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
         try:

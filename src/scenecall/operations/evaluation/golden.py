@@ -1,7 +1,8 @@
 """A golden set: inputs, and the checks that their answers must pass."""
 
+import logging
 import pkgutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -15,11 +16,16 @@ from scenecall.contract.results import CallResult
 from scenecall.errors import ConfigError, InvalidOutput
 from scenecall.helpers.text import canonical_json, shorten
 from scenecall.helpers.yamltext import Document, Section
+from scenecall.operations.evaluation.golden_table import read_cases
 from scenecall.operations.jsonlines import read_objects
+from scenecall.operations.row_files import WORKBOOK_SUFFIXES, read_row_file
+from scenecall.project.scenes import Scene
 
 MAX_CASES = 10_000
 
 _ABSENT = object()
+
+logger = logging.getLogger(__name__)
 
 
 def _as_list(value: Any) -> Any:
@@ -132,6 +138,7 @@ def _function_failures(
 
 class _Line(Section):
     name: str | None = None
+    id: JsonValue = None
     input: dict[str, JsonValue] = Field(default_factory=dict)
     messages: list[dict[str, JsonValue]] = Field(default_factory=list)
     expect: Expectation
@@ -143,18 +150,45 @@ class Case:
     input: dict[str, Any]
     messages: list[dict[str, Any]]
     expect: Expectation
+    id: Any = None
 
 
-def read_golden(path: Path) -> list[Case]:
+def find_golden(directory: Path, scene: str) -> Path:
+    """Return the path of a scene's golden set, which may not exist."""
+    suffixes = (".jsonl", ".csv", ".tsv", *WORKBOOK_SUFFIXES)
+    files = {(path.stem, path.suffix.lower()): path for path in directory.glob("*")}
+    found = [files[scene, suffix] for suffix in suffixes if (scene, suffix) in files]
+    for other in found[1:]:
+        if other.suffix.lower() not in WORKBOOK_SUFFIXES:
+            logger.warning("%s is not read, because there is a %s.", other, found[0].name)
+    return found[0] if found else directory / f"{scene}.jsonl"
+
+
+def read_golden(path: Path, versions: Sequence[Scene] = ()) -> list[Case]:
+    """Return the cases. The scene's versions say which columns or keys are inputs."""
     if not path.exists():
         example = '{"input": {"text": "…"}, "expect": {"contains": "…"}}'
-        raise ConfigError(f"There is no {path}. Write it, with lines like {example}")
+        raise ConfigError(
+            f"There is no {path}. Write it, with lines like {example}, "
+            f"or write {path.stem}.csv with a column for each input and check."
+        )
     cases = []
-    for number, value in read_objects(path):
-        line = Document(value, f"{path}:{number}").validate(_Line)
-        cases.append(Case(line.name or f"line {number}", line.input, line.messages, line.expect))
+    text, is_table = read_row_file(path)
+    inputs = {name for scene in versions for name in scene.prompt.inputs}
+    for number, value in read_cases(path, text, versions) if is_table else read_objects(path, text):
+        line = Document(_wrapped(value, inputs), f"{path}:{number}").validate(_Line)
+        name = line.name or (f"line {number}" if line.id is None else str(line.id))
+        cases.append(Case(name, line.input, line.messages, line.expect, line.id))
         if len(cases) > MAX_CASES:
             raise ConfigError(f"{path}: it has more than {MAX_CASES:,} cases")
     if not cases:
         raise ConfigError(f"{path}: it has no cases")
     return cases
+
+
+def _wrapped(line: dict[str, Any], inputs: set[str]) -> dict[str, Any]:
+    """Move the inputs of a flat line under `input`. An input called id also labels the case."""
+    flat = {key: value for key, value in line.items() if key in inputs and key != "expect"}
+    if isinstance(line.get("input"), dict) or flat.keys() <= {"name", "messages"}:
+        return line
+    return {k: v for k, v in line.items() if k == "id" or k not in flat} | {"input": flat}

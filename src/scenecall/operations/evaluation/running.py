@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import Any
 
 from scenecall.client.scenes import Scenes
 from scenecall.errors import BudgetExceeded, SceneError, Unavailable
@@ -32,6 +33,7 @@ class CaseResult:
     reasks: int
     judged: bool
     """False if the budget or an outage of our own stopped the call, which is not its fault."""
+    id: Any = None
 
 
 @dataclass(frozen=True)
@@ -146,4 +148,5 @@ class _Runner:
         rows = await self._database.read(attempts.of_call, call_id or "")
         reasks = sum(row.reason == "re-ask" for row in rows)
         self._on_result()
-        return CaseResult(case.name, failures, call_id, cost or Decimal(0), seconds, reasks, judged)
+        cost = cost or Decimal(0)
+        return CaseResult(case.name, failures, call_id, cost, seconds, reasks, judged, case.id)
