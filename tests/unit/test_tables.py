@@ -105,7 +105,9 @@ def test_a_row_is_the_request_that_its_json_would_be(project, saved):
         ('id,text\n1,"a\nb"\n2,c, d', "in.csv", ":4: ' d' is past the last heading"),
         ('id,text\n1,"a\n2,b', "in.csv", ":2: a cell starts with a double quote"),
         ("id,text\n1,a\nTotal,", "in.csv", ":3: the row has no 'text'"),
-        ("text;order_count\na;1.234", "in.csv", ":2: order_count is '1.234': .*Write 1234 or"),
+        ("id,text,order_count\n1,a,2\n合计,,2", "in.csv", ":3: the row has no 'text'"),
+        ("text;order_count\na;1.000", "in.csv", ":2: order_count is '1.000': .*Write 1000 or"),
+        ('[\n{"text": "a"}\n]', "in.json", "a JSON list"),
         ("text\n\n", "in.csv", "it has no lines"),
     ],
 )
@@ -124,6 +126,7 @@ WORDS, DATE = {"type": "array"}, {"type": "string", "format": "date"}
         (None, " 007", False, " 007"),
         (INTEGER, " １２.0 ", False, 12),
         (INTEGER, "1,234", False, 1234),
+        (INTEGER, "1.200", True, 1200),
         (NUMBER, "1.234", False, 1.234),
         (NUMBER, "-1,234.5", False, -1234.5),
         (NUMBER, "1.234,5", True, 1234.5),
@@ -165,6 +168,11 @@ def test_a_flat_lines_id_labels_its_result(project, saved, scene):
     assert (label, "id" in values) == (7, scene != "order")
 
 
+def test_an_empty_cell_for_required_text_is_sent_with_a_warning(project, saved, caplog):
+    assert lines_of(project, "own", saved("id,text\n1,"))[0][1] == {"id": "1", "text": ""}
+    assert "in.csv:2: text is empty" in caplog.text
+
+
 def test_an_id_column_may_be_an_input_too(project, saved):
     expected = [("007", {"id": "007", "text": "a"})]
     assert lines_of(project, "own", saved("id,text\n007,a")) == expected
@@ -182,7 +190,7 @@ def test_a_flat_line_with_an_id_keeps_the_key_of_the_first_release(project, save
         'ID,Text,Contains,Not contains,Code,urgent\n7,a,"x\ny",z,007,TRUE',
         "id;input.text;expected;expect.not_contains;fields.code;expect.fields.urgent\n"
         '7;a;["x", "y"];z;007;yes',
-        'id\ttext\texpect\tcode\turgent\n'
+        "id\ttext\texpect\tcode\turgent\n"
         '7\ta\t{"contains": ["x", "y"], "not_contains": "z"}\t007\t1',
     ],
 )

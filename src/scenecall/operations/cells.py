@@ -134,10 +134,10 @@ def _date(text: str) -> str:
 def _number(written: str, whole: bool, comma_may_be_decimal: bool) -> int | float:
     text = unicodedata.normalize("NFKC", written).replace("\u2212", "-")
     if re.fullmatch(r"[-+]?[1-9]\d{0,2}[,.]\d{3}", text) and ("," in text or comma_may_be_decimal):
-        if not (whole and "," in text and not comma_may_be_decimal):
+        if not whole or (comma_may_be_decimal and text.endswith("000")):
             as_decimal = f"{text.replace(',', '.')}0"
             raise ValueError(f"it is ambiguous. Write {re.sub('[,.]', '', text)} or {as_decimal}")
-        text = text.replace(",", "")
+        text = re.sub("[,.]", "", text)
     elif grouped := re.fullmatch(r"[-+]?[1-9]\d{0,2}([,. '])\d{3}(\1\d{3})*((?!\1)[,.]\d+)?", text):
         is_plain_decimal = grouped[1] == "." and not (grouped[2] or grouped[3])
         text = text if is_plain_decimal else text.replace(grouped[1], "").replace(",", ".")

@@ -1,5 +1,6 @@
 """The columns of a table that hold a prompt's inputs."""
 
+import logging
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,6 +11,10 @@ from scenecall.operations.tables import Cell, KeyPath, same_name
 from scenecall.prompts import Prompt
 from scenecall.prompts.dotprompt.template import DotpromptTemplate
 
+_TOTALS = ("total", "totals", "grand total", "sum", "合计", "总计")
+
+logger = logging.getLogger(__name__)
+
 
 class InputColumns:
     def __init__(self, *prompts: Prompt) -> None:
@@ -18,6 +23,7 @@ class InputColumns:
         self.required = [("input", name) for p in prompts[:1] for name in p.required_inputs]
         template = prompts[0].template if prompts else None
         settings = template.frontmatter if isinstance(template, DotpromptTemplate) else None
+        self._found_empty: set[KeyPath] = set()
         self._shape = Shape(settings.input_schema if settings else None)
 
     def path_of(self, heading: str) -> KeyPath | None:
@@ -34,14 +40,21 @@ class InputColumns:
     def values(self, place: str, row: Mapping[KeyPath, Cell]) -> dict[str, Any]:
         """Return a row's input. An empty cell leaves an optional input to its default."""
         cells = {path: cell for path, cell in row.items() if path[0] == "input"}
-        if self.required and not any(cell.text.strip() for cell in cells.values()):
-            name = self.required[0][-1]
+        empty = [path for path in self.required if path in cells and not cells[path].text.strip()]
+        has_input = any(cell.text.strip() for cell in cells.values())
+        if empty and (not has_input or any(same_name(c.text, _TOTALS) for c in row.values())):
+            name = empty[0][-1]
             raise ConfigError(f"{place}: the row has no '{name}'. Fill it in, or remove the row.")
         values: dict[str, Any] = {}
         for path, cell in cells.items():
             shape = self._shape.at(*path[1:])
-            may_be_empty = path in self.required and shape.types <= {"string"}
-            if cell.text.strip() or may_be_empty:
+            is_empty_text = path in empty and shape.types <= {"string"}
+            if is_empty_text and path not in self._found_empty:
+                self._found_empty.add(path)
+                logger.warning(
+                    "%s: %s is empty. Such cells are sent as empty text.", place, path[1]
+                )
+            if cell.text.strip() or is_empty_text:
                 parent = values
                 for key in path[1:-1]:
                     parent = parent.setdefault(key, {})
