@@ -20,6 +20,7 @@ from scenecall.helpers.money import format_nanos
 from scenecall.helpers.tracing import attempt_span
 from scenecall.ledger import attempts, call_requests
 from scenecall.ledger.attempts import Settlement
+from scenecall.ledger.breaker import HealthReport
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import Outcome
 from scenecall.providers.replies import Reply
@@ -41,11 +42,12 @@ class Attempt:
         *,
         seconds_to_deadline: float,
         activity_attempt: int = 1,
+        reports_health: bool = True,
     ) -> None:
         self._context, self._route_request, self._request = context, route_request, request
         self._plan = plan = route_request.plan
         self._deadline = time.monotonic() + seconds_to_deadline
-        self._activity_attempt = activity_attempt
+        self._activity_attempt, self._reports_health = activity_attempt, reports_health
         self._queueing = Queueing(context, route_request, request, activity_attempt)
         self._worker_is_stopping = self._heard_text = False
         self._interruption: asyncio.Future[Interruption] = asyncio.Future()
@@ -128,6 +130,8 @@ class Attempt:
         long_enough = min(plan.attempt_timeout_seconds, settling.SHORTEST_SILENCE_SECONDS)
         proves_silence = admitted.timeout_seconds >= long_enough and not self._heard_text
         report = settling.report_of(admitted, plan.call_id, reply, seconds, proves_silence)
+        if not self._reports_health:  # It still frees a breaker's probe, if it was one.
+            report = replace(report, health=HealthReport(), rate_limited=False)
         return reply, replace(settlement, columns=columns), report
 
     async def _send(

@@ -9,6 +9,7 @@ from scenecall.cli import (
     agent,
     batch,
     call,
+    doctor,
     environment,
     evaluate,
     ledger,
@@ -31,7 +32,7 @@ app.callback()(environment.read_env_file)
 for command in (
     *(project.demo, project.init, serve.dev, serve.worker, serve.serve, call.call),
     *(batch.batch, agent.agent),
-    *(ledger.calls, ledger.costs, ledger.status, operating.doctor),
+    *(ledger.calls, ledger.costs, ledger.status, doctor.doctor),
     *(operating.cap, operating.breaker, operating.pause, operating.resume, operating.actions),
     *(maintenance.audit, maintenance.erase),
 ):

@@ -24,6 +24,6 @@ def origin_note(problem: str, from_env_file: Sequence[str]) -> str | None:
     if not (names := [name for name in from_env_file if name in words]):
         return None
     return (
-        f"{' and '.join(names)} came from the project's .env. If a value there is only for "
-        f"Compose, override it in the shell, as in `export {names[0]}=`."
+        f"{' and '.join(names)} came from the project's .env. Correct it there or, if that value "
+        "is for Compose, set another in the shell. An empty one will do."
     )

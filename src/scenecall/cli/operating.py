@@ -1,6 +1,5 @@
 """Commands for whoever is on call. They take effect at once, on every worker."""
 
-import asyncio
 import contextlib
 import getpass
 from collections.abc import Iterator
@@ -17,7 +16,6 @@ from scenecall.helpers.money import to_nanos
 
 if TYPE_CHECKING:
     from scenecall.ledger.controls import Operator
-    from scenecall.operations.doctor import Check
     from scenecall.operations.ledger_view import LedgerView
 
 Reason = Annotated[str, typer.Option(help="Kept in the record, with your login name.")]
@@ -80,22 +78,6 @@ def actions(
         return
     rows = ([f"{r['at']:%Y-%m-%d %H:%M}", r["operator"], r["action"], r["reason"]] for r in records)
     say_table(["when (UTC)", "who", "what", "why"], rows)
-
-
-def doctor(as_json: AsJson = False) -> None:
-    """Check the config, prompts, keys, database, Temporal, workers and prices."""
-    from scenecall.operations.doctor import run_checks
-
-    async def run() -> list["Check"]:
-        return [check async for check in run_checks()]
-
-    checks = asyncio.run(run())
-    if as_json:
-        say_json(list(map(vars, checks)))
-    for check in () if as_json else checks:
-        say(f"{check.state:<8} {check.name:<9} " + check.detail.replace("\n", "\n" + " " * 19))
-    if any(check.state == "failed" for check in checks):
-        raise typer.Exit(1)
 
 
 @contextlib.contextmanager

@@ -1,17 +1,17 @@
-"""Check a deployment, part by part, and say how to fix what is wrong. Nothing is spent."""
+"""Check a deployment, part by part, and say how to fix what is wrong."""
 
 import contextlib
 import time
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
 
 from scenecall.client.waiting import rpc_errors
 from scenecall.errors import SceneError
 from scenecall.ledger import releases, schema
 from scenecall.ledger.database import Database
+from scenecall.operations.checks import Check, State
 from scenecall.operations.ledger_view import open_ledger_view
+from scenecall.operations.live_check.running import run_live_checks
 from scenecall.project import Project, rollout
 from scenecall.providers.prices import price_table
 from scenecall.runtime import namespace
@@ -24,14 +24,8 @@ WORKER_SILENT_SECONDS = 75
 """An idle worker's poll lasts a minute."""
 
 
-@dataclass(frozen=True)
-class Check:
-    name: str
-    state: Literal["ok", "warning", "failed"]
-    detail: str
-
-
-async def run_checks() -> AsyncIterator[Check]:
+async def run_checks(live: bool = False, simulate: bool = False) -> AsyncIterator[Check]:
+    """Yield each check as it is made. Nothing is spent unless `live` is set."""
     try:
         project = Project.load()
     except SceneError as error:
@@ -39,15 +33,19 @@ async def run_checks() -> AsyncIterator[Check]:
             "config", "failed", f"{error}\nThe other checks need it, so correct that first."
         )
         return
-    home = Home(project.path).simulated_if_dev_is()
+    home = Home(project.path, simulate).simulated_if_dev_is()
     yield Check("config", "ok", f"{project.path}, with {len(project.scenes)} scenes")
     yield _prompts(project)
-    yield _keys(project, home)
+    yield _keys(project, home, live)
     database, ledger_id = _database(project, home)
     yield database
-    async for check in _temporal(project, home, ledger_id):
+    # Routes are tried before any worker is deployed, and trying them needs none.
+    async for check in _temporal(project, home, ledger_id, "warning" if live else "failed"):
         yield check
     yield prices_check(datetime.now(UTC))
+    if live and ledger_id is not None:
+        async for check in run_live_checks(project, home):
+            yield check
 
 
 def _prompts(project: Project) -> Check:
@@ -61,14 +59,15 @@ def _prompts(project: Project) -> Check:
     )
 
 
-def _keys(project: Project, home: Home) -> Check:
+def _keys(project: Project, home: Home, live: bool) -> Check:
     if home.simulated:
-        return Check("keys", "ok", "not needed: `dev --simulate` is what runs here")
+        return Check("keys", "ok", "not needed: the simulator is what runs here")
     try:
         require_keys(project)
     except SceneError as error:
         return Check("keys", "failed", str(error))
-    return Check("keys", "ok", "set for every filed route; not tried against the providers")
+    untried = "" if live else "; not tried against the providers, which --live does"
+    return Check("keys", "ok", f"set for every filed route{untried}")
 
 
 def _database(project: Project, home: Home) -> tuple[Check, str | None]:
@@ -86,7 +85,9 @@ def _database(project: Project, home: Home) -> tuple[Check, str | None]:
     return Check("database", "ok", f"{database}, ledger {ledger_id}"), ledger_id
 
 
-async def _temporal(project: Project, home: Home, ledger_id: str | None) -> AsyncIterator[Check]:
+async def _temporal(
+    project: Project, home: Home, ledger_id: str | None, without_workers: State
+) -> AsyncIterator[Check]:
     queue = home.task_queue(project.config.task_queue)
     try:
         async with contextlib.AsyncExitStack() as stack:
@@ -107,7 +108,9 @@ async def _temporal(project: Project, home: Home, ledger_id: str | None) -> Asyn
         when = f"in the last {WORKER_SILENT_SECONDS} s, though one may have stopped since"
         yield Check("workers", "ok", f"{len(workers)} polled task queue '{queue}' {when}")
     elif given_server():
-        yield Check("workers", "failed", f"None polls '{queue}'. Start one: `scenecall worker`.")
+        yield Check(
+            "workers", without_workers, f"None polls '{queue}'. Start one: `scenecall worker`."
+        )
     else:
         yield Check("workers", "ok", "none is running; with the embedded server, a call starts one")
 
