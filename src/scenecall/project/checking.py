@@ -31,7 +31,7 @@ def review_project(project: Project, review: Review) -> None:
     document = project.builder.document
     mistakes, doubts = document.lookalikes()
     review.mistakes += mistakes
-    review.notes += doubts
+    review.notes += [*doubts, *project.price_warnings]
     for name, settings in project.config.scenes.items():
         for found in contradictions(settings.output_schema):
             place: KeyPath = ["scenes", name, "output_schema", *found.path]
