@@ -1,6 +1,7 @@
 """A caller hears soon after its deadline, whatever the workers are doing."""
 
 import asyncio
+import contextlib
 from datetime import timedelta
 
 import pytest
@@ -10,11 +11,13 @@ from temporalio.worker import ActivityInboundInterceptor, Interceptor, Worker
 
 import scenecall
 from scenecall import wire
+from scenecall.client import call_watch
 from scenecall.errors import Unavailable
 from scenecall.ledger import tables
 from scenecall.testing import Reply
 from tests.deployment import eventually, http_client
 from tests.integration.watching_flow import CallElsewhere
+from tests.silent_proxy import SilentProxy
 
 HEAR_WITHIN = 15
 
@@ -157,3 +160,22 @@ async def test_the_ledgers_deadline_counts_from_the_start_of_the_call(deployment
     run = await scenes.client.get_workflow_handle(handle.workflow_id).describe()
     # Here, both clocks are this machine's. The plan ran at least 2.5 s late.
     assert (call.deadline_at - run.start_time).total_seconds() == pytest.approx(60, abs=1.2)
+
+
+async def test_a_caller_hears_when_temporal_itself_goes_silent(deployment, simulator, monkeypatch):
+    monkeypatch.setattr(call_watch, "GRACE_SECONDS", 0)
+    await deployment.start()
+    simulator.always(lambda body: Reply("late", delay=600 if "hang" in str(body) else 0.5))
+    with contextlib.closing(SilentProxy(f"temporal://{deployment.address}")) as proxy:
+        client = await Client.connect(proxy.url.removeprefix("temporal://"))
+        async with await scenecall.connect(deployment.save(), client=client) as scenes:
+            answered = await scenes.start("ask", {"text": "x"}, deadline=4)
+            hung = await scenes.start("ask", {"text": "hang"}, deadline=4)
+            proxy.silence(new_too=True)
+
+            async with asyncio.timeout(4 + HEAR_WITHIN):
+                endings = await asyncio.gather(
+                    answered.result(), hung.result(), return_exceptions=True
+                )
+
+    assert endings[0].text == "late" and isinstance(endings[1], scenecall.DeadlineExceeded)

@@ -32,6 +32,8 @@ from scenecall.wire import SCENE_CALL, TENANT_MEMO, Answer, call_id_of, workflow
 if TYPE_CHECKING:
     from scenecall.client.streaming import EventFeed
 
+LAST_LOOK_SECONDS = 3.5
+
 Status = Literal["running", "succeeded", "failed", "cancelled"]
 
 _STATUSES: dict[WorkflowExecutionStatus | None, Status] = {
@@ -67,11 +69,13 @@ class CallHandle(Generic[Output]):
         feed: Callable[[], "EventFeed | None"],
         joined: Joined | None = None,
         started: float | None = None,
+        own_deadline: float | None = None,
     ) -> None:
         self.call_id = call_id
         self.workflow_id = workflow_id_of(call_id)
         self._client, self._run_id, self._joined = sources.client, run_id, joined
         self._sources, self._started = sources, started
+        self._own_deadline = own_deadline if started else None
         self._output_type, self._simulated = output_type, simulated
         self._feed = feed
 
@@ -157,13 +161,16 @@ class CallHandle(Generic[Output]):
     async def _answer(self, withdraw: bool) -> Answer:
         watch = self._watch()
         try:
-            answer = await answer_or(self._workflow, watch.until_ended(withdraw))
+            answer = await answer_or(
+                self._workflow, watch.until_ended(withdraw, self._own_deadline)
+            )
         except DeadlineExceeded as error:
             # Temporal's own timeout ends a workflow even if its attempt has been answered.
             if error.cost is None and not watch.has_judged:
-                with contextlib.suppress(RPCError):
-                    if isinstance(ending := await watch.ending(), Answer):
-                        return ending
+                with contextlib.suppress(RPCError, TimeoutError):
+                    async with asyncio.timeout(LAST_LOOK_SECONDS):
+                        if isinstance(ending := await watch.ending(), Answer):
+                            return ending
             raise
         await watch.learn_scene_if_needed()
         return answer

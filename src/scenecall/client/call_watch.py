@@ -24,6 +24,8 @@ from scenecall.wire import SIDE_QUEUE_WAIT_SECONDS, Answer
 
 GRACE_SECONDS = 8.0
 """After the deadline. A worker's own error is worth this wait, because it has the call's cost."""
+SLOW_SERVER_SECONDS = 2.0
+"""After the grace. Temporal may be too slow, or too far away, to say how the call stands."""
 FIRST_LOOK_SECONDS = 10.0
 SHORTEST_PAUSE_SECONDS = 0.5
 OPEN_ATTEMPT_PAUSE_SECONDS = 3.0
@@ -48,14 +50,33 @@ class CallWatch:
         self._sources, self._workflow, self._call_id = sources, workflow, call_id
         self._is_own = started is not None
         self._clock = waiting.ServerClock(started)
+        self._patience_with_server: asyncio.Timeout | None = None
         self.has_judged = False
         self.seconds_until_overdue = float("inf")
 
-    async def until_ended(self, withdraw: bool) -> Answer | None:
+    async def until_ended(self, withdraw: bool, own_deadline: float | None = None) -> Answer | None:
         """Return the call's answer, or raise, once that can be told without a worker.
 
         Return None if a worker has ended the call.
         """
+        limit = None
+        if own_deadline is not None:
+            left = max(0, own_deadline - self._clock.seconds_since_start)
+            limit = left + GRACE_SECONDS + SLOW_SERVER_SECONDS
+        try:
+            async with asyncio.timeout(limit) as self._patience_with_server:
+                return await self._look_until_ended(withdraw)
+        except TimeoutError:
+            self.has_judged = True
+        finally:
+            self._patience_with_server = None
+        if answer := await self._sources.recorded_answer(self._call_id):
+            return answer
+        raise DeadlineExceeded(
+            "The call's deadline passed, and Temporal has not said how it ended."
+        )
+
+    async def _look_until_ended(self, withdraw: bool) -> Answer | None:
         not_before = time.monotonic() + waiting.WORKER_WAIT_SECONDS
         pause = min(FIRST_LOOK_SECONDS, waiting.WORKER_WAIT_SECONDS)
         await asyncio.sleep(pause - self._clock.seconds_since_start if self._is_own else 0)
@@ -105,6 +126,12 @@ class CallWatch:
         if progress.plan and progress.request:
             self._sources.scenes.learn(progress.request, progress.plan)
         self.seconds_until_overdue = self._seconds_left(progress)
+        patience = self._patience_with_server
+        if patience and not patience.expired() and self._is_own and progress.plan:
+            overdue_at = asyncio.get_running_loop().time() + self.seconds_until_overdue
+            has_heard_all = self.seconds_until_overdue <= 0
+            limit = None if has_heard_all else overdue_at + SLOW_SERVER_SECONDS
+            patience.reschedule(limit)
         return progress
 
     async def _judge(self, progress: Progress) -> Answer | DeadlineExceeded | None:

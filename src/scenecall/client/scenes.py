@@ -129,9 +129,8 @@ class Scenes:
                     joined = Joined(time.monotonic() + seconds if seconds else None)
         await self._backlog.refresh()  # After the start, so that it does not delay the call.
         call_id = wire.call_id_of(workflow_id, run_id)
-        return CallHandle(
-            self._sources, call_id, run_id, output_type, self.simulated, self._feed, joined, started
-        )
+        how = (output_type, self.simulated, self._feed)
+        return CallHandle(self._sources, call_id, run_id, *how, joined, started, seconds)
 
     async def _refuse_if_overloaded(self, workflow_id: str, request: CallRequest) -> None:
         """Raise Unavailable if the call would wait too long. A critical call does not wait."""
