@@ -25,6 +25,13 @@ class FanOut:
 
 
 @workflow.defn
+class WithHistory:
+    @workflow.run
+    async def run(self, history: list[dict]) -> str:
+        return (await flows.call("ask", {"text": "x"}, messages=history)).text
+
+
+@workflow.defn
 class Careful:
     @workflow.run
     async def run(self, ask: Ask) -> list[str]:

@@ -74,9 +74,14 @@ def test_prose_is_not_blamed_for_another_error(tmp_path, old, new):
 
 
 @pytest.mark.parametrize(
-    ("text", "says"), [("a:\n\tb: 1", "not tabs"), ("```yaml\na: 1\n```", "code fence")]
+    ("text", "says"),
+    [
+        ("a:\n\tb: 1", "not tabs"),
+        ("```yaml\na: 1\n```", "code fence"),
+        ("a: 1\nb: \x1b[0m", r":2: .*U\+001B"),
+    ],
 )
-def test_a_tab_and_a_code_fence_are_named(text, says):
+def test_a_tab_a_code_fence_and_a_control_character_are_named(text, says):
     with pytest.raises(ConfigError, match=says):
         Document.parse(text, "c.yaml")
 

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.reader import ReaderError
 
 from scenecall.errors import ConfigError
 from scenecall.helpers import lookalikes, yaml_lookalikes
@@ -74,6 +75,10 @@ class Document:
             return cls(yaml.load(text), source, root, first_line)
         except MarkedYAMLError as error:
             raise ConfigError(cls(None, source, None, first_line)._explain(error, text)) from None
+        except ReaderError as error:
+            line = text.count("\n", 0, error.position) + first_line
+            problem = f"Delete the control character U+{error.character:04X}."
+            raise ConfigError(f"{source}:{line}: not valid YAML. {problem}") from None
         except RecursionError:
             raise ConfigError(f"{source}: it is nested too deeply") from None
         except (YAMLError, ValueError) as error:

@@ -49,7 +49,8 @@ class Lock:
             remedy = "release the new text with `scenecall prompts release`"
         return (
             f"{prompt.file}: {_key(prompt)} is released, and it or a partial has changed since. "
-            f"Restore it, or {remedy}."
+            f"Restore it, or {remedy}. A change may not show: a partial's final line break counts, "
+            "and so do no-break spaces and the way that accents are stored."
         )
 
     def violations(self, registry: PromptRegistry) -> list[str]:

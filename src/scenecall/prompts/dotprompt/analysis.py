@@ -20,23 +20,11 @@ from dotpromptz_handlebars._types import (
 from scenecall.prompts.dotprompt import syntax
 from scenecall.prompts.dotprompt.field_paths import ITEM, ITEM_OR_SELF, FieldPath
 from scenecall.prompts.dotprompt.helpers import BLOCKS, BUILT_IN, STRUCTURAL, Helper
+from scenecall.prompts.dotprompt.scopes import Scope, Use, Uses, Value, start_of
 from scenecall.prompts.dotprompt.syntax import Call, Position, Program
 
 MAX_NODES_VISITED = 100_000
 ROLES = ("system", "user", "model", "assistant")
-
-_LOOP_VARIABLES = ("index", "key", "first", "last")
-
-
-@dataclass(frozen=True)
-class Use:
-    """An input's dotted path, an `@variable`, `this`, or a helper as `name()`."""
-
-    name: str
-    place: Position
-
-
-Uses = frozenset[Use]
 
 
 @dataclass
@@ -63,47 +51,6 @@ class Analysis:
 
 
 @dataclass(frozen=True)
-class _Value:
-    depends_on: frozenset[str] = frozenset()
-    fields: Mapping[str, "_Value"] = field(default_factory=dict)
-    """A partial's named arguments, which hide fields of the same name."""
-    path: str | None = None
-    """Where in the input this is, if it is a plain part of it. The whole input is ""."""
-    field_path: FieldPath | None = None
-    """The same, but also followed into the items of a loop."""
-
-    def child(self, name: str) -> "_Value":
-        if name in self.fields:
-            return self.fields[name]
-        field_path = None if self.field_path is None else (*self.field_path, name)
-        if self.path is None:
-            return _Value(self.depends_on, field_path=field_path)
-        path = f"{self.path}.{name}".removeprefix(".")
-        return _Value(frozenset([path]), path=path, field_path=field_path)
-
-    def item(self, step: str) -> "_Value":
-        field_path = None if self.field_path is None else (*self.field_path, step)
-        return _Value(self.whole(), field_path=field_path)
-
-    def whole(self) -> frozenset[str]:
-        return self.depends_on.union(*(value.whole() for value in self.fields.values()))
-
-
-_INPUT = _Value(frozenset(["this"]), path="", field_path=())
-
-
-@dataclass(frozen=True)
-class _Scope:
-    contexts: tuple[_Value, ...] = (_INPUT,)
-    parameters: Mapping[str, _Value] = field(default_factory=dict)
-    conditions: Uses = frozenset()
-    """What decides whether this part of the template runs."""
-    inline: Mapping[str, list[Node]] = field(default_factory=dict)
-    inside: tuple[str, ...] = ()
-    in_block: bool = False
-
-
-@dataclass(frozen=True)
 class _Position:
     in_system: bool = False
     past_system: bool = False
@@ -115,7 +62,7 @@ def analyse(
     program: Program, find_partial: Callable[[str], Program | None], helpers: Mapping[str, Helper]
 ) -> Analysis:
     walker = _Walker(program, find_partial, helpers)
-    walker.walk(program.nodes, _Scope(), _Position())
+    walker.walk(program.nodes, Scope(), _Position())
     return walker.found
 
 
@@ -131,7 +78,7 @@ class _Walker:
         self._find_partial, self._helpers = find_partial, helpers
         self._nodes_visited = 0
 
-    def walk(self, nodes: list[Node], scope: _Scope, at: _Position) -> _Position:
+    def walk(self, nodes: list[Node], scope: Scope, at: _Position) -> _Position:
         for node in nodes:
             place = self._places[id(node)]
             self._nodes_visited += 1
@@ -156,7 +103,7 @@ class _Walker:
                     at = self._partial(node, place, scope, at)
         return at
 
-    def _text(self, text: str, place: Position, scope: _Scope, at: _Position) -> _Position:
+    def _text(self, text: str, place: Position, scope: Scope, at: _Position) -> _Position:
         if text.isspace():  # It matters only if more of the section follows.
             return replace(at, depends_on=at.depends_on | scope.conditions)
         if not scope.in_block:
@@ -165,14 +112,14 @@ class _Walker:
             self.found.system_text.append((text, place))
         return self._output(frozenset(), scope, at)
 
-    def _output(self, uses: Uses, scope: _Scope, at: _Position) -> _Position:
+    def _output(self, uses: Uses, scope: Scope, at: _Position) -> _Position:
         if not at.in_system:
             self.found.has_turn = True
             return replace(at, past_system=True)
         self.found.system_uses |= uses | scope.conditions | at.depends_on
         return at
 
-    def _structure(self, call: Call, place: Position, scope: _Scope, at: _Position) -> _Position:
+    def _structure(self, call: Call, place: Position, scope: Scope, at: _Position) -> _Position:
         name = call["name"]
         self._check_arguments(call, place)
         if name == "history":
@@ -201,7 +148,7 @@ class _Walker:
         self.found.system_start = self.found.system_start or place
         return _Position(in_system=True, depends_on=scope.conditions)
 
-    def _block(self, block: Block, place: Position, scope: _Scope, at: _Position) -> _Position:
+    def _block(self, block: Block, place: Position, scope: Scope, at: _Position) -> _Position:
         call, name = block.call, block.call["name"]
         if name in BLOCKS:
             self._check_arguments(call, place)
@@ -230,7 +177,7 @@ class _Walker:
         )
 
     def _partial(
-        self, node: Partial | PartialBlock, place: Position, scope: _Scope, at: _Position
+        self, node: Partial | PartialBlock, place: Position, scope: Scope, at: _Position
     ) -> _Position:
         if node.name in scope.inside:  # Recursion: its body is being walked already.
             return at
@@ -257,7 +204,7 @@ class _Walker:
             self._places |= program.places
         return self.found.partials.get(name)
 
-    def _call(self, call: Call, place: Position, scope: _Scope, nested: bool = False) -> _Value:
+    def _call(self, call: Call, place: Position, scope: Scope, nested: bool = False) -> Value:
         name = call["name"]
         if name in STRUCTURAL or name in BLOCKS:
             form = f"{{{{#{name} …}}}}" if name in BLOCKS else "a tag of its own"
@@ -268,7 +215,7 @@ class _Walker:
             return self._value(name, place, scope)
         self._check_arguments(call, place)
         impure = name in self._helpers and not self._helpers[name].pure
-        return _Value(self._arguments(call, place, scope) | ({f"{name}()"} if impure else set()))
+        return Value(self._arguments(call, place, scope) | ({f"{name}()"} if impure else set()))
 
     def _check_arguments(self, call: Call, place: Position) -> None:
         name, given = call["name"], len(call["args"])
@@ -278,16 +225,16 @@ class _Walker:
         if not given and not call["hash"]:
             self.found.bare_helpers.setdefault(name, place)
 
-    def _arguments(self, call: Call, place: Position, scope: _Scope) -> frozenset[str]:
+    def _arguments(self, call: Call, place: Position, scope: Scope) -> frozenset[str]:
         tokens = [*call["args"], *call["hash"].values()]
         return frozenset().union(*(self._value(token, place, scope).whole() for token in tokens))
 
-    def _value(self, token: str, place: Position, scope: _Scope) -> _Value:
+    def _value(self, token: str, place: Position, scope: Scope) -> Value:
         if call := syntax.subexpression(token):
             return self._call(call, place, scope, nested=True)
         if syntax.is_literal(token):
-            return _Value()
-        value, parts = _start_of(token, scope)
+            return Value()
+        value, parts = start_of(token, scope)
         for part in parts:
             value = value.child(part)
         if value.path and not value.path.startswith("@"):
@@ -298,21 +245,6 @@ class _Walker:
                 self.found.bare_in_block.add(value.field_path)
         self.found.names.update(parts)
         return value
-
-
-def _start_of(path: str, scope: _Scope) -> tuple[_Value, list[str]]:
-    """Return the value that a path starts from, and the field names that follow."""
-    parts = syntax.path_parts(path.removeprefix("@"))
-    names = [part for part in parts if part not in ("..", ".", "this")]
-    if path.startswith("@") and names:
-        if names[0] in _LOOP_VARIABLES:
-            return _Value(frozenset(use.name for use in scope.conditions)), []
-        variable = _Value(frozenset([f"@{names[0]}"]), path=f"@{names[0]}")
-        return _INPUT if names[0] == "root" else variable, names[1:]
-    if parts and parts[0] in scope.parameters:
-        return scope.parameters[parts[0]], names[1:]
-    levels_up = parts.count("..")
-    return scope.contexts[-1 - levels_up] if levels_up < len(scope.contexts) else _Value(), names
 
 
 def _uses(names: frozenset[str], place: Position) -> Uses:

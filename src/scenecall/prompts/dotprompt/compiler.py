@@ -12,9 +12,10 @@ from scenecall.errors import ConfigError
 from scenecall.helpers.text import digest
 from scenecall.prompts import prefix
 from scenecall.prompts.dotprompt import fields, frontmatter, helpers, mistyped_tags, syntax
-from scenecall.prompts.dotprompt.analysis import Analysis, Use, analyse
+from scenecall.prompts.dotprompt.analysis import Analysis, analyse
 from scenecall.prompts.dotprompt.frontmatter import Frontmatter
 from scenecall.prompts.dotprompt.picoschema import Lookup, Schema
+from scenecall.prompts.dotprompt.scopes import Use
 from scenecall.prompts.dotprompt.syntax import Position
 from scenecall.prompts.dotprompt.template import DotpromptTemplate, hidden_input
 from scenecall.prompts.model import SENDABLE_IMAGE, Finding, Prompt, Review, Source

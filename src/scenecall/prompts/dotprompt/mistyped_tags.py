@@ -18,7 +18,7 @@ Texts = Sequence[tuple[str, Position]]
 _GAP = f"[{lookalikes.INVISIBLE}]*+"
 _TAG = re.compile(
     # Comments, raw blocks and escapes are passed over.
-    r"\{\{~?!--.*?(?:--~?\}\}|\Z)|\{\{~?!.*?(?:\}\}|\Z)|\{\{\{\{.*?(?:\}\}\}\}.*?\{\{\{\{/|\Z)"
+    r"\{\{~?!--.*?(?:--~?\}\}|\Z)|\{\{~?!.*?(?:\}\}|\Z)|\{\{\{\{.*?(?:\{\{\{\{/|\Z)"
     r"|\\\{\{[^{}]*+"
     f"|(?P<opening>[{OPENING}]{_GAP}[{OPENING}])(?P<body>[^{OPENING}{CLOSING}]{{1,500}}+)"
     f"(?P<closing>[{CLOSING}]{_GAP}[{CLOSING}])"
