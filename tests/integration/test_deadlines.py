@@ -164,6 +164,7 @@ async def test_the_ledgers_deadline_counts_from_the_start_of_the_call(deployment
 
 async def test_a_caller_hears_when_temporal_itself_goes_silent(deployment, simulator, monkeypatch):
     monkeypatch.setattr(call_watch, "GRACE_SECONDS", 0)
+    monkeypatch.setenv("SCENECALL_DATABASE_URL", deployment.database_url)
     await deployment.start()
     simulator.always(lambda body: Reply("late", delay=600 if "hang" in str(body) else 0.5))
     with contextlib.closing(SilentProxy(f"temporal://{deployment.address}")) as proxy:
