@@ -115,7 +115,8 @@ def test_prompts_from_code(starter):
 
 
 def test_the_configs(tmp_path):
-    whole, filed, price = manual.blocks("configuration", "yaml")
+    (whole,) = manual.blocks("configuration", "yaml")
+    _, filed, price = manual.blocks("providers", "yaml")
     whole = whole.replace("filed_models: []", filed.strip())
     other = "  other:\n    kind: openai\n    base_url: https://example.com\n    models:\n      m:\n"
     whole = whole.replace("scenes:", other + textwrap.indent(price, " " * 8) + "scenes:")
