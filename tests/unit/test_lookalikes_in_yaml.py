@@ -48,6 +48,7 @@ def front(side, fields):
         ("scenes:", "＃ 场景\nscenes:", 8, "FF03"),
         ("critical: true", "critical：true", 13, "FF1A"),
         ("true", "true\u3000# 注释", 13, "3000"),
+        ("true", "true ＃ Note: x", 13, "FF03"),
         ("v1", "“v1”", 11, "201C"),
         ("deepseek, api", "deepseek，api", 7, "FF0C"),
         ("[deepseek/deepseek-flash]", "［deepseek/deepseek-flash］", 12, "FF3B"),
@@ -91,6 +92,7 @@ def test_a_tab_a_code_fence_and_a_control_character_are_named(text, says):
     [
         ("name：string，说明", 4, "FF1A"),
         ("a: string\n姓名：string", 5, "FF1A"),
+        ("a(object):\n  b:\n\u3000c: string", 6, "3000"),
         ("name: string，说明", 4, "FF0C"),
         ("tags(array，标签): string", 4, "FF0C"),
         ("tags(array, 标签）: string", 4, "FF09"),

@@ -141,8 +141,8 @@ def _syntax_of(line: str) -> str:
     indent, key, colon, value = entry.groups("")
     if "＃" in indent or ("-" in indent and not as_meant(key).isascii()):
         return indent  # A comment, or a list of sentences.
-    around_key = "".join(c for c in key if c in BLANKS or c in QUOTES)
+    odd = "".join(c for c in key if c in BLANKS or c in QUOTES) + ("＃" if " ＃" in value else "")
     opening = as_meant(value[:1])
     if opening in ("[", "{"):
-        return indent + around_key + colon + value
-    return indent + around_key + colon + (value[0] + value[-1] if opening in ('"', "'") else "")
+        return indent + odd + colon + value
+    return indent + odd + colon + (value[0] + value[-1] if opening in ('"', "'") else "")

@@ -136,6 +136,9 @@ class Document:
         message = ": ".join(filter(None, [self.source + line, ".".join(map(str, path)), problem]))
         below = [s for s in self._suspects if reached and s.path[: len(reached)] == reached]
         suspects = below or _in_wrong_entry(key, value)
+        if not suspects and key is not None and value is not None and value.value == "":
+            # An indent of wide spaces leaves a key empty, and moves its children to the top.
+            suspects = [s for s in self._suspects if s.line > key.start_mark.line][:1]
         return "\n".join([message, *map(self._hint, suspects[:_MAX_HINTS])])
 
     @functools.cached_property
