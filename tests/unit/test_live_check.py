@@ -1,6 +1,7 @@
 """`doctor --live`, against routes that each differ from their config in one way."""
 
 import asyncio
+import contextlib
 import json
 import re
 from decimal import Decimal
@@ -11,12 +12,13 @@ import sqlalchemy as sa
 from scenecall.helpers.money import from_nanos
 from scenecall.ledger import breaker, tables
 from scenecall.ledger.controls import Operator
+from scenecall.ledger.database import Database
 from scenecall.operations.live_check.running import run_live_checks
 from scenecall.project import Project
 from scenecall.runtime.home import Home
 from scenecall.simulator.script import Reply, error_reply, failure
 from tests.calls import PRICE
-from tests.deployment import eventually
+from tests.deployment import empty_ledger, eventually
 
 
 class Doctor:
@@ -50,10 +52,11 @@ class Doctor:
 
 
 @pytest.fixture
-def doctor(calls, tmp_path, database_url, simulator, monkeypatch):
-    monkeypatch.setenv("SCENECALL_DATABASE_URL", database_url)
-    (tmp_path / "live").mkdir()
-    return Doctor(tmp_path / "live", calls.database, simulator)
+def doctor(tmp_path, simulator, monkeypatch):
+    (ledger := tmp_path / "ledger.db").write_bytes(empty_ledger())
+    monkeypatch.setenv("SCENECALL_DATABASE_URL", url := f"sqlite:///{ledger}")
+    with contextlib.closing(Database(url)) as database:
+        yield Doctor(tmp_path, database, simulator)
 
 
 def when(applies, reply):

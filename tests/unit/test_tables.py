@@ -126,6 +126,7 @@ WORDS, DATE = {"type": "array"}, {"type": "string", "format": "date"}
         (None, " 007", False, " 007"),
         (INTEGER, " １２.0 ", False, 12),
         (INTEGER, "1,234", False, 1234),
+        (INTEGER, "1.2E+03", False, 1200),
         (INTEGER, "1.200", True, 1200),
         (NUMBER, "1.234", False, 1.234),
         (NUMBER, "-1,234.5", False, -1234.5),

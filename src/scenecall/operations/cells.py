@@ -16,6 +16,8 @@ _BOOLEANS = {
 }
 _TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", float: "number"}
 _ANY_TYPE = ("string", "boolean", "integer", "number", "array", "object")
+_ROUNDED_FROM = 1e11
+"""Excel saves a number of twelve digits or more as 1.23457E+11."""
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?:[ T]0?0:00(?::00)?)?")
 
 
@@ -145,8 +147,9 @@ def _number(written: str, whole: bool, comma_may_be_decimal: bool) -> int | floa
         text = text.replace(",", ".")
     if re.fullmatch(r"[-+]?\d{1,100}(\.0*)?", text):
         return int(text.partition(".")[0])
-    if whole and re.fullmatch(r"[\d.]+E\+\d+", text):
-        raise ValueError("the spreadsheet has rounded it. Format the column as text, and retype it")
-    if whole or not re.fullmatch(r"[-+]?(\d{1,100}\.?\d*|\.\d+)([eE][-+]?\d\d?)?", text):
+    is_number = re.fullmatch(r"[-+]?(\d{1,100}(\.\d*)?|\.\d+)([eE][-+]?\d\d?)?", text)
+    if not is_number or (whole and not float(text).is_integer()):
         raise ValueError(f"write a plain number, such as {'1200' if whole else '1200.5'}")
-    return float(text)
+    if whole and abs(float(text)) >= _ROUNDED_FROM:
+        raise ValueError("the spreadsheet has rounded it. Format the column as text, and retype it")
+    return int(float(text)) if whole else float(text)

@@ -13,7 +13,7 @@ def read_objects(path: Path, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each line's number and object. Skip blank lines."""
     if text.lstrip().startswith("["):
         raise ConfigError(
-            f"{path}:1: this is a JSON list. Put one JSON object on each line, as `jq -c '.[]'` does."
+            f"{path}:1: this is a JSON list. Put one object on each line, as `jq -c '.[]'` does."
         )
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():

@@ -38,7 +38,8 @@ def load_env_file(config: str | Path | None = None) -> list[str]:
         values[name] = value if is_literal else _expanded(value, known)
     # Compose files pass an unset variable on as an empty one, so here the two mean the same.
     added = {name: value for name, value in values.items() if value and not _is_set(name)}
-    os.environ.update(added)
+    for name, value in added.items():  # As a shell would pass it on, whatever the locale.
+        os.environ[name] = os.fsdecode(value.encode(errors="surrogateescape"))
     return list(added)
 
 
