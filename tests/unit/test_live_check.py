@@ -138,6 +138,13 @@ async def test_each_key_of_a_pool_is_tried(doctor, simulator, monkeypatch):
     assert "secret" not in found
 
 
+async def test_a_dummy_key_does_not_garble_the_servers_words(doctor, simulator, monkeypatch):
+    doctor.provider["api_key_env"] = "KEY_A"
+    monkeypatch.setenv("KEY_A", "x")
+    simulator.script(error_reply(400, "bad", "Key x may not set max_tokens"), kind="openai")
+    assert "Key [API key] may not set max_tokens" in (await doctor.run())[0]
+
+
 @pytest.mark.parametrize("obstacle", ["budget", "breaker", "filed", "KEY_A"])
 async def test_nothing_is_sent_that_a_call_could_not_send(doctor, simulator, obstacle):
     if obstacle == "budget":

@@ -13,6 +13,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies
 
 from scenecall.errors import ConfigError
+from scenecall.helpers.text import without_secret
 
 _SCHEMES = ("http", "https", "socks5", "socks5h")
 
@@ -26,7 +27,7 @@ class Proxy:
         """Return a request's problem with the variable's name, and without the password."""
         password = urlsplit(self.url).password or ""
         for secret in filter(None, [password, unquote(password)]):
-            problem = problem.replace(secret, "[password]")
+            problem = without_secret(problem, secret, "[password]")
         return f"through the proxy in {self.variable}: {problem}"
 
 

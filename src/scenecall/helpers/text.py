@@ -18,6 +18,7 @@ NAME = re.compile(r"\w[\w.-]{0,99}")
 """Scenes, providers, prompt ids and versions. They end up in ids, paths and labels."""
 NAME_RULE = "up to 100 letters, digits, '_', '-' and '.'"
 
+_DUMMY_SECRET_CHARACTERS = 3
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -65,6 +66,13 @@ def digest(text: str) -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def without_secret(text: str, secret: str, stand_in: str) -> str:
+    """Replace a secret. A dummy such as `x`, for a local server, is left inside longer words."""
+    if len(secret) > _DUMMY_SECRET_CHARACTERS:
+        return text.replace(secret, stand_in)
+    return re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", stand_in, text, flags=re.ASCII)
 
 
 def read_text(

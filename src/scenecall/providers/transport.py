@@ -11,6 +11,7 @@ import openai
 
 from scenecall.helpers.http_transport import CONNECT_TIMEOUT_SECONDS, http_transport
 from scenecall.helpers.proxies import proxy_for
+from scenecall.helpers.text import without_secret
 from scenecall.providers.faults import Fault
 from scenecall.providers.replies import Reply, ReplyReader, read_reply
 from scenecall.providers.routes import ProviderConfig
@@ -102,7 +103,7 @@ class Transport:
         if self._proxy and reply.status in _PROXY_STATUSES:
             reply = replace(reply, detail=self._proxy.explain(reply.detail))
         if self._keys:  # Providers quote a key when they reject it.
-            reply = replace(reply, detail=reply.detail.replace(key, "[API key]"))
+            reply = replace(reply, detail=without_secret(reply.detail, key, "[API key]"))
         return reply
 
     async def _post(self, path: str, body: dict[str, Any], reader: ReplyReader, key: str) -> Reply:
