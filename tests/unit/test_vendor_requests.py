@@ -174,8 +174,9 @@ def test_the_simulator_refuses_what_the_vendor_does(kind, fields):
 
 
 def test_simulated_kimi_wants_a_tool_turns_reasoning_and_gets_it():
+    call = {"id": "1", "function": {"name": "now", "arguments": "{}"}}
     turns = [
-        {"role": "assistant", "content": "", "tool_calls": [{"id": "1"}]},
+        {"role": "assistant", "content": "", "tool_calls": [call]},
         {"role": "tool", "tool_call_id": "1", "content": "noon"},
     ]
     body = request_body(route_of("kimi", "kimi-k3"), ChatParameters(turns, 800, tools=TOOLS))

@@ -82,7 +82,10 @@ def _lost_prices(route: Route, known: KnownModel, currency: str) -> dict[str, st
 
 def _is_from_vendor(route: Route, known: KnownModel) -> bool:
     settings = route.settings
-    return settings.kind == known.kind and route.profile.charges_list_prices_at(settings.host)
+    # On this machine, the vendor's own kind is a tunnel to it, or its simulator.
+    is_local = settings.host in ("localhost", "127.0.0.1", "::1")
+    at_list_prices = is_local or route.profile.charges_list_prices_at(settings.host)
+    return settings.kind == known.kind and at_list_prices
 
 
 def _about_cap(route: Route) -> Iterator[str]:
