@@ -55,8 +55,8 @@ class Calls:
     async def plan(self, scene="ask", values=None, **options):
         self._started += 1
         request = build_request(scene, {"text": "x"} if values is None else values, None, options)
-        call = wire.StartedCall(request, f"call-{self._started}", started_at=self._started)
-        planner = Planner(self.context, call, call.call_id, "run")
+        call = wire.StartedCall({}, f"call-{self._started}", started_at=self._started)
+        planner = Planner(self.context, request, call, call.call_id, "run")
         return await planner.plan(self.context.project.scene(scene))
 
     async def attempt(self, plan, reask=0, request=None, activity_attempt=1):

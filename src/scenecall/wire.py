@@ -4,7 +4,7 @@ All of this is stored in workflow histories. Add fields with defaults; never ren
 one. Fields hold only JSON's own types, so that any data converter can carry them.
 """
 
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
 from datetime import timedelta
 from typing import Annotated, Any
 
@@ -56,10 +56,10 @@ class AttemptOptions:
 
     tool_choice: Label = None
     stream: Annotated[bool, Rules(changes_answer=False)] = False
-
-    def attempt_options(self) -> dict[str, Any]:
-        """Return these options by name, to copy them into the next object."""
-        return {option.name: getattr(self, option.name) for option in fields(AttemptOptions)}
+    parallel_tool_calls: bool | None = None
+    seed: int | None = None
+    frequency_penalty: float | None = None
+    presence_penalty: float | None = None
 
 
 @dataclass(frozen=True)
@@ -92,13 +92,18 @@ class CallRequest(AttemptOptions):
     """A decimal amount."""
     asked_at: Annotated[float | None, Rules(changes_answer=False)] = None
     """When the request was made, if it waited somewhere before its workflow started."""
+    instructions: str | None = None
+    """Follows the scene's system section, in this call only."""
+    flow_is_tenants_own: Annotated[bool, Rules(changes_answer=False)] = False
+    """The flow's budget is apart from that of any other tenant's flow of the same name."""
 
 
 @dataclass(frozen=True)
 class StartedCall:
     """A request, and what only its workflow knows."""
 
-    request: CallRequest
+    request: dict[str, Any]
+    """As it was sent, since it may have fields that this release's CallRequest lacks."""
     call_id: str
     started_at: float
     parent_flow: str | None = None
@@ -141,12 +146,14 @@ class Answer:
     variant: str | None = None
     tool_calls: list[ToolCall] = field(default_factory=list)
     steps: int = 1
+    reasoning_tokens: int = 0
+    cache_write_tokens: int = 0
     output_is_bare: bool = False
     """The text in `output_span` is itself the output: a string that came without quotes."""
 
 
 @dataclass(frozen=True)
-class Plan(AttemptOptions):
+class Plan:
     """A scene's settings, frozen as its call begins, so that no deploy can change a replay."""
 
     call_id: str
@@ -190,6 +197,13 @@ class Plan(AttemptOptions):
     """The scene's routes that would refuse this request, each with the reason."""
     tool_filler_tokens: int = 0
     """The most input that is added for a route which needs every part of a tool."""
+    tool_choice: str | None = None
+    stream: bool = False
+    options: dict[str, Any] = field(default_factory=dict)
+    """The other AttemptOptions that are set. By name, so that no older worker can drop one."""
+
+    def attempt_options(self) -> dict[str, Any]:
+        return {"tool_choice": self.tool_choice, "stream": self.stream, **self.options}
 
     @property
     def longest_pause_seconds(self) -> float:
@@ -297,7 +311,8 @@ class BatchRequest:
 @dataclass(frozen=True)
 class BatchLine:
     number: int
-    request: CallRequest
+    request: dict[str, Any]
+    """A CallRequest, as it was stored."""
 
 
 @dataclass(frozen=True)
@@ -315,6 +330,23 @@ class BatchOutcome:
     call_id: str | None
     error: str | None = None
     message: str | None = None
+
+
+def without_defaults(value: Any) -> Any:
+    """Return a request as JSON's types, without the fields that are at their defaults.
+
+    An older worker refuses a field that it does not know, so none is sent without need.
+    """
+    if isinstance(value, list):
+        return [without_defaults(item) if is_dataclass(item) else item for item in value]
+    if not is_dataclass(value):
+        return value
+    given = ((each, getattr(value, each.name)) for each in fields(value))
+    return {each.name: without_defaults(v) for each, v in given if v != _default_of(each)}
+
+
+def _default_of(each: Field[Any]) -> Any:
+    return each.default if each.default_factory is MISSING else each.default_factory()
 
 
 def memo_of(request: CallRequest) -> dict[str, str] | None:

@@ -24,10 +24,12 @@ class AttemptActivity:
     @activity.defn(name=wire.ATTEMPT)
     async def attempt(self, route_request: RouteRequest) -> Answer:
         """Run one attempt, and heartbeat until it ends."""
+        with as_failures():
+            request = paid_request_for(route_request)
         attempt = Attempt(
             self._context,
             route_request,
-            paid_request_for(route_request),
+            request,
             seconds_to_deadline=_seconds_to_deadline(route_request),
             activity_attempt=route_request.earlier_runs + activity.info().attempt,
         )

@@ -9,7 +9,7 @@ from scenecall.contract.requests import payload_size
 from scenecall.ledger import batches
 from scenecall.ledger.database import Transaction
 from scenecall.providers.prices import next_off_peak
-from scenecall.wire import BatchLine, BatchOutcome, BatchPage, BatchRequest, CallRequest
+from scenecall.wire import BatchLine, BatchOutcome, BatchPage, BatchRequest
 
 PAGE_LINES = 250
 CLOSING_MARGIN_SECONDS = 120
@@ -37,7 +37,7 @@ def _page(tx: Transaction, batch: BatchRequest) -> BatchPage:
     for row in batches.waiting(tx, batch.batch_id, PAGE_LINES):
         if (size := size + payload_size(row.request)) > wire.MAX_PAYLOAD_BYTES and lines:
             break
-        request = CallRequest(**row.request | {"asked_at": row.created_at.timestamp()})
+        request = row.request | {"asked_at": row.created_at.timestamp()}
         lines.append(BatchLine(row.number, request))
     if not batch.off_peak:
         return BatchPage(lines)

@@ -19,8 +19,8 @@ class GateActivities:
     @activity.defn(name=wire.GATE)
     async def gate(self, route_request: RouteRequest) -> None:
         """Raise if the request would be refused, before an activity task is spent on it."""
-        context, worst_case = self._context, paid_request_for(route_request).worst_case
         with as_failures():
+            context, worst_case = self._context, paid_request_for(route_request).worst_case
             context.require_ledger(route_request.plan)
             refusal = await context.database.write(
                 lambda tx: Admission(tx, context, route_request, worst_case).check()

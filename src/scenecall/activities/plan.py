@@ -8,12 +8,12 @@ from temporalio import activity
 from scenecall import wire
 from scenecall.calls.context import WorkerContext
 from scenecall.calls.planning import Planner, deadline_seconds
-from scenecall.contract import requests
+from scenecall.contract import requests, versions
 from scenecall.contract.failures import as_failures, to_failure
 from scenecall.errors import DeadlineExceeded, SceneError, Unavailable
 from scenecall.ledger import keys
 from scenecall.project.scenes import Scene
-from scenecall.wire import Plan, StartedCall
+from scenecall.wire import CallRequest, Plan, StartedCall
 
 LAST_SHARE = 0.1
 """Of a deadline. A request that began this late would probably be cut short, and still be paid."""
@@ -37,16 +37,17 @@ class PlanActivity:
             # This covers the activity's own queueing and retries.
             waited = call.waited_seconds + (info.started_time - info.scheduled_time).total_seconds()
             started = time.monotonic() - waited
-            request = requests.validate_request(call.request)
-            call = replace(call, request=request, waited_seconds=waited)
-            scene = self._context.project.scene(call.request.scene)
-            planner = Planner(self._context, call, str(info.workflow_id), str(info.workflow_run_id))
+            request = requests.validate_request(versions.read_request(CallRequest, call.request))
+            call = replace(call, waited_seconds=waited)
+            scene = self._context.project.scene(request.scene)
+            run = (str(info.workflow_id), str(info.workflow_run_id))
+            planner = Planner(self._context, request, call, *run)
             try:
-                await self._refuse_if_late(call, scene)
+                await self._refuse_if_late(request, scene, waited)
                 return await planner.plan(scene)
             except Unavailable as error:
                 # The workflow cannot bound these retries: only the plan will tell it the deadline.
-                in_time = time.monotonic() < started + deadline_seconds(call.request, scene)
+                in_time = time.monotonic() < started + deadline_seconds(request, scene)
                 raise to_failure(error, retry=in_time) from None
             except _TooLate as late:
                 raise to_failure(Unavailable(str(late))) from None
@@ -56,9 +57,8 @@ class PlanActivity:
                 activity.logger.exception("Planning call %s failed.", call.call_id)
                 raise to_failure(Unavailable(f"The worker failed: {type(bug).__name__}.")) from None
 
-    async def _refuse_if_late(self, call: StartedCall, scene: Scene) -> None:
+    async def _refuse_if_late(self, request: CallRequest, scene: Scene, waited: float) -> None:
         """Raise if the call has spent nearly all of its deadline waiting for a worker."""
-        request, waited = call.request, call.waited_seconds
         deadline = deadline_seconds(request, scene)
         latest = deadline if scene.settings.critical else deadline * (1 - LAST_SHARE)
         if waited < max(latest, LEAST_WAIT_SECONDS) or activity.info().attempt > 1:

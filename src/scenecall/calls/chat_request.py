@@ -83,6 +83,9 @@ class ChatRequest:
         return StreamReader(route.profile, AnswerStream(markup, on_text).add)
 
     async def judge(self, reply: Reply) -> Judgement:
+        if self._plan.options.get("parallel_tool_calls") is False:
+            # Not every server obeys. The model can make its other calls in its next turn.
+            reply = replace(reply, tool_calls=reply.tool_calls[:1])
         judge = partial(
             judge_answer, reply, self._content, self._output_model, self._plan.tool_choice
         )

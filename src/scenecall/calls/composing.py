@@ -30,26 +30,34 @@ logger = logging.getLogger(__name__)
 
 def brings_tool_results(request: CallRequest) -> bool:
     """Return whether the call answers tool calls. It then reuses its conversation's prompt."""
-    return bool(request.conversation and request.messages) and request.messages[0]["role"] == "tool"
+    _, turns = _split_off_system(request)
+    return bool(request.conversation and turns) and turns[0]["role"] == "tool"
 
 
 def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: PrefixMode) -> Content:
     """Render the scene's prompt with the request's input, after the conversation so far."""
     schema = _valid_schema(request.output_schema) or scene.output_schema
     instructions = schemas.INSTRUCTIONS + schema if schema else ""
-    earlier, tool_turns = _split_off_tool_turns(messages_of(request))
-    values, images = request.input, []
+    system, turns = _split_off_system(request)
+    earlier, tool_turns = _split_off_tool_turns(turns)
+    values, images, speaker = request.input, [], None
     if request.chat and scene.prompt.inputs:
         *earlier, asked = earlier or [Message(role="assistant", content="")]
         values, images = _chat_input(scene, asked), list(map(image_part, image_urls([asked])))
+        speaker = asked.get("name")
     rendering = scene.prompt.template.render(values, request.context, instructions)
     if rendering.findings and mode == "strict":
         raise VolatilePrefix("\n".join(map(str, rendering.findings[:10])))
     if rendering.findings and mode == "warn":
         logger.warning("A call of scene '%s' moved its system prefix.", scene.name)
     attached = [Message(role="user", content=images)] if images else []
-    turn = [*earlier, *rendering.closing, *attached, *tool_turns]
-    return Content(rendering.opening, past, turn, schema, _valid_tools(request.tools))
+    closing = [
+        message | {"name": speaker} if speaker and message["role"] == "user" else message
+        for message in [*rendering.closing, *attached]
+    ]
+    opening = [*rendering.opening, *_instructions(request)]
+    turn = [*system, *earlier, *closing, *tool_turns]
+    return Content(opening, past, turn, schema, _valid_tools(request.tools))
 
 
 def tool_turn(request: CallRequest) -> Content:
@@ -57,14 +65,16 @@ def tool_turn(request: CallRequest) -> Content:
     if request.input:
         raise InvalidInput("A call that brings tool results takes no input.")
     schema, offered = _valid_schema(request.output_schema), _valid_tools(request.tools)
-    return Content([], [], messages_of(request), schema, offered)
+    return Content(_instructions(request), [], messages_of(request), schema, offered)
 
 
 def under_previous_prompt(results: Content, previous: Content) -> Content:
     """Put tool results under the prompt, schema and tools of the call that asked for them."""
+    # New instructions take the place of the old.
+    kept = [m for m in previous.opening if m["role"] != "developer" or not results.opening]
     return replace(
         results,
-        opening=previous.opening,
+        opening=[*kept, *results.opening],
         output_schema=results.output_schema or previous.output_schema,
         tools=results.tools or previous.tools,
     )
@@ -80,7 +90,10 @@ def output_model(scene: Scene, request: CallRequest, schema: str | None) -> str 
 def check(scene: Scene, request: CallRequest, content: Content) -> None:
     """Raise InvalidInput if the messages are over a limit, or no provider would take them."""
     messages = content.messages
-    if all(message["role"] == "system" for message in messages):
+    has_system = any(message["role"] == "developer" for message in messages)
+    if has_system and (why := scene.settings.why_no_caller_system(scene.name)):
+        raise InvalidInput(f"messages: {why}")
+    if all(message["role"] in ("system", "developer") for message in messages):
         raise InvalidInput(f"Prompt {scene.prompt.name} makes no user message of this input.")
     sent = "".join([*texts(messages), content.tools or ""])
     system = estimate_tokens(scene.prompt.system)
@@ -97,11 +110,24 @@ def check(scene: Scene, request: CallRequest, content: Content) -> None:
             raise InvalidInput(
                 f"An image is an https: or data:image/ URL, not '{shorten(url, 60)}'."
             )
-    _check_tool_results([*content.past[-1:], *content.turn])
+    _check_tool_results(
+        [*content.past[-1:], *(m for m in content.turn if m["role"] != "developer")]
+    )
     if request.tool_choice not in (None, "auto", "none"):
         names = tools.parameters_by_name(content.tools or "[]")
         if not names or request.tool_choice not in ("required", *names):
             raise InvalidInput(f"tool_choice '{request.tool_choice}' names no tool of this call.")
+
+
+def _instructions(request: CallRequest) -> list[Message]:
+    """Return them as part of the opening, which a conversation does not keep."""
+    return [Message(role="developer", content=request.instructions)] if request.instructions else []
+
+
+def _split_off_system(request: CallRequest) -> tuple[list[Message], list[Message]]:
+    messages = messages_of(request)
+    system = [message for message in messages if message["role"] == "developer"]
+    return system, [message for message in messages if message["role"] != "developer"]
 
 
 def _chat_input(scene: Scene, asked: Message) -> dict[str, str]:

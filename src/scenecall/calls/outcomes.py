@@ -57,6 +57,8 @@ def recorded_answer(tx: Transaction, call: Row, exchange: Exchange | None = None
         input_tokens=row.input_tokens if counted else None,
         cached_input_tokens=row.cached_input_tokens if counted else None,
         output_tokens=row.output_tokens if counted else None,
+        reasoning_tokens=row.reasoning_tokens,
+        cache_write_tokens=row.cache_write_tokens or 0,
     )
 
 

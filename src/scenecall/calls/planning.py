@@ -12,7 +12,7 @@ from scenecall.calls.outcomes import recorded_answer
 from scenecall.calls.request_kinds import paid_request_for
 from scenecall.content.messages import image_urls
 from scenecall.content.work_limits import OverLimit, run_in_own_thread
-from scenecall.contract import requests
+from scenecall.contract import requests, versions
 from scenecall.errors import (
     CallCancelled,
     DeadlineExceeded,
@@ -47,12 +47,18 @@ class _NotComposed(Exception):
 
 class Planner:
     def __init__(
-        self, context: WorkerContext, call: StartedCall, workflow_id: str, run_id: str
+        self,
+        context: WorkerContext,
+        request: CallRequest,
+        call: StartedCall,
+        workflow_id: str,
+        run_id: str,
     ) -> None:
         self._context, self._project = context, context.project
-        self._call, self._request = call, call.request
+        self._call, self._request = call, request
         self._workflow_id, self._run_id = workflow_id, run_id
-        self._flow = call.request.flow or call.root_flow
+        self._flow = request.flow or call.root_flow
+        self._flow_tenant = request.tenant if request.flow_is_tenants_own else None
         self._key_taken_from: str | None = None
         self._composed: list[tuple[Scene, Content | SceneError]] = []
         self._started = time.monotonic() - call.waited_seconds
@@ -168,7 +174,8 @@ class Planner:
         if (amount := self._request.flow_budget) is not None:
             if self._flow is None:
                 raise InvalidInput("flow_budget needs a flow: call from a workflow, or name one.")
-            budget.lower_cap(tx, budget.flow(self._flow), to_nanos(Decimal(amount)))
+            account = budget.flow(self._flow, self._flow_tenant)
+            budget.lower_cap(tx, account, to_nanos(Decimal(amount)))
 
     def _in_canary(self, scene: Scene, previous: Row | None) -> bool:
         """Return whether the canary serves this call. Related calls all get the same version."""
@@ -194,6 +201,7 @@ class Planner:
             tags=self._request.tags,
             parent_flow=self._call.parent_flow,
             root_flow=self._flow,
+            flow_tenant=self._flow_tenant,
             tenant=self._request.tenant,
             user_id=self._request.user,
         )
@@ -234,7 +242,7 @@ class Planner:
             max_attempts_is_set="max_attempts" in settings.model_fields_set,
             output_model=composing.output_model(scene, request, content.output_schema),
             searchable=self._context.searchable,
-            **request.attempt_options(),
+            **versions.options_for_plan(request),
         )
 
     def _earlier_answer(self, tx: Transaction, labels: Labels) -> Answer | None:

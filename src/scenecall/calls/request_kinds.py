@@ -2,9 +2,13 @@
 
 from scenecall.calls.chat_request import ChatRequest
 from scenecall.calls.paid_request import PaidRequest
+from scenecall.contract import versions
+from scenecall.errors import Unavailable
 from scenecall.wire import RouteRequest
 
 
 def paid_request_for(route_request: RouteRequest) -> PaidRequest:
     """Return what an attempt sends and pays for. Every scene is a chat so far."""
+    if unknown := versions.unknown_options(route_request.plan):
+        raise Unavailable(f"This worker does not know the option '{unknown[0]}'. Upgrade it.")
     return ChatRequest(route_request)

@@ -62,6 +62,10 @@ def routing_for(
     def why_refused(route: Route) -> str | None:
         if has_image and not route.image_tokens:
             return "it takes no images; if it does, set its model's image_tokens"
+        if (
+            request.frequency_penalty or request.presence_penalty
+        ) and not route.profile.takes_sampling:
+            return "its sampling is fixed, so it takes no penalty"
         thinks = route.thinks(scene.settings.thinking)
         return limits.why_stop_is_refused(route.profile, stop) or limits.why_tool_choice_is_refused(
             route.profile, thinks, request.tool_choice, len(tools)

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 
+from scenecall.errors import InvalidInput
 from scenecall.project.config import Config
 from scenecall.wire import CallRequest, Plan
 
@@ -43,3 +44,10 @@ class KnownScenes:
     def is_critical(self, name: str) -> bool:
         scene = self.get(name)
         return scene is not None and scene.critical
+
+    def refuse_caller_system(self, request: CallRequest) -> None:
+        """Raise InvalidInput for a system message that the config says a worker would refuse."""
+        settings = self._config.scenes.get(request.scene) if self._config else None
+        has_system = request.instructions or any(m["role"] == "developer" for m in request.messages)
+        if settings and has_system and (why := settings.why_no_caller_system(request.scene)):
+            raise InvalidInput(f"messages: {why}")

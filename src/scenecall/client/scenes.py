@@ -116,6 +116,7 @@ class Scenes:
     ) -> CallHandle[Any]:
         """Hand a call to Temporal and return. It runs on if this process dies."""
         request = build_request(scene, input, output_type, options)
+        self._known.refuse_caller_system(request)
         workflow_id, seconds = _workflow_id(request, self.task_queue), request.deadline_seconds
         joined = started = None
         async with self._start_limiter.slot(self._known.deadline_of(request)):
@@ -175,7 +176,7 @@ class Scenes:
         start = functools.partial(
             self.client.start_workflow,
             wire.SCENE_CALL,
-            request,
+            wire.without_defaults(request),
             id=workflow_id,
             task_queue=self.task_queue,
             execution_timeout=wire.timeout_of(request),
@@ -228,12 +229,13 @@ class Scenes:
     ) -> AgentHandle[Any]:
         """Start an agent, or join the one that is running under this `id`."""
         request = build_agent_request(scene, input, output_type, options)
+        self._known.refuse_caller_system(request.call)
         agent_id = options.get("id") or f"{scene}-agent-{secrets.token_hex(8)}"
         with rpc_errors():
             try:
                 await self.client.start_workflow(
                     wire.SCENE_AGENT,
-                    request,
+                    wire.without_defaults(request),
                     id=agent_id,
                     task_queue=self.task_queue,
                     static_summary=agent_label(request),

@@ -27,6 +27,8 @@ class ProviderFields(TypedDict):
 
 class Message(TypedDict):
     role: str
+    """Only the scene's prefix has "system". A caller's system message has "developer" here."""
+    name: NotRequired[str]
     content: str | list[Part]
     """A list only if it holds an image."""
     tool_calls: NotRequired[list[dict[str, Any]]]
@@ -67,7 +69,7 @@ def image_urls(messages: Sequence[Message]) -> list[str]:
 def texts(messages: Sequence[Message]) -> Iterator[str]:
     """Yield all the text that a provider may bill for, apart from its own opaque fields."""
     for message in messages:
-        yield text_of(message) + message.get("reasoning_content", "")
+        yield text_of(message) + message.get("reasoning_content", "") + message.get("name", "")
         if "tool_calls" in message or "tool_call_id" in message:
             calls = [
                 {key: value for key, value in call.items() if key != "extra_content"}

@@ -23,11 +23,18 @@ class _Options(TypedDict, total=False):
     """An earlier result's `conversation`, to continue from."""
     messages: Sequence[Mapping[str, Any]] | None
     """Earlier turns, which go after the system prefix; or the results of tool calls."""
+    instructions: str | None
+    """Follows the system section, in a scene that has `caller_system: append`."""
     chat: bool
     """In place of an input, the last user message fills the scene's `chat_variable`."""
     tools: Sequence[AnyTool] | None
     tool_choice: str | None
     """`auto`, `none`, `required`, or a tool's name."""
+    parallel_tool_calls: bool | None
+    """If false, an answer has one tool call at most."""
+    seed: int | None
+    frequency_penalty: float | None
+    presence_penalty: float | None
     output_schema: dict[str, Any] | None
     tenant: str | None
     user: str | None
@@ -36,6 +43,8 @@ class _Options(TypedDict, total=False):
     """The flow that pays. In a workflow, the default is the id of its root workflow."""
     flow_budget: Decimal | float | str | None
     """A cap for this and every later call of the flow. It can be lowered, but not raised."""
+    flow_is_tenants_own: bool
+    """Keep the flow's budget apart from that of other tenants' flows of the same name."""
     variant: str | None
     model: str | None
     """A route, or a name in `model_aliases`, in place of the scene's routes."""

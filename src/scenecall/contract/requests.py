@@ -25,7 +25,13 @@ from scenecall.content.messages import Message, content_of
 from scenecall.errors import InvalidInput, UnknownScene
 from scenecall.helpers.money import MAX_AMOUNT, format_amount
 from scenecall.helpers.text import NAME, NAME_RULE, canonical_json, digest, shorten, storable_json
-from scenecall.wire import MAX_DEADLINE_SECONDS, MAX_PAYLOAD_BYTES, CallRequest, Rules
+from scenecall.wire import (
+    MAX_DEADLINE_SECONDS,
+    MAX_PAYLOAD_BYTES,
+    CallRequest,
+    Rules,
+    without_defaults,
+)
 
 _Label = Annotated[str, Field(min_length=1, max_length=255)]
 
@@ -62,7 +68,8 @@ class _ToolCall(_Strict):
 
 
 class _Message(_Strict):
-    role: Literal["user", "assistant", "tool"]
+    role: Literal["user", "assistant", "tool", "developer"]
+    name: _Label | None = None
     content: str | list[Annotated[_Text | _Image, Field(discriminator="type")]] | None = None
     tool_calls: list[_ToolCall] | None = None
     tool_call_id: _Label | None = None
@@ -76,12 +83,19 @@ class _Message(_Strict):
             raise ValueError("a tool's message needs a tool_call_id, and no other has one")
         if self.role != "assistant" and (self.tool_calls or self.reasoning_content):
             raise ValueError("only an assistant's message has tool calls or reasoning")
+        if (
+            self.role == "developer"
+            and isinstance(self.content, list)
+            and any(isinstance(part, _Image) for part in self.content)
+        ):
+            raise ValueError("a system message holds only text")
         return self
 
     @field_validator("role", mode="before")
     @classmethod
-    def _dotprompt_name(cls, role: Any) -> Any:
-        return "assistant" if role == "model" else role
+    def _other_names(cls, role: Any) -> Any:
+        # Only the scene's own prefix has the role "system".
+        return "assistant" if role == "model" else "developer" if role == "system" else role
 
     @model_serializer(mode="wrap")
     def _as_sent(self, serialize: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
@@ -94,12 +108,16 @@ class _Message(_Strict):
 
 
 _Amount = Annotated[Decimal, Field(ge=0, le=MAX_AMOUNT), PlainSerializer(format_amount)]
+_Penalty = Annotated[float | None, Field(ge=-2, le=2)]
 _Tags = dict[_Label, Annotated[str, Field(max_length=1000)]]
 _STRICTER_TYPES: dict[str, Any] = {
     "messages": list[_Message],
     "tags": Annotated[_Tags, Field(max_length=50)],
     "deadline_seconds": Annotated[float | None, Field(gt=0, le=MAX_DEADLINE_SECONDS)],
     "flow_budget": _Amount | None,
+    "seed": Annotated[int | None, Field(ge=-(2**63), lt=2**63)],
+    "frequency_penalty": _Penalty,
+    "presence_penalty": _Penalty,
 }
 """For the fields whose type on the wire says too little."""
 
@@ -139,7 +157,7 @@ def validate_request(request: CallRequest) -> CallRequest:
         if isinstance(plain["messages"], list):
             plain["messages"] = in_openai_shape(plain["messages"])
         data = _ValidRequest.model_validate(plain).model_dump()
-        size = payload_size(data)
+        size = payload_size(without_defaults(valid := CallRequest(**data)))
     except ValidationError as error:
         raise InvalidInput(_first_problem(error)) from None
     except ValueError as error:
@@ -148,7 +166,7 @@ def validate_request(request: CallRequest) -> CallRequest:
         raise InvalidInput(
             f"The request is {size:,} bytes as JSON; the limit is {MAX_PAYLOAD_BYTES:,}."
         )
-    return CallRequest(**data)
+    return valid
 
 
 def messages_of(request: CallRequest) -> list[Message]:
@@ -177,8 +195,8 @@ def fingerprint(request: CallRequest) -> str:
     # Only what is set counts, so that a field added later leaves stored fingerprints valid.
     asked = {
         name: value
-        for name, value in vars(request).items()
-        if value and _RULES[name].changes_answer
+        for name, value in without_defaults(request).items()
+        if value != "" and _RULES[name].changes_answer
     }
     return digest(canonical_json(asked))
 
@@ -191,6 +209,4 @@ def key_hash(request: CallRequest) -> str:
 def _first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     place = shorten(".".join(map(str, problem["loc"])), 120)
-    if problem["loc"][-1] == "role" and problem["input"] == "system":
-        return f"{place}: the system message comes from the scene's prompt, not from the caller."
     return f"{place}: {problem['msg'].removeprefix('Value error, ')}."

@@ -48,6 +48,10 @@ class CallResult(Generic[Output]):
     steps: int
     """How many calls an agent made."""
     simulated: bool = False
+    reasoning_tokens: int = 0
+    """Part of `output_tokens`."""
+    cache_write_tokens: int = 0
+    """Part of `input_tokens`."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,8 @@ def build_result(
         conversation=answer.call_id,
         steps=answer.steps,
         simulated=simulated,
+        reasoning_tokens=answer.reasoning_tokens,
+        cache_write_tokens=answer.cache_write_tokens,
     )
 
 

@@ -60,7 +60,7 @@ async def call(
     def build() -> wire.CallRequest:
         with _lazy_imports():
             request = build_request(scene, input, output_type, options)
-            _replay_refusal_of_genkit_history(options.get("messages"))
+            _replay_refusal_of_messages(options.get("messages"))
             return request
 
     answer = await children.call_scene(build, task_queue)
@@ -89,7 +89,7 @@ async def agent(
     def build() -> wire.AgentRequest:
         with _lazy_imports():
             request = build_agent_request(scene, input, output_type, options)
-            _replay_refusal_of_genkit_history(options.get("messages"))
+            _replay_refusal_of_messages(options.get("messages"))
             return request
 
     answer = await children.run_agent(build, options.get("id"), task_queue)
@@ -112,11 +112,16 @@ async def spent(*, flow: str | None = None, task_queue: str | None = None) -> De
     return from_nanos(nanos)
 
 
-def _replay_refusal_of_genkit_history(messages: object) -> None:
+def _replay_refusal_of_messages(messages: object) -> None:
     """Release 0.1.0 refused these messages, so a flow that it ran must replay with no child."""
-    is_genkit = any(map(is_genkit_message, to_jsonable_python(storable_json(messages)) or ()))
-    if is_genkit and not workflow.patched("genkit-history"):
-        raise InvalidInput("messages: Genkit's shape was not accepted when this flow ran.")
+    given = to_jsonable_python(storable_json(messages)) or ()
+    if any(map(_was_refused, given)) and not workflow.patched("more-kinds-of-message"):
+        raise InvalidInput("messages: this kind of message was not accepted when this flow ran.")
+
+
+def _was_refused(message: dict[str, Any]) -> bool:
+    is_system = message.get("role") in ("system", "developer")
+    return is_system or "name" in message or is_genkit_message(message)
 
 
 @contextlib.contextmanager

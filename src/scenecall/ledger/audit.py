@@ -36,8 +36,7 @@ def suspects(tx: Transaction) -> list[Account]:
     b = budgets.c
     counters = sa.select(b.scope, b.day, total(b.spent_nanos), total(b.held_nanos))
     for scope, day, spent, held in tx.execute(counters.group_by(b.scope, b.day)):
-        level, _, owner = scope.partition(":")
-        account, sums = summed.pop(scope + str(day), (Account(level, day, owner), (0, 0)))
+        account, sums = summed.pop(scope + str(day), (budget.from_scope(scope, day), (0, 0)))
         found += [account] if sums != (spent, held) else []
     return found + [account for account, sums in summed.values() if sums != (0, 0)]
 
@@ -51,7 +50,7 @@ def check_account(tx: Transaction, account: Account, repair: bool) -> Drift | No
     of_account = {
         "platform": _a.budget_day == account.day,
         "tenant": (_a.budget_day == account.day) & (_a.tenant == account.owner),
-        "flow": _a.root_flow == account.owner,
+        "flow": (_a.root_flow == account.owner) & (_a.flow_tenant == account.within_tenant),
     }[account.level]
     rows = Balance(*tx.execute(sa.select(*_SUMS).where(of_account)).one())
     if (rows.spent, rows.held) == (counter.spent, counter.held):
@@ -75,5 +74,5 @@ def _sums(tx: Transaction) -> Iterator[tuple[Account, tuple[int, int]]]:
         yield budget.platform(day), (spent, held)
     for spent, held, day, tenant in grouped(_a.budget_day, _a.tenant):
         yield Account("tenant", day, tenant), (spent, held)
-    for spent, held, flow in grouped(_a.root_flow):
-        yield budget.flow(flow), (spent, held)
+    for spent, held, tenant, flow in grouped(_a.flow_tenant, _a.root_flow):
+        yield budget.flow(flow, tenant), (spent, held)

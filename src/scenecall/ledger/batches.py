@@ -1,13 +1,12 @@
 """A batch's lines, while it runs. They are here so that its workflow's history stays small."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 
 import sqlalchemy as sa
 
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import batch_lines, keys, requests
-from scenecall.wire import BatchOutcome, CallRequest
+from scenecall.wire import BatchOutcome, CallRequest, without_defaults
 
 _lines = batch_lines.c
 
@@ -21,7 +20,13 @@ def store(tx: Transaction, batch_id: str, calls: Mapping[int, CallRequest]) -> N
     known = set(tx.execute(stored).scalars())
     common = {"batch_id": batch_id, "created_at": tx.now, "done": False}
     rows = [
-        common | {"number": n, "request": asdict(call), "tenant": call.tenant, "user_id": call.user}
+        common
+        | {
+            "number": n,
+            "request": without_defaults(call),
+            "tenant": call.tenant,
+            "user_id": call.user,
+        }
         for n, call in calls.items()
         if n not in known
     ]

@@ -5,6 +5,7 @@ would therefore limit the rate of all workers. So on PostgreSQL that counter is 
 rows, called stripes, and its value is their sum.
 """
 
+import json
 import logging
 import zlib
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ ALERT_AT_PERCENT = (80, 100)
 FLOW_DAY = date(1970, 1, 1)
 """The day of a flow's counter, which midnight does not reset."""
 
+_TENANTS_FLOW = "tenant_flow"
+
 logger = logging.getLogger(__name__)
 
 
@@ -34,21 +37,33 @@ class Account:
     level: Literal["platform", "tenant", "flow"]
     day: date
     owner: str = ""
+    within_tenant: str | None = None
+    """Set for a flow that one tenant has named for itself."""
 
     def __str__(self) -> str:
         return self.scope if self.level == "flow" else f"{self.scope} on {self.day}"
 
     @property
     def scope(self) -> str:
+        if self.within_tenant is not None:
+            return f"{_TENANTS_FLOW}:{json.dumps([self.within_tenant, self.owner], ensure_ascii=False)}"
         return f"{self.level}:{self.owner}" if self.owner else self.level
+
+
+def from_scope(scope: Any, day: date) -> Account:
+    level, _, owner = scope.partition(":")
+    if level == _TENANTS_FLOW:
+        tenant, name = json.loads(owner)
+        return flow(name, tenant)
+    return Account(level, day, owner)
 
 
 def platform(day: date) -> Account:
     return Account("platform", day)
 
 
-def flow(name: str) -> Account:
-    return Account("flow", FLOW_DAY, name)
+def flow(name: str, within_tenant: str | None = None) -> Account:
+    return Account("flow", FLOW_DAY, name, within_tenant)
 
 
 def accounts_of(call: Row, day: date) -> list[Account]:
@@ -57,7 +72,7 @@ def accounts_of(call: Row, day: date) -> list[Account]:
     The platform's account, which every call shares, is last, so that it is locked most briefly.
     """
     return [
-        *([flow(call.root_flow)] if call.root_flow else []),
+        *([flow(call.root_flow, call.flow_tenant)] if call.root_flow else []),
         *([Account("tenant", day, call.tenant)] if call.tenant else []),
         platform(day),
     ]

@@ -31,6 +31,7 @@ class Labels:
     variant: str | None = None
     parent_flow: str | None = None
     root_flow: str | None = None
+    flow_tenant: str | None = None
     tenant: str | None = None
     user_id: str | None = None
 

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from enum import StrEnum
+from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -78,26 +79,35 @@ prefixes = Table(
     Column("content", Text, nullable=False),
 )
 
+
+def _labels() -> list[Column[Any]]:
+    """Return the columns that a call copies to each of its attempts."""
+    return [
+        Column("scene", Text, nullable=False),
+        Column("critical", Boolean, nullable=False),
+        Column("prompt_id", Text, nullable=False),
+        Column("prompt_version", Text, nullable=False),
+        Column("variant", Text),
+        Column("track", Text, nullable=False),
+        Column("prompt_hash", Text, nullable=False),
+        Column("prefix_hash", Text, nullable=False),
+        Column("workflow_id", Text, nullable=False),
+        Column("run_id", Text, nullable=False),
+        Column("parent_flow", Text),
+        Column("root_flow", Text),
+        Column("flow_tenant", Text),
+        Column("tenant", Text),
+        Column("user_id", Text),
+        Column("tags", JSON, nullable=False),
+        Column("currency", Text, nullable=False),
+    ]
+
+
 requests = Table(
     "ob_ai_request",
     metadata,
     Column("call_id", Text, primary_key=True),
-    Column("scene", Text, nullable=False),
-    Column("critical", Boolean, nullable=False),
-    Column("prompt_id", Text, nullable=False),
-    Column("prompt_version", Text, nullable=False),
-    Column("variant", Text),
-    Column("track", Text, nullable=False),
-    Column("prompt_hash", Text, nullable=False),
-    Column("prefix_hash", Text, nullable=False),
-    Column("workflow_id", Text, nullable=False),
-    Column("run_id", Text, nullable=False),
-    Column("parent_flow", Text),
-    Column("root_flow", Text),
-    Column("tenant", Text),
-    Column("user_id", Text),
-    Column("tags", JSON, nullable=False),
-    Column("currency", Text, nullable=False),
+    *_labels(),
     Column("messages", JSON, nullable=False),
     Column("examples", Integer, nullable=False),
     Column("continues", Text),
@@ -120,19 +130,12 @@ attempts = Table(
     metadata,
     Column("call_id", Text, primary_key=True),
     Column("attempt", Integer, primary_key=True, autoincrement=False),
-    Column("scene", Text, nullable=False),
-    Column("critical", Boolean, nullable=False),
+    *_labels(),
     Column("provider", Text, nullable=False),
     Column("model", Text, nullable=False),
     Column("route_index", Integer, nullable=False),
     Column("reask", Integer, nullable=False),
     Column("reason", Text, nullable=False),
-    Column("prompt_id", Text, nullable=False),
-    Column("prompt_version", Text, nullable=False),
-    Column("variant", Text),
-    Column("track", Text, nullable=False),
-    Column("prompt_hash", Text, nullable=False),
-    Column("prefix_hash", Text, nullable=False),
     Column("sent", Boolean, nullable=False),
     Column("outcome", Text, nullable=False),
     Column("error_class", Text),
@@ -152,7 +155,6 @@ attempts = Table(
     Column("rate_band", Text),
     Column("cache_write_tokens", Integer),
     Column("rate_cache_write", Text),
-    Column("currency", Text, nullable=False),
     Column("hold_nanos", BigInteger, nullable=False),
     Column("cost_nanos", BigInteger, nullable=False),
     Column("miss_nanos", BigInteger, nullable=False),
@@ -162,13 +164,6 @@ attempts = Table(
     Column("expires_at", Instant),
     Column("settled_at", Instant),
     Column("latency_ms", Integer),
-    Column("workflow_id", Text, nullable=False),
-    Column("run_id", Text, nullable=False),
-    Column("parent_flow", Text),
-    Column("root_flow", Text),
-    Column("tenant", Text),
-    Column("user_id", Text),
-    Column("tags", JSON, nullable=False),
     Column("api_key_name", Text),
     Column("hold_tokens", Integer),
     Column("probe", Boolean),
@@ -256,6 +251,17 @@ keys = Table(
     Column("call_id", Text, nullable=False),
     Column("expires_at", Instant, nullable=False),
     Index("ix_ob_ai_key_expires", "expires_at"),
+)
+
+client_tries = Table(
+    "ob_ai_client_try",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("key_hash", Text, nullable=False),
+    Column("request_hash", Text, nullable=False),
+    Column("retries", Integer, nullable=False),
+    Column("expires_at", Instant, nullable=False),
+    Index("ix_ob_ai_client_try_request_hash", "request_hash"),
 )
 
 evaluations = Table(

@@ -163,7 +163,7 @@ class Batch:
         with rpc_errors(), contextlib.suppress(WorkflowAlreadyStartedError):
             await scenes.client.start_workflow(
                 wire.SCENE_BATCH,
-                request,
+                wire.without_defaults(request),
                 id=self.id,
                 task_queue=scenes.task_queue,
                 static_summary=f"A batch of {len(self.lines)} calls",

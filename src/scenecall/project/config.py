@@ -152,6 +152,7 @@ class SceneConfig(Section):
     deadline_seconds: float = Field(600, gt=0, le=MAX_DEADLINE_SECONDS)
     patience_seconds: float = Field(DEFAULT_PATIENCE_SECONDS, ge=0, le=MAX_DEADLINE_SECONDS)
     chat_variable: str | None = None
+    caller_system: Literal["refuse", "append"] = "refuse"
     output_schema: Any = None
 
     @field_validator("output_schema")
@@ -160,6 +161,15 @@ class SceneConfig(Section):
         if not isinstance(value, dict | str | None):
             raise ValueError("give a JSON Schema, or the name of a registered schema")
         return value
+
+    def why_no_caller_system(self, scene: str) -> str | None:
+        """Return why a caller's system message is refused, or None if the scene takes one."""
+        if self.caller_system == "append":
+            return None
+        return (
+            "the system message comes from the scene's prompt. To add the caller's after it, "
+            f"give scene '{scene}' the setting `caller_system: append`."
+        )
 
     def exceeded_input_limit(self, total: int, system: int) -> tuple[int, str] | None:
         """Return the tokens that are over a limit, with that setting and its value, or None.

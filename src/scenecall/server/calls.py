@@ -23,7 +23,7 @@ from scenecall.ledger import keys, reports
 from scenecall.operations.ledger_view import LedgerView
 from scenecall.server import problems, sse
 from scenecall.server.access import Tenant
-from scenecall.server.chat import IdempotencyKey
+from scenecall.server.caller import CurrentCaller
 from scenecall.server.service import CurrentService, Service
 from scenecall.wire import CallRequest, workflow_id_of
 
@@ -40,10 +40,15 @@ class NewCall(BaseModel):
     scene: str = Field(examples=["summarize"])
     input: dict[str, Any] = Field(default_factory=dict, examples=[{"text": "你好"}])
     messages: list[dict[str, Any]] | None = None
+    instructions: str | None = None
     conversation: str | None = None
     output_schema: dict[str, Any] | None = None
     tools: list[dict[str, Any]] | None = None
     tool_choice: str | None = None
+    parallel_tool_calls: bool | None = None
+    seed: int | None = None
+    frequency_penalty: float | None = None
+    presence_penalty: float | None = None
     variant: str | None = None
     config: dict[str, Any] | None = None
     context: dict[str, Any] | None = None
@@ -79,18 +84,18 @@ class Attempt(BaseModel):
 
 @router.post("", status_code=202)
 async def start_call(
-    new: NewCall, service: CurrentService, tenant: Tenant, idempotency_key: IdempotencyKey = None
+    new: NewCall, service: CurrentService, tenant: Tenant, caller: CurrentCaller
 ) -> CallState:
     """Start a call and return at once. It runs on whatever happens to this server."""
     scene = service.project.scene(new.scene).name
     given = {name: value for name, value in vars(new).items() if name not in ("scene", "input")}
-    options = cast(CallOptions, given | {"tenant": tenant, "key": idempotency_key})
+    options = cast(CallOptions, given) | caller.options
     request = build_request(scene, new.input, None, options)
-    if idempotency_key and (holder := await _key_holder(service, request)):
+    if request.key and (holder := await _key_holder(service, request)):
         return await get_call(holder, service, tenant)
     handle = await service.scenes.start(scene, new.input, **options)
     # A worker settles who has a key. Waiting a moment for that lets a conflict be a 409.
-    for _ in range(KEY_WAIT_SECONDS * 20 if idempotency_key else 0):
+    for _ in range(KEY_WAIT_SECONDS * 20 if request.key else 0):
         if await _key_holder(service, request) or await handle.status() != "running":
             break
         await asyncio.sleep(0.05)

@@ -13,6 +13,7 @@ from temporalio.service import RPCError
 from temporalio.worker import Worker
 
 from scenecall.calls.context import WorkerContext
+from scenecall.contract.versions import known_fields
 from scenecall.helpers.text import digest
 from scenecall.runtime import namespace
 
@@ -64,4 +65,4 @@ def _project_id(context: WorkerContext) -> str:
     )
     schemas = [scene.output_schema for scene in project.versions]
     config = project.config.model_dump_json()
-    return digest(repr([config, prompts, schemas, sorted(context.transports)]))[:12]
+    return digest(repr([config, prompts, schemas, sorted(context.transports), known_fields()]))[:12]

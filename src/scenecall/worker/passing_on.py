@@ -8,6 +8,7 @@ from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, 
 from scenecall import wire
 from scenecall.calls.context import WorkerContext
 from scenecall.content import schemas
+from scenecall.contract import versions
 from scenecall.contract.failures import from_failure, to_failure
 from scenecall.errors import InvalidInput, PromptRefused, Unavailable, UnknownScene, VolatilePrefix
 from scenecall.wire import RouteRequest
@@ -57,6 +58,8 @@ class _Inbound(ActivityInboundInterceptor):
 def _what_is_lacking(context: WorkerContext, asked: RouteRequest) -> str | None:
     """Return what the planning worker had for this request and this one has not, or None."""
     plan = asked.plan
+    if unknown := versions.unknown_options(plan):
+        return f"the option '{unknown[0]}'"
     if plan.output_model and schemas.registered_model(plan.output_model) is None:
         return f"the schema '{plan.output_model}'"
     if context.route(asked.route) is not None:

@@ -5,7 +5,7 @@ import logging
 from datetime import timedelta
 
 from scenecall.helpers.logs import call_logger
-from scenecall.ledger import attempts, erasure, events, keys, queue
+from scenecall.ledger import attempts, client_retries, erasure, events, keys, queue
 from scenecall.ledger.database import Database
 from scenecall.ledger.tables import Outcome
 
@@ -18,6 +18,7 @@ async def sweep(database: Database, retention_days: float | None = None) -> None
         await database.write(attempts.abandon, call_id, attempt, Outcome.LOST, message)
         call_logger(logger, call_id).warning("attempt %d is lost; its hold is its cost.", attempt)
     await database.write(keys.delete_expired)
+    await database.write(client_retries.delete_expired)
     await database.write(events.delete_old)
     await database.write(queue.delete_lapsed)
     while retention_days and await database.write(erasure.erase_expired, timedelta(retention_days)):

@@ -7,6 +7,7 @@ from temporalio import workflow
 
 from scenecall import wire
 from scenecall.contract.failures import to_failure
+from scenecall.contract.versions import read_request
 from scenecall.errors import SceneError, StepLimitReached
 from scenecall.helpers.money import format_amount, from_nanos, to_nanos
 from scenecall.wire import AgentProgress, AgentRequest, Answer, CallRequest, Decision
@@ -21,12 +22,15 @@ MAX_HISTORY_EVENTS = 1000
 @workflow.defn(name=wire.SCENE_AGENT, failure_exception_types=[TypeError, ValueError])
 class SceneAgent:
     @workflow.init
-    def __init__(self, request: AgentRequest) -> None:
-        self._state = request
+    def __init__(self, sent: dict[str, Any]) -> None:
+        try:
+            self._state = request = read_request(AgentRequest, sent)
+        except SceneError as error:
+            raise to_failure(error) from None
         self._tool_runner = ToolRunner(request.tools, request.approval_timeout_seconds)
 
     @workflow.run
-    async def run(self, request: AgentRequest) -> Answer:
+    async def run(self, sent: dict[str, Any]) -> Answer:
         try:
             while (answer := await self._call_scene()).tool_calls:
                 results = await self._tool_runner.run_all(self._state.steps, answer.tool_calls)
@@ -35,7 +39,7 @@ class SceneAgent:
                 )
                 if _history_is_long():
                     await workflow.wait_condition(workflow.all_handlers_finished)
-                    workflow.continue_as_new(self._state)
+                    workflow.continue_as_new(wire.without_defaults(self._state))
         except SceneError as error:
             error.cost = from_nanos(self._state.cost_nanos + to_nanos(error.cost or from_nanos(0)))
             raise to_failure(error) from None

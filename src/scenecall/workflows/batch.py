@@ -3,12 +3,15 @@
 import asyncio
 from collections.abc import Iterator
 from datetime import timedelta
+from typing import Any
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
 
 from scenecall import wire
 from scenecall.activities.batches import BatchActivities
+from scenecall.contract.failures import to_failure
+from scenecall.contract.versions import read_request
 from scenecall.errors import BudgetExceeded, PromptRefused, SceneError, ScenePaused, UnknownScene
 from scenecall.helpers.text import shorten
 from scenecall.wire import BatchLine, BatchOutcome, BatchPage, BatchRequest, CallRequest
@@ -37,7 +40,11 @@ class SceneBatch:
         self._stopping = True
 
     @workflow.run
-    async def run(self, batch: BatchRequest) -> None:
+    async def run(self, sent: dict[str, Any]) -> None:
+        try:
+            batch = read_request(BatchRequest, sent)
+        except SceneError as error:
+            raise to_failure(error) from None
         page = await workflow.execute_activity_method(
             BatchActivities.page,
             batch,
@@ -51,7 +58,7 @@ class SceneBatch:
         lines = iter(page.lines)
         await asyncio.gather(*(self._work(batch, page, lines) for _ in range(batch.concurrency)))
         if not self._stopping:
-            workflow.continue_as_new(batch)
+            workflow.continue_as_new(sent)
 
     async def _wait_until(self, moment: float) -> None:
         if (seconds := moment - workflow.time()) > 0:
@@ -84,7 +91,7 @@ class SceneBatch:
             full = workflow.info().get_current_history_size() > MAX_HISTORY_BYTES
             if self._stopping or closed or full:
                 raise _NotStarted
-            return line.request
+            return read_request(CallRequest, line.request)
 
         try:
             answer = await children.call_scene(request_unless_stopped)

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 
 from temporalio import exceptions, workflow
 from temporalio.common import Priority, RetryPolicy
@@ -18,7 +19,7 @@ from scenecall.contract.failures import as_scene_errors
 from scenecall.contract.priority import URGENT
 from scenecall.errors import DeadlineExceeded, SceneError
 from scenecall.helpers.money import from_nanos
-from scenecall.wire import Answer, CallRequest, FailedCall, Plan, RouteRequest, StartedCall
+from scenecall.wire import Answer, FailedCall, Plan, RouteRequest, StartedCall
 from scenecall.workflows import display, passing_on
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=12)
@@ -40,7 +41,7 @@ _UNANSWERED = "with no answer"
 _WAITING_FOR_ROOM = "while other calls held the budget or the provider's slots"
 
 
-async def plan(request: CallRequest) -> Plan:
+async def plan(request: dict[str, Any]) -> Plan:
     """Render the prompt, check its limits, and return the call's plan."""
     with as_scene_errors():
         try:
@@ -61,7 +62,7 @@ async def plan(request: CallRequest) -> Plan:
             raise
 
 
-async def _plan_on(request: CallRequest, side_queue: str, time_to_take: timedelta) -> Plan:
+async def _plan_on(request: dict[str, Any], side_queue: str, time_to_take: timedelta) -> Plan:
     return await workflow.execute_activity_method(
         PlanActivity.plan,
         _started_call(request),
@@ -74,7 +75,7 @@ async def _plan_on(request: CallRequest, side_queue: str, time_to_take: timedelt
     )
 
 
-def _started_call(request: CallRequest) -> StartedCall:
+def _started_call(request: dict[str, Any]) -> StartedCall:
     info = workflow.info()
     return StartedCall(
         request,

@@ -64,7 +64,7 @@ async def _run(name: str, request: object, slot: Slot, workflow_id: str, **optio
     async def start_and_wait() -> Any:
         handle = await workflow.start_child_workflow(
             name,
-            request,
+            wire.without_defaults(request),
             id=workflow_id,
             result_type=Answer,
             **options,

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from typing import Any
 
 from temporalio import workflow
 
@@ -17,7 +18,7 @@ from scenecall.errors import (
     RoutesExhausted,
     SceneError,
 )
-from scenecall.wire import Answer, CallRequest, Plan, RouteRequest
+from scenecall.wire import Answer, Plan, RouteRequest
 from scenecall.workflows import call_activities, display
 
 
@@ -31,7 +32,8 @@ from scenecall.workflows import call_activities, display
 )
 class SceneCall:
     @workflow.run
-    async def run(self, request: CallRequest) -> Answer:
+    async def run(self, request: dict[str, Any]) -> Answer:
+        """Run a CallRequest. It comes as a dict, so that no field of a later release is dropped."""
         plan = None
         try:
             plan = await call_activities.plan(request)

@@ -66,7 +66,7 @@ class Prober:
         self._calls += 1
         call_id = f"{self.flow}-{self._calls}"
         request = replace(probe.request(after), flow=self.flow, flow_budget=self._budget)
-        planner = Planner(context, StartedCall(request, call_id, time.time()), self.flow, "")
+        planner = Planner(context, request, StartedCall({}, call_id, time.time()), self.flow, "")
         asked = RouteRequest(await planner.plan(probe.scene(route)), route_index=0, reask=0)
         paid = _ProbeRequest(asked, probe.sent_cap)
         # A lacking feature, or a wrong key in this shell, must not shut the route for workers.

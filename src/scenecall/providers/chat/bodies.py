@@ -36,6 +36,11 @@ def request_body(route: Route, chat: ChatParameters) -> dict[str, Any]:
         **(_tool_fields(route, chat) or _response_format_fields(route, chat)),
         **limits.sampling_fields(route.profile, chat.temperature, chat.top_p),
     }
+    for name in ("seed", "frequency_penalty", "presence_penalty"):
+        if (value := getattr(chat, name)) is not None:
+            body[name] = value
+    if "tools" in body and chat.parallel_tool_calls is not None and route.profile.takes_tool_choice:
+        body["parallel_tool_calls"] = chat.parallel_tool_calls
     if chat.stream:
         body |= {"stream": True, **route.profile.stream_fields}
     if chat.stop:

@@ -21,7 +21,19 @@ def messages_for(
     route: Route, messages: Sequence[Message], *, thinking: bool, has_tools: bool
 ) -> list[dict[str, Any]]:
     writer = _HistoryWriter(route, messages, route.thinks(thinking), has_tools)
-    return list(map(writer.write, messages))
+    return list(map(writer.write, _with_one_system_message(messages)))
+
+
+def _with_one_system_message(messages: Sequence[Message]) -> Sequence[Message]:
+    """Append the caller's system messages to the scene's. Many servers take only one, and first."""
+    if not any(message["role"] == "developer" for message in messages):
+        return messages
+    own = [text_of(messages[0])] if messages[0]["role"] == "system" else []
+    # A caller may repeat its message in each turn of a conversation.
+    added = dict.fromkeys(text_of(m) for m in messages if m["role"] == "developer" and m["content"])
+    rest = [message for message in messages[len(own) :] if message["role"] != "developer"]
+    system = "\n\n".join([*own, *added])
+    return [Message(role="system", content=system), *rest] if system else rest
 
 
 class _HistoryWriter:

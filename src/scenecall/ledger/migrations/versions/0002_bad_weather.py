@@ -16,12 +16,13 @@ _NEW_COLUMNS: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
     "ob_ai_call": {
         "api_key_name": sa.Text(),
         "hold_tokens": sa.Integer(),
+        "flow_tenant": sa.Text(),
         "probe": sa.Boolean(),
         "activity_attempt": sa.Integer(),
         "cache_write_tokens": sa.Integer(),
         "rate_cache_write": sa.Text(),
     },
-    "ob_ai_request": {"key_taken_from": sa.Text()},
+    "ob_ai_request": {"key_taken_from": sa.Text(), "flow_tenant": sa.Text()},
     "ob_ai_exchange": {"output_is_bare": sa.Boolean(), "provider_fields": sa.JSON()},
     "ob_ai_breaker": {
         "cause": sa.Text(),
@@ -62,3 +63,13 @@ def upgrade() -> None:
         sa.Column("until", _INSTANT, nullable=False),
         sa.PrimaryKeyConstraint("call_id"),
     )
+    op.create_table(
+        "ob_ai_client_try",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("key_hash", sa.Text(), nullable=False),
+        sa.Column("request_hash", sa.Text(), nullable=False),
+        sa.Column("retries", sa.Integer(), nullable=False),
+        sa.Column("expires_at", _INSTANT, nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("ix_ob_ai_client_try_request_hash", "ob_ai_client_try", ["request_hash"])

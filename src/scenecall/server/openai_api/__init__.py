@@ -1,0 +1,1 @@
+"""The routes that speak OpenAI's protocols, for stock clients and frameworks."""
