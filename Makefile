@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS ?= benchmarks/.venv
+FRAMEWORKS := tests/frameworks
 PACKAGES := --quiet --constraint constraints.txt --editable '.[dev]'
 # More than there are cores, because many tests mostly wait.
 WORKERS ?= 5
@@ -10,7 +11,13 @@ PYTEST = $(BIN)/pytest -n $(WORKERS) --maxschedchunk 1
 # uv compiles nothing as it installs, so each process would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow chaos bench lint format constraints
+# uv takes seconds where pip takes a minute. It reads none of pip's settings, so it is told of a
+# mirror, and pip takes over if it fails.
+install = mirror="$${PIP_INDEX_URL:-$$($(BIN)/pip config get global.index-url 2>/dev/null)}"; \
+	$(BIN)/uv pip install --python $(1) $${mirror:+--default-index "$$mirror"} $(2) \
+	|| $(BIN)/pip --python $(1) install $(2)
+
+.PHONY: demo test test-slow frameworks chaos bench lint format constraints
 
 demo: $(VENV)/installed  ## The guided tour. ARGS=--keep leaves the Temporal UI up.
 	$(BIN)/scenecall demo $(ARGS)
@@ -20,6 +27,10 @@ test: $(VENV)/installed  ## All tests but the slowest few. ARGS goes to pytest.
 
 test-slow: $(VENV)/installed  ## Those few.
 	$(PYTEST) -m slow $(ARGS)
+
+frameworks: $(VENV)/installed  ## Installs the frameworks that one test runs, in an environment of their own.
+	$(PYTHON) -m venv --clear --without-pip $(FRAMEWORKS)/.venv
+	@$(call install,$(FRAMEWORKS)/.venv/bin/python,--quiet --constraint $(FRAMEWORKS)/constraints.txt --requirement $(FRAMEWORKS)/requirements.txt)
 
 chaos: $(VENV)/installed  ## The fault harness. Needs PostgreSQL. ARGS=--help lists its options.
 	$(BIN)/python -m tests.chaos $(ARGS)
@@ -42,15 +53,11 @@ constraints:  ## Pin the newest versions that pyproject.toml allows.
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
-# uv takes seconds where pip takes a minute. It reads none of pip's settings, so it is told of a
-# mirror, and pip takes over if it fails.
 $(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "scenecall needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
-	@mirror="$${PIP_INDEX_URL:-$$($(BIN)/pip config get global.index-url 2>/dev/null)}"; \
-	$(BIN)/uv pip install --python $(BIN)/python $${mirror:+--default-index "$$mirror"} $(PACKAGES) \
-		|| $(BIN)/pip install $(PACKAGES)
+	@$(call install,$(BIN)/python,$(PACKAGES))
 	@touch $@
 
 $(PEERS)/installed: pyproject.toml constraints.txt benchmarks/peers.txt

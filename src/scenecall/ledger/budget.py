@@ -46,7 +46,8 @@ class Account:
     @property
     def scope(self) -> str:
         if self.within_tenant is not None:
-            return f"{_TENANTS_FLOW}:{json.dumps([self.within_tenant, self.owner], ensure_ascii=False)}"
+            names = json.dumps([self.within_tenant, self.owner], ensure_ascii=False)
+            return f"{_TENANTS_FLOW}:{names}"
         return f"{self.level}:{self.owner}" if self.owner else self.level
 
 

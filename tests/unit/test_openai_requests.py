@@ -1,0 +1,154 @@
+"""What stock clients send, and what then reaches the provider."""
+
+import json
+from dataclasses import replace
+from datetime import timedelta
+
+import pydantic
+import pytest
+from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
+
+import scenecall
+from scenecall.ledger import attempts, client_retries, tables
+from scenecall.server.openai_api.chat_request import ChatRequest
+from scenecall.server.openai_api.responses_request import ResponsesRequest
+from scenecall.server.problems import UnsupportedParameter
+from scenecall.testing import Reply
+
+USER = {"role": "user", "content": "你好"}
+TOOLS = [{"type": "function", "function": {"name": name}} for name in ("look", "refund")]
+
+
+@pytest.fixture
+def appending(calls, simulator):
+    calls.configure({"base_url": simulator.url("openai")}, scene={"caller_system": "append"})
+    return calls
+
+
+async def answer_to(calls, request):
+    options = request.options(calls.context.project.scene("ask"))
+    return await calls.attempt(await calls.plan(values={}, **options))
+
+
+def test_each_parameter_of_the_stock_client_is_taken_or_refused_on_purpose():
+    refused = {"audio", "function_call", "functions", "moderation", "web_search_options"}
+    known = {*ChatRequest.model_fields, *ChatRequest.NEUTRAL, *refused}
+
+    assert CompletionCreateParamsStreaming.__annotations__.keys() <= known
+
+
+async def test_what_changes_the_answer_reaches_the_provider(appending, simulator):
+    passed = {
+        "seed": 0,
+        "frequency_penalty": 0.5,
+        "presence_penalty": -1,
+        "parallel_tool_calls": False,
+    }
+    hints = {"prompt_cache_key": "k", "store": True, "service_tier": "auto", "n": 1}
+    messages = [{"role": "developer", "content": "Be kind."}, USER | {"name": "小王"}]
+    request = ChatRequest(
+        model="ask", messages=messages, tools=TOOLS, safety_identifier="u", **passed, **hints
+    )
+    simulator.script(Reply(tool_calls=[("look", {}), ("refund", {})]), kind="openai")
+
+    answer = await answer_to(appending, request)
+
+    body = simulator.requests[0].body
+    assert passed.items() <= body.items() and not hints.keys() & body.keys()
+    assert body["messages"] == [{"role": "system", "content": "Be kind."}, messages[1]]
+    assert [call.name for call in answer.tool_calls] == ["look"]
+    (row,) = await appending.database.read(attempts.of_call, answer.call_id)
+    assert row.user_id == "u"
+
+
+async def test_a_callers_system_text_is_erasable_and_is_sent_once(appending, simulator):
+    messages = [{"role": "system", "content": "The user is 小王."}]
+    first = await appending.attempt(await appending.plan(messages=messages, instructions="Rhyme."))
+    await appending.attempt(await appending.plan(messages=messages, conversation=first.call_id))
+
+    systems = [request.body["messages"][0]["content"] for request in simulator.requests]
+    assert systems == ["Rhyme.\n\nThe user is 小王.", "The user is 小王."]
+    prefixes = await appending.database.read(lambda tx: tx.execute(tables.prefixes.select()).all())
+    assert [row.content for row in prefixes] == [""]
+
+
+@pytest.mark.parametrize(
+    "options", [{"instructions": "x"}, {"messages": [{"role": "system", "content": "x"}]}]
+)
+async def test_a_worker_refuses_a_system_message_by_default(calls, options):
+    with pytest.raises(scenecall.InvalidInput, match="caller_system: append"):
+        await calls.plan(**options)
+
+
+async def test_a_responses_history_becomes_chat_messages(appending, simulator):
+    call = {"type": "function_call", "name": "look", "arguments": "{}", "id": "fc_1"}
+    said = {"role": "assistant", "content": [{"type": "output_text", "text": "Looking."}]}
+    results = [{"type": "function_call_output", "call_id": n, "output": "found"} for n in "ab"]
+    calls = [call | {"call_id": n} for n in "ab"]
+    items = [USER, {"type": "reasoning", "summary": []}, calls[0], said, calls[1], *results]
+    tools = [{"type": "function", **tool["function"], "parameters": None} for tool in TOOLS]
+    choice = {"type": "allowed_tools", "mode": "auto", "tools": [{"name": "look"}]}
+
+    await answer_to(
+        appending, ResponsesRequest(model="ask", input=items, tools=tools, tool_choice=choice)
+    )
+
+    body = simulator.requests[0].body
+    assert [m["content"] for m in body["messages"]] == ["你好", "Looking.", "found", "found"]
+    assert [call["id"] for call in body["messages"][1]["tool_calls"]] == ["a", "b"]
+    assert body["tools"] == TOOLS[:1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "words"),
+    [
+        (ResponsesRequest, {"tools": [{"type": "web_search"}]}, "web_search"),
+        (ResponsesRequest, {"tool_choice": {"type": "file_search"}}, "file_search"),
+        (ResponsesRequest, {"instructions": "x"}, "caller_system"),
+        (ResponsesRequest, {"input": [USER | {"content": [{"type": "input_file"}]}]}, "input_file"),
+        (ResponsesRequest, {"input": [{"type": "computer_call_output"}]}, "computer_call_output"),
+        (ResponsesRequest, {"input": [{"id": "msg_1"}]}, "previous_response_id"),
+        (ResponsesRequest, {"reasoning": {"effort": "high"}}, "thinking"),
+        (ResponsesRequest, {"background": True}, "background"),
+        (ChatRequest, {"messages": [USER | {"role": "system"}]}, "caller_system"),
+        (ChatRequest, {"tools": [{"type": "custom"}]}, "custom"),
+        (ChatRequest, {"reasoning_effort": "high"}, "thinking"),
+        (ChatRequest, {"logit_bias": {"1": 100}}, "logit_bias"),
+        (ChatRequest, {"verbosity": "low"}, "verbosity"),
+    ],
+)
+async def test_what_cannot_be_honoured_is_refused_by_name(calls, kind, body, words):
+    with pytest.raises((UnsupportedParameter, pydantic.ValidationError), match=words):
+        kind(model="ask", **body).options(calls.context.project.scene("ask"))
+
+
+async def test_a_formats_description_reaches_the_model(appending, simulator):
+    named = {"name": "n", "description": "In 简体.", "schema": {"type": "object"}}
+    wanted = {"type": "json_schema", "json_schema": named}
+
+    await answer_to(appending, ChatRequest(model="ask", messages=[USER], response_format=wanted))
+
+    assert "In 简体." in json.dumps(simulator.requests[0].body, ensure_ascii=False)
+
+
+async def test_each_retry_finds_its_own_first_try_while_that_is_recent(calls):
+    async def key(retries, body="same"):
+        return await calls.database.write(client_retries.key_for, body, retries, None, 600)
+
+    first, second = await key(0), await key(0)
+    assert first != second and {await key(1), await key(1)} == {first, second}
+    assert await key(1, "another") not in (first, second)
+
+    await calls.attempt(await calls.plan(key=second))
+    assert [await key(2), await key(2)] == [first, second]  # The one still running comes first.
+    calls.now += client_retries.AFTER_THE_ANSWER + timedelta(seconds=1)
+    assert await key(3) == first and await key(3) not in (first, second)
+
+
+async def test_a_worker_sends_nothing_for_a_plan_with_an_option_that_it_lacks(calls, simulator):
+    plan = replace(await calls.plan(), options={"of_a_later_release": 1})
+
+    with pytest.raises(scenecall.Unavailable, match="of_a_later_release"):
+        await calls.attempt(plan)
+
+    assert not simulator.requests
