@@ -6,12 +6,15 @@ from datetime import UTC, datetime
 import pytest
 
 from scenecall.cli.project import init
+from scenecall.helpers.money import from_nanos
 from scenecall.project import Project
 from scenecall.project.config import Config
 from scenecall.project.price_warnings import price_warnings
 from scenecall.providers.chat.completions import read_completion
 from scenecall.providers.kinds import PROFILES
+from scenecall.providers.prices import price_table
 from scenecall.providers.usage import Usage, read_usage
+from scenecall.simulator import billing
 from scenecall.testing import Reply
 from tests.calls import PRICE
 from tests.deployment import run_cli
@@ -19,6 +22,7 @@ from tests.vendors import route_of, serve
 
 NOW = datetime(2026, 12, 21, tzinfo=UTC)
 CHOICE = {"index": 0, "message": {"role": "assistant", "content": "你好"}, "finish_reason": "stop"}
+SAFE = {"level": "high"}
 RESELLER = {"base_url": "https://reseller.example/v1"}
 
 
@@ -119,6 +123,22 @@ async def test_thinking_may_have_its_own_output_price(calls, simulator, thinking
     assert row.rate_output == rate and row.cost_nanos <= row.hold_nanos
 
 
+@pytest.mark.parametrize("model", ["qwen-flash", "qwen-plus", "qwen3.7-plus"])
+@pytest.mark.parametrize("tokens", [128_000, 128_001, 256_000, 256_001])
+def test_qwens_tiers_start_just_past_each_round_number(model, tokens):
+    rates = price_table().models[model].prices["CNY"].rates(NOW, tokens)
+
+    cost = from_nanos(rates.nanos(Usage(tokens, 1000, 500)))
+
+    assert cost == billing.charge(billing.LIST_PRICES, model, 1000, tokens - 1000, 500, NOW)
+
+
+def test_qwen_plus_charges_more_for_thinking_in_every_tier():
+    price = price_table().models["qwen-plus"].prices["CNY"]
+
+    assert [price.rates(NOW, n, thought=True).output for n in (1, 200_000, 300_000)] == [8, 24, 64]
+
+
 def warnings_for(kind, model, provider=None, **options):
     settings = {"kind": kind, **(provider or {}), "models": {model: options} if options else {}}
     config = {"budget": {"daily": 1}, "providers": {"p": settings}}
@@ -138,6 +158,7 @@ def warnings_for(kind, model, provider=None, **options):
         ),
         ("glm", "glm-5.1", {}, {"price": PRICE}, "loses its prices for long inputs"),
         ("qwen", "qwen3.8-max", {}, {"extra_body": {"enable_search": True}}, "enable_search"),
+        ("deepseek", "deepseek-flash", {}, {"extra_body": {"safety_check": SAFE}}, "refused"),
         ("doubao", "m", {"max_tokens_field": "max_tokens"}, {"price": PRICE}, "does not bound"),
         (
             *("openai", "m", RESELLER, {"price": PRICE, "extra_body": {"enable_thinking": True}}),

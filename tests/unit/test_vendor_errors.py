@@ -41,6 +41,13 @@ RELAYED = [
     (400, error(code="ARREARAGE"), Fault.NO_BALANCE),
     (403, error(code="OperationDenied.ServiceOverdue"), Fault.NO_BALANCE),
     (429, error(code="1113"), Fault.NO_BALANCE),
+    (429, error(code="1112"), Fault.LOCKED),
+    (500, error(code="1303"), Fault.RATE_LIMITED),
+    (400, error(code="ip_infringement_suspect"), Fault.MODERATION),
+    (400, error(code="CustomRoleBlocked"), Fault.MODERATION),
+    (400, error(code="faq_rule_blocked"), Fault.MODERATION),
+    (403, error(code="insufficient_user_quota", message="用户额度不足"), Fault.NO_BALANCE),
+    (404, error(message="model 'm' not found"), Fault.NO_MODEL),
     (429, error(code="insufficient_quota"), Fault.QUOTA),
     (429, error(code="insufficient_quota", message="Allocated quota exceeded"), Fault.RATE_LIMITED),
     (429, error(code="Throttling", message="Free allocated quota exceeded."), Fault.NO_MODEL),
@@ -52,6 +59,11 @@ RELAYED = [
     (403, error(message="Blocked by the firewall"), Fault.BAD_REQUEST),
     (404, error(message="No endpoint supports tools"), Fault.BAD_REQUEST),
     (400, error(message="bad value: 'model not found, Arrearage'"), Fault.BAD_REQUEST),
+    (404, error(message="Cannot fetch https://a.example/model.png: Not Found"), Fault.BAD_REQUEST),
+    (404, error(message="No tool named 'model not found'"), Fault.BAD_REQUEST),
+    (400, error(code="InvalidParameter.arrearage"), Fault.BAD_REQUEST),
+    (403, error(type="PermissionDeniedError"), Fault.BAD_REQUEST),
+    (403, error(code="insufficient_user_quota", message="预扣费额度失败"), Fault.BAD_REQUEST),
 ]
 INSIDE_200 = [
     (error(code="data_inspection_failed"), Fault.MODERATION),
@@ -91,6 +103,18 @@ def test_an_error_inside_a_200_is_read_whole_or_streamed(body, fault):
 )
 def test_an_error_in_another_place_of_a_200(body, fault):
     assert fault_of(200, body) == fault
+
+
+@pytest.mark.parametrize(
+    ("kind", "status", "code", "message", "fault"),
+    [
+        ("kimi", 403, "permission_denied_error", "no", Fault.NO_MODEL),
+        ("doubao", 429, "QuotaExceeded", "Exhausted its free trial quota", Fault.NO_MODEL),
+        ("doubao", 429, "QuotaExceeded", "The request has exceeded the quota.", Fault.RATE_LIMITED),
+    ],
+)
+def test_a_code_that_only_its_own_kind_can_read(kind, status, code, message, fault):
+    assert fault_of(status, error(code=code, message=message), PROFILES[kind]) == fault
 
 
 def test_deepseeks_one_code_says_nothing_inside_a_200():

@@ -124,9 +124,72 @@ def test_qwens_models_that_may_ignore_the_newer_field_get_both(model):
     assert caps == {"max_tokens": 800, "max_completion_tokens": 800}
 
 
-@pytest.mark.parametrize("model", ["qwq-plus", "deepseek-r1", "kimi-k2.7-code", "ZHIPU/GLM-5.3"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        *("qwq-plus", "qwen3.7-max-preview", "qwen3.7-max-2026-05-17", "qwen3.8-2.4t-a95b"),
+        *("deepseek-r1", "kimi-k2.7-code", "kimi/kimi-k3.1-pro", "ZHIPU/GLM-5.3"),
+    ],
+)
 def test_a_model_that_cannot_stop_thinking_is_not_told_to(model):
     assert body_for(route_of("openai", model, DASHSCOPE))["enable_thinking"] is True
+
+
+@pytest.mark.parametrize(("kind", "model"), [("glm", "glm-5.3-flashx"), ("qwen", "glm-5.3")])
+def test_any_glm_that_cannot_stop_thinking_is_asked_for_low_effort(kind, model):
+    body = body_for(route_of(kind, model))
+
+    assert body["reasoning_effort"] == "low" and dialect_of(kind).rejection(body) is None
+
+
+@pytest.mark.parametrize(
+    ("model", "options"), [("qwen3.8-27b", {}), ("qwen3.8-max", {"max_tokens_field": "max_tokens"})]
+)
+def test_an_effort_gives_way_where_only_a_budget_bounds_the_bill(model, options):
+    route = route_of("openai", model, DASHSCOPE, extra_body={"reasoning_effort": "low"}, **options)
+
+    body = body_for(route)
+
+    assert body["enable_thinking"] and body["thinking_budget"] == 4096
+    assert dialect_of("qwen").rejection(body) is None
+
+
+@pytest.mark.parametrize(("given", "budget"), [(None, 4096), ("50000", 50_000)])
+def test_a_thinking_budget_that_is_no_number_is_still_held(given, budget):
+    route = route_of("qwen", "qwen-plus", extra_body={"thinking_budget": given})
+
+    assert int(body_for(route, thinking=True)["thinking_budget"]) == budget
+    assert route.output_cap(800, True) == 810 + budget
+
+
+@pytest.mark.parametrize("model", ["qwen3.8-max", DOUBAO])
+def test_a_built_in_price_is_not_lent_to_a_route_whose_cap_would_not_bind(model):
+    own = DASHSCOPE if model.startswith("qwen") else ARK
+    providers = {
+        "gateway": ProviderConfig(kind="openai", **GATEWAY),
+        "own": ProviderConfig(kind="openai", **own),
+    }
+
+    assert resolve_route(f"own/{model}", providers, "CNY")
+    with pytest.raises(errors.ConfigError, match="does not bound"):
+        resolve_route(f"gateway/{model}", providers, "CNY")
+
+
+@pytest.mark.parametrize(
+    ("kind", "model", "tool_count", "fits"),
+    [
+        ("qwen", "qwen-plus", 1, True),
+        ("qwen", "qwen4-max", 2, False),
+        ("qwen", "deepseek-v3.2", 2, True),
+        ("doubao", "doubao-1-5-pro-32k-250115", 1, False),
+    ],
+)
+def test_where_a_tool_can_be_required(kind, model, tool_count, fits):
+    profile = route_of(kind, model).profile
+
+    why = limits.why_tool_choice_is_refused(profile, False, "required", tool_count)
+
+    assert (why is None) == fits
 
 
 def test_qwen_is_not_sent_a_budget_beside_an_effort():
@@ -164,7 +227,11 @@ def test_a_request_is_either_fitted_or_refused_here(kind, model, thinking):
         ("glm", {"top_p": 0.001}),
         ("glm", {"temperature": 0.333}),
         ("glm", {"tools": TOOLS}),
+        ("deepseek", {"stop": ["停" * 171]}),
         ("qwen", {"temperature": 2}),
+        ("qwen", {"model": "qwen-plus", "tool_choice": "required"}),
+        ("qwen", {"response_format": {"type": "json_object"}}),
+        ("qwen", {"model": "qwen3.7-max-preview", "enable_thinking": False}),
         ("kimi", {"temperature": 0}),
         ("doubao", {"max_tokens": 1, "max_completion_tokens": 1}),
     ],
@@ -212,6 +279,7 @@ def test_stop_sequences_that_could_never_fire_make_room():
         ("openai", "m", GATEWAY, list("abcde"), None),
         ("openai", DOUBAO, ARK, ["a"], None),
         ("doubao", DOUBAO, {}, ["a"], "it takes no stop sequences"),
+        ("deepseek", "m", {}, ["停" * 171], "it takes no stop sequence over 512 bytes"),
         ("kimi", "kimi-k3", {}, ["停" * 11], "it takes no stop sequence over 32 bytes"),
     ],
 )

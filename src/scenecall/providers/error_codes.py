@@ -27,15 +27,18 @@ _OPENAI = {
 # Arrears, quotas and rate limits all come as HTTP 429.
 _GLM = {
     **{str(code): Fault.QUOTA for code in (1304, *range(1308, 1322))},
-    **dict.fromkeys(("1302", "1305", "1312"), Fault.RATE_LIMITED),
+    **dict.fromkeys(("1302", "1303", "1305", "1312"), Fault.RATE_LIMITED),
+    **dict.fromkeys(("1110", "1111", "1112", "1121"), Fault.LOCKED),
     "1113": Fault.NO_BALANCE,
-    "1121": Fault.LOCKED,
     "1261": Fault.TOO_LONG,
     "1301": Fault.MODERATION,
     "1311": Fault.NO_MODEL,
 }
 _QWEN = {
     "data_inspection_failed": Fault.MODERATION,
+    "ip_infringement_suspect": Fault.MODERATION,
+    "custom_role_blocked": Fault.MODERATION,
+    "faq_rule_blocked": Fault.MODERATION,
     "Arrearage": Fault.NO_BALANCE,
     "PostpaidBillOverdue": Fault.NO_BALANCE,
     "PrepaidBillOverdue": Fault.NO_BALANCE,
@@ -50,7 +53,6 @@ _KIMI = {
     "exceeded_current_quota_error": Fault.NO_BALANCE,
     "invalid_authentication_error": Fault.BAD_KEY,
     "incorrect_api_key_error": Fault.BAD_KEY,
-    "permission_denied_error": Fault.NO_MODEL,
     "engine_overloaded_error": Fault.RATE_LIMITED,
     "rate_limit_reached_error": Fault.RATE_LIMITED,
 }
@@ -116,9 +118,16 @@ QUOTA_PHRASES: Mapping[str, Fault] = {
 }
 """Qwen gives OpenAI's code for an empty account to lesser faults. Only its words tell."""
 
+TOO_DEAR_FOR_BALANCE = "预扣费额度失败"
+"""A gateway's words when there is a balance, but less than this one request might cost."""
+
 NO_SUCH_MODEL = re.compile(
-    r"\bmodel\b.{0,250}(does not exist|not found)|not found the model", re.IGNORECASE
+    r"(the )?model( \S{1,250})? (does not exist|not found)|not found the model", re.IGNORECASE
 )
+"""It must start the message, since later words may quote the request."""
+
+# What follows the dot in these is the name of a field in the request.
+_NAMES_A_FIELD = ("invalidparameter.", "missingparameter.", "notfound.")
 
 
 def look_up(table: Mapping[str, T], codes: Sequence[str]) -> T | None:
@@ -127,13 +136,18 @@ def look_up(table: Mapping[str, T], codes: Sequence[str]) -> T | None:
     Letter case and underscores do not matter: vendors spell one code in several ways.
     """
     meanings = {_plain(name): meaning for name, meaning in table.items()}
-    names = (name for code in map(_plain, codes) for name in (code, *code.split(".")))
+    names = (name for code in map(_plain, codes) for name in (code, *_parts(code)))
     return next((meanings[name] for name in names if name in meanings), None)
 
 
 def find_phrase(table: Mapping[str, Fault], message: str) -> Fault | None:
     lower = message.lower()
     return next((fault for phrase, fault in table.items() if phrase in lower), None)
+
+
+def _parts(code: str) -> list[str]:
+    parts = code.split(".")
+    return parts[:1] if code.startswith(_NAMES_A_FIELD) else parts
 
 
 def _plain(code: str) -> str:

@@ -10,6 +10,7 @@ COSTLY_FIELDS = {
     ),
     **dict.fromkeys(("enable_search", "web_search_options"), "adds input and fees of its own"),
     **dict.fromkeys(("service_tier", "prompt_cache_options"), "may change the price"),
+    "safety_check": "may bill the input of a refused request",
 }
 """Released configs may have these, so they get a warning and not a refusal."""
 
@@ -25,4 +26,6 @@ def turns_thinking_on(body: Mapping[str, Any]) -> bool:
 def thinking_budget(body: Mapping[str, Any]) -> int:
     """Return the tokens that the body allows for reasoning, or 0 if it does not say."""
     budget = body.get("thinking_budget")
+    if isinstance(budget, str) and budget.isdecimal():  # A server may read it as a number.
+        return int(budget)
     return max(0, int(budget)) if isinstance(budget, int | float) else 0

@@ -4,7 +4,7 @@ as_of: "2026-12"
 models:
   deepseek-flash: &deepseek-flash
     kind: deepseek
-    image_tokens: 2048  # Twice the 1,024 reported as the most billed, which was once 384.
+    image_tokens: 2048  # Twice the documented 1,024, which was once 384.
     prices:
       CNY: {cached_input: 0.04, input: 2, output: 8, off_peak: deepseek}
       USD: {cached_input: 0.006, input: 0.30, output: 1.20, off_peak: deepseek}
@@ -39,7 +39,32 @@ models:
         output: 24
         # Whether 32K means 32,000 or 32,768 is not stated; this reading never undercounts.
         tiers: [{from_input_tokens: 32000, cached_input: 2, input: 8, output: 28}]
-  qwen3.8-flash:  # Priced in October 2026, as are the next four.
+  qwen-flash:  # Qwen's and Kimi's models were priced in October and November 2026.
+    kind: qwen
+    prices:
+      CNY:
+        cached_input: 0.03
+        input: 0.15
+        output: 1.5
+        tiers:
+          - {from_input_tokens: 128001, cached_input: 0.12, input: 0.6, output: 6}
+          - {from_input_tokens: 256001, cached_input: 0.24, input: 1.2, output: 12}
+  qwen-plus:
+    kind: qwen
+    prices:
+      CNY:
+        cached_input: 0.16
+        input: 0.8
+        output: 2
+        thinking_output: 8
+        tiers:
+          - {from_input_tokens: 128001, cached_input: 0.48, input: 2.4, output: 20, thinking_output: 24}
+          - {from_input_tokens: 256001, cached_input: 0.96, input: 4.8, output: 48, thinking_output: 64}
+  qwen-max:
+    kind: qwen
+    prices:
+      CNY: {cached_input: 0.48, input: 2.4, output: 9.6}
+  qwen3.8-flash:
     kind: qwen
     image_tokens: &qwen-image 16400  # 16,384 at its highest resolution, and the marks around it.
     prices:
@@ -49,6 +74,19 @@ models:
     image_tokens: *qwen-image
     prices:
       CNY: {cached_input: 1.5, input: 12, cache_write: 15, output: 36}
+  qwen3.7-plus:
+    kind: qwen
+    image_tokens: *qwen-image
+    prices:
+      CNY:  # The list price. A discount of 20% has no stated end.
+        cached_input: 0.4
+        input: 2
+        output: 8
+        tiers: [{from_input_tokens: 256001, cached_input: 1.2, input: 6, output: 24}]
+  qwen4-max:
+    kind: qwen
+    prices:
+      CNY: {cached_input: 0.5, input: 10, cache_write: 12.5, output: 30}
   kimi-k2.6:
     kind: kimi
     prices:
@@ -66,6 +104,12 @@ models:
     prices:
       CNY: {cached_input: 1.3, input: 13, cache_write: 13, output: 68}
       USD: {cached_input: 0.2, input: 2, cache_write: 2, output: 10}
+  kimi-k3.1-pro-highspeed:
+    kind: kimi
+    always_thinks: true
+    prices:
+      CNY: {cached_input: 1.3, input: 26, cache_write: 26, output: 136}
+      USD: {cached_input: 0.2, input: 4, cache_write: 4, output: 20}
   doubao-seed-2-1-lite-260915:  # Priced in November 2026, as is the next.
     kind: doubao
     prices:
@@ -74,4 +118,8 @@ models:
     kind: doubao
     prices:
       CNY: {cached_input: 1.2, input: 6, output: 30}
+  doubao-seed-2-1-turbo-260628:  # Priced in August 2026.
+    kind: doubao
+    prices:
+      CNY: {cached_input: 0.6, input: 3, output: 15}
 retired: [deepseek-chat, deepseek-reasoner]

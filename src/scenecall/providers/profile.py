@@ -72,6 +72,10 @@ class Profile:
         """Return the request fields that bound the output, reasoning included."""
         return {cap.field or self.cap_field: cap.answer_tokens + (cap.reasoning_tokens or 0)}
 
+    def fields_against_cap(self, cap: OutputCap) -> Sequence[str]:
+        """Return the fields of `extra_body` that cannot be sent together with the cap."""
+        return ()
+
     # What it accepts in a request.
     takes_sampling: ClassVar[bool] = True
     """If false, `temperature` and `top_p` are fixed, and may not be sent."""
@@ -147,12 +151,14 @@ class Profile:
         fault = shared.look_up(self.error_codes, codes)
         if fault in (Fault.QUOTA, Fault.RATE_LIMITED):
             return shared.find_phrase(shared.QUOTA_PHRASES, message) or fault
+        if fault is Fault.NO_BALANCE and shared.TOO_DEAR_FOR_BALANCE in message:
+            return Fault.BAD_REQUEST  # Smaller requests still pass.
         if fault is Fault.NO_MODEL and status >= 500:
             return Fault.SERVER_ERROR  # A gateway whose upstreams are down for a moment.
         if fault is not None and fault is not Fault.BAD_REQUEST:
             return fault
         # A bare 403 or 404 may be about this one request, so it must not open a breaker.
-        if status == 404 and shared.NO_SUCH_MODEL.search(message[:1000]):
+        if status == 404 and shared.NO_SUCH_MODEL.match(message):
             return Fault.NO_MODEL
         return (
             self.error_statuses.get(status)

@@ -223,6 +223,11 @@ def resolve_route(name: str, providers: dict[str, ProviderConfig], currency: str
             f"Set providers.{provider}.models.{model}.price."
         )
     profile = settings.profile.for_model(model)
+    if known and options.price is None and _leaves_reasoning_unbounded(profile, known.kind):
+        raise ConfigError(
+            f"route '{name}' has no price under kind {settings.kind}, whose output cap does not "
+            f"bound this model's reasoning. Use a provider of kind {known.kind}."
+        )
     if profile.cache_write_markup is not None:
         price = price.with_cache_write(profile.cache_write_markup)
     always_thinks = options.always_thinks
@@ -233,4 +238,15 @@ def resolve_route(name: str, providers: dict[str, ProviderConfig], currency: str
     image_tokens = options.image_tokens
     if image_tokens is None:
         image_tokens = known.image_tokens if known else 0
+    cap_field = options.max_tokens_field or settings.max_tokens_field
+    cap = OutputCap(1, options.reasoning_allowance, cap_field, options.extra_body)
+    if unwanted := profile.fields_against_cap(cap):
+        kept = {key: value for key, value in options.extra_body.items() if key not in unwanted}
+        options = options.model_copy(update={"extra_body": kept})
     return Route(provider, model, settings, options, profile, price, always_thinks, image_tokens)
+
+
+def _leaves_reasoning_unbounded(profile: Profile, vendor: str) -> bool:
+    """Return whether a vendor's models need a cap of their own, which the profile does not send."""
+    needs_own_cap = PROFILES[vendor].max_tokens_bounds_reasoning is False
+    return needs_own_cap and profile.max_tokens_bounds_reasoning is not False

@@ -25,15 +25,28 @@ LIST_PRICES = {
     "glm-5.3": ("2", "8", "28"),
     "glm-5.2": ("2", "8", "28"),
     "glm-5.1": ("1.3", "6", "24"),
+    "qwen-flash": ("0.03", "0.15", "1.5"),
+    "qwen-plus": ("0.16", "0.8", "2"),  # Its dearer output while thinking is not simulated.
+    "qwen-max": ("0.48", "2.4", "9.6"),
+    "qwen3.7-plus": ("0.4", "2", "8"),
+    "qwen4-max": ("0.5", "10", "30"),
     "qwen3.8-flash": ("0.1", "0.8", "2.7"),
     "qwen3.8-max": ("1.5", "12", "36"),
     "kimi-k2.6": ("1.10", "6.50", "27"),
     "kimi-k3": ("2", "20", "100"),
     "kimi-k3.1-pro": ("1.30", "13", "68"),
+    "kimi-k3.1-pro-highspeed": ("1.30", "26", "136"),
+    "doubao-seed-2-1-turbo-260628": ("0.6", "3", "15"),
     "doubao-seed-2-1-lite-260915": ("0.16", "0.8", "2.7"),
     "doubao-seed-2-1-pro-260915": ("1.2", "6", "30"),
 }
-_GLM_5_1_LONG = ("2", "8", "28")
+# The prices for an input of over so many tokens, longest first.
+_LONG_INPUT_PRICES = {
+    "glm-5.1": {31_999: ("2", "8", "28")},
+    "qwen-flash": {256_000: ("0.24", "1.2", "12"), 128_000: ("0.12", "0.6", "6")},
+    "qwen-plus": {256_000: ("0.96", "4.8", "48"), 128_000: ("0.48", "2.4", "20")},
+    "qwen3.7-plus": {256_000: ("1.2", "6", "24")},
+}
 
 Prices = tuple[str, str, str]
 
@@ -74,8 +87,8 @@ def charge(
     prices: dict[str, Prices], model: str, hit: int, miss: int, output: int, at: datetime
 ) -> Decimal:
     """Return the cost of a request. A model with no price here is free."""
-    long_input = model == "glm-5.1" and hit + miss >= 32_000
-    rates = _GLM_5_1_LONG if long_input else prices.get(model, ("0", "0", "0"))
+    passed = (p for over, p in _LONG_INPUT_PRICES.get(model, {}).items() if hit + miss > over)
+    rates = next(passed, prices.get(model, ("0", "0", "0")))
     total = sum(n * Fraction(rate) for n, rate in zip((hit, miss, output), rates, strict=True))
     share = 2 if model.startswith("deepseek-") and not _is_peak(at) else 1
     return Decimal(total.numerator) / (total.denominator * share * 1_000_000)

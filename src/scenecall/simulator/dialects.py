@@ -14,6 +14,7 @@ Rules = dict[str, bool]
 """Each reason for refusing a request, and whether it applies."""
 
 _DEFAULT_CAP = 8192
+_QWEN_ONLY_THINKS = ("qwen3.7-max-preview", "qwen3.7-max-2026-05-17", "qwen3.8-2.4t-a95b")
 
 
 class Dialect:
@@ -64,6 +65,9 @@ class _DeepSeek(_ThinksByDefault):
                 "tools" in body and self.thinks(body) and lacks_reasoning
             ),
             "json_schema is not supported": _format(body) == "json_schema",
+            "a stop sequence is over 512 bytes": any(
+                len(s.encode()) > 512 for s in body.get("stop", ())
+            ),
         }
 
     def cache_usage(self, model: str, hit: int, miss: int) -> dict[str, Any]:
@@ -108,6 +112,15 @@ class _Qwen(Dialect):
             "temperature must be under 2": body.get("temperature", 0) >= 2,
             "a tool cannot be forced while thinking": self.thinks(body) and _forces_tool(body),
             "a tool has no description": _a_tool_lacks(body, "description"),
+            "tool_choice cannot be required": (
+                body["model"].startswith("qwen") and body.get("tool_choice") == "required"
+            ),
+            "JSON mode is not supported while thinking": (
+                self.thinks(body) and _format(body) == "json_object"
+            ),
+            "enable_thinking is restricted to true": (
+                body["model"] in _QWEN_ONLY_THINKS and not self.thinks(body)
+            ),
             "thinking_budget must be positive": body.get("thinking_budget", 1) < 1,
             "reasoning_effort and thinking_budget cannot both be set": (
                 not self._is_older(body) and {"reasoning_effort", "thinking_budget"} <= body.keys()

@@ -10,6 +10,8 @@ class DeepSeek(Profile):
     base_url = "https://api.deepseek.com"
     api_key_variable = "DEEPSEEK_API_KEY"
 
+    most_stop_sequences = 16
+    longest_stop_bytes = 512
     takes_json_schema = False
     needs_reasoning_back = True
 

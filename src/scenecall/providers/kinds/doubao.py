@@ -1,7 +1,7 @@
 """豆包 Doubao, on Volcengine's Ark (火山方舟)."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from scenecall.providers.faults import Fault
@@ -43,6 +43,12 @@ class Doubao(Profile):
         # Always sent, because it thinks unless it is told not to.
         return {"thinking": {"type": "enabled" if asked_to_think or always_thinks else "disabled"}}
 
+    def classify(self, status: int, codes: Sequence[str], message: str) -> Fault:
+        # With these words, `QuotaExceeded` is a full queue and not the end of a free trial.
+        if status == 429 and message.startswith("The request has exceeded the quota"):
+            return Fault.RATE_LIMITED
+        return super().classify(status, codes, message)
+
 
 class _Seed(Doubao):
     most_stop_sequences = 0  # No model that is able to think supports them.
@@ -51,6 +57,7 @@ class _Seed(Doubao):
 class _OlderModel(Doubao):
     cap_field = "max_tokens"
     max_tokens_bounds_reasoning = True
+    takes_tool_choice = False
 
     def thinking_fields(self, asked_to_think: bool, always_thinks: bool) -> dict[str, Any]:
         return {}

@@ -23,6 +23,9 @@ class GLM(Profile):
     needs_reasoning_back = True
     stream_fields: ClassVar[Mapping[str, Any]] = {}  # It reports usage without being asked.
 
+    def cannot_stop_thinking(self, model: str) -> bool:
+        return model.lower().startswith("glm-5.3")
+
     def thinking_fields(self, asked_to_think: bool, always_thinks: bool) -> dict[str, Any]:
         if always_thinks:
             # These models refuse "disabled", and their default effort would use up any allowance.

@@ -1,9 +1,11 @@
 """Kimi, from 月之暗面 Moonshot AI."""
 
 import re
+from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
+from typing import Any, ClassVar
 
+from scenecall.providers.faults import Fault
 from scenecall.providers.profile import Profile
 
 _FROM_K3 = re.compile(r"kimi-k[3-9]")
@@ -25,6 +27,12 @@ class Kimi(Profile):
     longest_stop_bytes = 32
     needs_whole_tools = True
     needs_reasoning_back = True
+
+    # OpenAI's SDK has this name for any 403, so it is not in the shared table.
+    error_codes: ClassVar[Mapping[str, Fault]] = {
+        **Profile.error_codes,
+        "permission_denied_error": Fault.NO_MODEL,
+    }
 
     def for_model(self, model: str) -> Profile:
         return _K3() if _FROM_K3.match(model) else self

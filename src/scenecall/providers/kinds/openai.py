@@ -61,6 +61,9 @@ class _AtVendor(Profile):
     def cap_fields(self, cap: OutputCap) -> dict[str, int]:
         return self._vendor.cap_fields(cap)
 
+    def fields_against_cap(self, cap: OutputCap) -> Sequence[str]:
+        return self._vendor.fields_against_cap(cap)
+
     def thinking_fields(self, asked_to_think: bool, always_thinks: bool) -> dict[str, Any]:
         return self._vendor.thinking_fields(asked_to_think, always_thinks)
 

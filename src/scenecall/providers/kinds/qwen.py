@@ -16,7 +16,11 @@ HOSTS = ("dashscope*.aliyuncs.com", "*.dashscope.aliyuncs.com", "*.maas.aliyuncs
 # for the recent models of other vendors, unless a third party serves them (`party/model`).
 _OLDER = re.compile(r"qwen-|qwen[12]|qwen3-|qwen3\.[56]-max|qwen3\.\d+-(\d|omni)|qwq|qvq")
 _OLDER_OF_OTHERS = re.compile(r".*/|deepseek-(v3|r1)|glm-4|kimi-k2-|moonshot", re.IGNORECASE)
-_THINKS_ALWAYS = re.compile(r"-thinking|qwq|qvq|-r1|k2\.7-code|glm-5\.3|minimax", re.IGNORECASE)
+_THINKS_ALWAYS = re.compile(
+    r"-thinking|qwq|qvq|qwen3\.7-max-(preview|2026-05-17)|qwen3\.8-2\.4t"
+    r"|-r1|k2\.7-code|kimi/kimi-k3|glm-5\.3|minimax",
+    re.IGNORECASE,
+)
 
 
 class Qwen(Profile):
@@ -40,6 +44,8 @@ class Qwen(Profile):
             return _OlderModel()
         if _OLDER_OF_OTHERS.match(model):
             return _OlderModelOfOthers()
+        if model.startswith("glm-5.3"):
+            return _ModelWithEffort()
         return _OwnModel() if model.startswith("qwen") else self
 
     def cannot_stop_thinking(self, model: str) -> bool:
@@ -60,7 +66,25 @@ class Qwen(Profile):
         return fault
 
 
+class _ModelWithEffort(Qwen):
+    def thinking_fields(self, asked_to_think: bool, always_thinks: bool) -> dict[str, Any]:
+        # It ignores a thinking budget, and its default effort would use up any allowance.
+        effort = {"reasoning_effort": "high" if asked_to_think else "low"}
+        return super().thinking_fields(asked_to_think, always_thinks) | effort
+
+
 class _OwnModel(Qwen):
+    def can_force_tool(self, thinks: bool) -> bool:
+        return False  # It does not support `required`.
+
+    def can_name_tool(self, thinks: bool) -> bool:
+        return not thinks
+
+    def fields_against_cap(self, cap: OutputCap) -> Sequence[str]:
+        # A null budget would replace ours with the model's largest.
+        fields = ["thinking_budget"] if cap.extra_body.get("thinking_budget") is None else []
+        return [*fields, "reasoning_effort"] if self._refuses_effort(cap) else fields
+
     def cap_fields(self, cap: OutputCap) -> dict[str, int]:
         if cap.reasoning_tokens is None:
             return super().cap_fields(cap)
@@ -75,6 +99,9 @@ class _OwnModel(Qwen):
         """Return whether nothing else would bound the reasoning."""
         return cap.field == "max_tokens"
 
+    def _refuses_effort(self, cap: OutputCap) -> bool:
+        return self._needs_budget(cap)
+
 
 class _OlderModel(_OwnModel):
     """It may ignore `max_completion_tokens`, so the answer and the reasoning are bounded apart."""
@@ -87,6 +114,12 @@ class _OlderModel(_OwnModel):
 
 
 class _OlderModelOfOthers(_OlderModel):
+    def can_force_tool(self, thinks: bool) -> bool:
+        return not thinks
+
+    def _refuses_effort(self, cap: OutputCap) -> bool:
+        return False
+
     def cap_fields(self, cap: OutputCap) -> dict[str, int]:
         fields = super().cap_fields(cap)
         if cap.field:
