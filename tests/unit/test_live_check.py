@@ -15,6 +15,9 @@ from scenecall.ledger.controls import Operator
 from scenecall.ledger.database import Database
 from scenecall.operations.live_check.running import run_live_checks
 from scenecall.project import Project
+from scenecall.providers import replies
+from scenecall.providers.faults import Fault
+from scenecall.providers.transport import Transport
 from scenecall.runtime.home import Home
 from scenecall.simulator.script import Reply, error_reply, failure
 from tests.calls import PRICE
@@ -67,7 +70,9 @@ def used(output_tokens, input_tokens=20, **more):
     return {"prompt_tokens": input_tokens, "completion_tokens": output_tokens, **more}
 
 
-async def test_a_sound_route_passes_and_its_requests_are_rows(doctor, simulator):
+@pytest.mark.parametrize("served", ["flat-2026-01-31", "Maker/Flat@main"])
+async def test_a_sound_route_passes_and_its_requests_are_rows(doctor, simulator, served):
+    simulator.always(Reply(served_model=served), "openai")
     doctor.config["privacy"] = {"store_messages": False}
     assert await doctor.run() == []
 
@@ -126,6 +131,20 @@ async def test_a_route_that_bills_past_its_hold_is_sent_no_more(doctor, simulato
     (found,) = await doctor.run()
     assert re.match(r"failed hold: .*passed its hold.*5,000 input tokens", found, re.DOTALL)
     assert len(simulator.requests) == 1
+
+
+async def test_a_slow_server_is_not_asked_for_its_cache_twice(doctor, simulator, monkeypatch):
+    send = Transport.send
+
+    async def time_out_when_long(self, path, body, *more):
+        if "Shelf" in json.dumps(body):
+            return replies.Reply(Fault.TIMEOUT)
+        return await send(self, path, body, *more)
+
+    monkeypatch.setattr(Transport, "send", time_out_when_long)
+    (found,) = await doctor.run()
+    assert found.startswith("warning cache: no reply in time")
+    assert len(doctor.select(tables.attempts)) == 7
 
 
 async def test_each_key_of_a_pool_is_tried(doctor, simulator, monkeypatch):

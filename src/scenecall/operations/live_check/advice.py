@@ -70,6 +70,8 @@ def for_refusal(seen: Observation) -> tuple[State, str]:
             return "failed", "Streaming does not work. Call this route without `stream`."
         case "cache_fill" | "cache" if fault in (Fault.TOO_LONG, Fault.BAD_REQUEST):
             return "warning", "Not shown: the test needs a context of about 2,500 tokens."
+        case "cache_fill" | "cache" if fault == Fault.TIMEOUT:
+            return "warning", "Not shown: it is slow over long input. Mind attempt_timeout_seconds."
         case "cap" if fault in (Fault.BAD_REQUEST, Fault.EMPTY):
             return "warning", "Not shown: it gives no answer under so small a cap."
     return "failed", "Run this again, to see whether the failure lasts."

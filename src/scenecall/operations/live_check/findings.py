@@ -21,7 +21,7 @@ _CAP_SLACK_TOKENS = 10
 """Servers count a turn's closing marks differently."""
 _HIDDEN_TOKENS = 64
 """More output tokens than bytes, by this many, cannot be the answer alone."""
-_SNAPSHOT = re.compile(r"([-@:_](\d[\d-]{3,}|latest))+$")
+_SNAPSHOT = re.compile(r"([-@:_](\d[\d-]{3,}|latest|main))+$")
 
 
 def was_answered(seen: Observation) -> bool:
@@ -173,7 +173,7 @@ def _model(seen: Observation) -> Check | None:
 
 
 def _base_name(model: str) -> str:
-    """Return a model's name without its publisher and its snapshot's date."""
+    """Return a model's name without its publisher and its snapshot's date or branch."""
     return _SNAPSHOT.sub("", model.casefold().rpartition("/")[2])
 
 
