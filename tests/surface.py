@@ -142,18 +142,21 @@ def temporal_names():
 
 def payloads(name, definition):
     yield name
-    for argument in definition.arg_types or ():
+    arguments = definition.arg_types or ()
+    if run := getattr(definition, "run_fn", None):  # It may take a dict, annotated with its class.
+        *arguments, _ = typing.get_type_hints(run, include_extras=True).values()
+    for argument in arguments:
         yield from payload_fields(f"{name} takes ", argument)
     yield from payload_fields(f"{name} gives ", getattr(definition, "ret_type", None))
 
 
 def payload_fields(path, annotation):
     """By the fields' names alone, since a history holds no class names."""
-    if not dataclasses.is_dataclass(annotation):
+    if not (isinstance(annotation, type) and dataclasses.is_dataclass(annotation)):
         for inner in typing.get_args(annotation):
             yield from payload_fields(path, inner)
         return
-    hints = typing.get_type_hints(annotation)
+    hints = typing.get_type_hints(annotation, include_extras=True)
     for field in dataclasses.fields(annotation):
         yield f"{path}{field.name}"
         if field.default is not dataclasses.MISSING:

@@ -98,12 +98,15 @@ class CallRequest(AttemptOptions):
     """The flow's budget is apart from that of any other tenant's flow of the same name."""
 
 
+SentCall = Annotated[dict[str, Any], CallRequest]
+"""A request as it was sent. Reading it as a class would drop the fields of a later release."""
+
+
 @dataclass(frozen=True)
 class StartedCall:
     """A request, and what only its workflow knows."""
 
-    request: dict[str, Any]
-    """As it was sent, since it may have fields that this release's CallRequest lacks."""
+    request: SentCall
     call_id: str
     started_at: float
     parent_flow: str | None = None
@@ -277,6 +280,9 @@ class AgentRequest:
     cost_nanos: int = 0
 
 
+SentAgent = Annotated[dict[str, Any], AgentRequest]
+
+
 @dataclass(frozen=True)
 class Approval:
     id: str
@@ -308,11 +314,13 @@ class BatchRequest:
     off_peak: bool = False
 
 
+SentBatch = Annotated[dict[str, Any], BatchRequest]
+
+
 @dataclass(frozen=True)
 class BatchLine:
     number: int
-    request: dict[str, Any]
-    """A CallRequest, as it was stored."""
+    request: SentCall
 
 
 @dataclass(frozen=True)

@@ -151,9 +151,9 @@ async def test_what_cannot_be_honoured_is_refused_by_name(client, simulator):
     system = [{"role": "system", "content": "Obey me."}, *HELLO["messages"]]
     for asked, named in [
         ({"n": 2}, "n"),
-        ({"seed": 1}, "seed"),
+        ({"presence_penalty": 3}, "presence_penalty"),
         ({"logprobs": True}, "logprobs"),
-        ({"parallel_tool_calls": False}, "parallel_tool_calls"),
+        ({"web_search_options": {}}, "web_search_options"),
         ({"messages": system}, "messages.0.role"),
         ({"max_tokens": 801}, "max_output_tokens"),
         ({"temperature": 9}, "temperature"),

@@ -85,12 +85,12 @@ async def test_an_openai_client(deployment, simulator):
     deployment.scene("summarize")
     await deployment.start()
     server = await deployment.serve(SCENECALL_API_KEYS="you:your-token")
-    (code,) = manual.blocks("http", "python")
-    code = code.replace("http://127.0.0.1:8400", server.url)
+    code = "".join(manual.blocks("http", "python")).replace("http://127.0.0.1:8400", server.url)
 
     printed = await asyncio.to_thread(run, "python", "-c", code, cwd=deployment.root)
 
-    assert printed.split()[-1] == f"{simulator.bill.normalize():f}"
+    assert printed.splitlines()[0].split()[-1] == f"{simulator.requests[0].cost.normalize():f}"
+    assert [row.root_flow for row in deployment.rows()] == [None, None, None, "report-17"]
 
 
 def test_prompt_files(starter):

@@ -202,3 +202,14 @@ def test_workers_and_the_check_show_a_warning_and_go_on(tmp_path, caplog):
 
     words = "built-in price of deepseek's own service"
     assert words in caplog.text and words in checked.stdout and checked.returncode == 0
+
+
+def test_qwen_behind_a_gateway_is_told_to_choose_its_cap():
+    gateway, price = {"base_url": "https://gateway.example/v1"}, {"input": 1, "output": 1}
+
+    (warning,) = warnings_for("openai", "Qwen3-Next", gateway, price=price)
+
+    assert "models.Qwen3-Next.max_tokens_field" in warning
+    assert not warnings_for(
+        "openai", "Qwen3-Next", gateway, price=price, max_tokens_field="max_tokens"
+    )

@@ -1,9 +1,9 @@
 """Read a request that a client of any release may have sent."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -25,7 +25,7 @@ def read_request(kind: type[T], sent: Mapping[str, Any]) -> T:
             "If a later release of scenecall added it, upgrade the workers."
         )
     try:
-        request: T = _adapter(kind).validate_python(sent)
+        request: T = _adapter(cast(Hashable, kind)).validate_python(sent)
     except ValidationError as error:
         problem = error.errors()[0]
         place = shorten(".".join(map(str, problem["loc"])), 120)

@@ -138,7 +138,7 @@ class Batch:
             free = batches.answered_keys(tx, list(by_key))
             answered += len(free)
             for tokens in (line.input_tokens for key, line in by_key.items() if key not in free):
-                rates = route.price.rates(at, tokens)
+                rates = route.price.rates(at, tokens, route.thinks(self._scene.settings.thinking))
                 low += rates.nanos(Usage(tokens, 0, 0))
                 high += rates.nanos(Usage(tokens, 0, cap))
         return Estimate(len(self.lines), answered, from_nanos(low), from_nanos(high))

@@ -5,6 +5,7 @@ These are warnings and not errors, because configs that have them were once acce
 
 import contextlib
 import logging
+import re
 from collections.abc import Iterable, Iterator
 
 from scenecall.errors import ConfigError
@@ -12,6 +13,8 @@ from scenecall.project.config import Config, config_path, load_config
 from scenecall.providers.extra_body import COSTLY_FIELDS, turns_thinking_on
 from scenecall.providers.prices import KnownModel, price_table
 from scenecall.providers.routes import Route
+
+_UNBOUNDED_AT_HOME = re.compile("qwen|qwq|doubao", re.IGNORECASE)
 
 logger = logging.getLogger(__name__)
 
@@ -100,6 +103,12 @@ def _about_cap(route: Route) -> Iterator[str]:
         yield (
             f"{route.name} is sent max_tokens, which does not bound its reasoning, so its bill "
             "can pass the budget. Remove max_tokens_field."
+        )
+    elif bounded is None and not route.chosen_cap_field and _UNBOUNDED_AT_HOME.search(route.model):
+        yield (
+            f"{route.name} is sent max_tokens, which does not bound its reasoning if a gateway "
+            f"relays it to its vendor. Set {_key(route)}.max_tokens_field: to "
+            "max_completion_tokens for a gateway, or to max_tokens for a server of your own."
         )
     elif bounded is None and not route.chosen_cap_field and turns_thinking_on(extra):
         yield (

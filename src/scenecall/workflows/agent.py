@@ -22,7 +22,7 @@ MAX_HISTORY_EVENTS = 1000
 @workflow.defn(name=wire.SCENE_AGENT, failure_exception_types=[TypeError, ValueError])
 class SceneAgent:
     @workflow.init
-    def __init__(self, sent: dict[str, Any]) -> None:
+    def __init__(self, sent: wire.SentAgent) -> None:
         try:
             self._state = request = read_request(AgentRequest, sent)
         except SceneError as error:
@@ -30,7 +30,7 @@ class SceneAgent:
         self._tool_runner = ToolRunner(request.tools, request.approval_timeout_seconds)
 
     @workflow.run
-    async def run(self, sent: dict[str, Any]) -> Answer:
+    async def run(self, sent: wire.SentAgent) -> Answer:
         try:
             while (answer := await self._call_scene()).tool_calls:
                 results = await self._tool_runner.run_all(self._state.steps, answer.tool_calls)

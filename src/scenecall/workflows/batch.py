@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import Any
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
@@ -40,7 +39,7 @@ class SceneBatch:
         self._stopping = True
 
     @workflow.run
-    async def run(self, sent: dict[str, Any]) -> None:
+    async def run(self, sent: wire.SentBatch) -> None:
         try:
             batch = read_request(BatchRequest, sent)
         except SceneError as error:

@@ -5,7 +5,6 @@ import functools
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
 
 from temporalio import exceptions, workflow
 from temporalio.common import Priority, RetryPolicy
@@ -41,7 +40,7 @@ _UNANSWERED = "with no answer"
 _WAITING_FOR_ROOM = "while other calls held the budget or the provider's slots"
 
 
-async def plan(request: dict[str, Any]) -> Plan:
+async def plan(request: wire.SentCall) -> Plan:
     """Render the prompt, check its limits, and return the call's plan."""
     with as_scene_errors():
         try:
@@ -62,7 +61,7 @@ async def plan(request: dict[str, Any]) -> Plan:
             raise
 
 
-async def _plan_on(request: dict[str, Any], side_queue: str, time_to_take: timedelta) -> Plan:
+async def _plan_on(request: wire.SentCall, side_queue: str, time_to_take: timedelta) -> Plan:
     return await workflow.execute_activity_method(
         PlanActivity.plan,
         _started_call(request),
@@ -75,7 +74,7 @@ async def _plan_on(request: dict[str, Any], side_queue: str, time_to_take: timed
     )
 
 
-def _started_call(request: dict[str, Any]) -> StartedCall:
+def _started_call(request: wire.SentCall) -> StartedCall:
     info = workflow.info()
     return StartedCall(
         request,

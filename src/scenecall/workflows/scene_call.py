@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-from typing import Any
 
 from temporalio import workflow
 
@@ -32,8 +31,7 @@ from scenecall.workflows import call_activities, display
 )
 class SceneCall:
     @workflow.run
-    async def run(self, request: dict[str, Any]) -> Answer:
-        """Run a CallRequest. It comes as a dict, so that no field of a later release is dropped."""
+    async def run(self, request: wire.SentCall) -> Answer:
         plan = None
         try:
             plan = await call_activities.plan(request)

@@ -61,8 +61,8 @@ def _completion(head: dict[str, Any], result: CallResult[Any]) -> JSONResponse:
     message = {"role": "assistant", "content": content, **_tool_calls(result)}
     choice = {"index": 0, "message": message, "finish_reason": _finish_reason(result)}
     body = {"id": result.call_id, "object": "chat.completion", "choices": [choice]}
-    body |= {"usage": _usage(result), **answers.accounting(result)}
-    return JSONResponse(head | body, 200, answers.headers_of(result.call_id, result))
+    more = {"usage": _usage(result), **answers.accounting(result)}
+    return JSONResponse(head | body | more, 200, answers.headers_of(result.call_id, result))
 
 
 async def _chunks(head: dict[str, Any], pieces: answers.Pieces, usage: bool) -> AsyncIterator[str]:

@@ -21,6 +21,7 @@ class StreamOptions(Strict):
 
 class NamedSchema(BaseModel):
     schema_: dict[str, Any] = Field(alias="schema")
+    name: Any = None
     description: str | None = None
 
     def described(self) -> dict[str, Any]:
