@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from scenecall import ConfigError, load_env_file
+from scenecall import load_env_file
 from scenecall.cli.project import init
 from scenecall.project import Project
 from tests.deployment import run_cli
@@ -53,10 +53,11 @@ def test_a_bad_line_is_named_but_not_quoted(env_file, caplog, line):
     assert "secret" not in caplog.text
 
 
-def test_another_encoding_is_refused(env_file):
-    env_file.write_text("MY_KEY=a", "utf-16")
-    with pytest.raises(ConfigError, match=r"\.env: .*Save it as UTF-8"):
-        load_env_file()
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+def test_another_encoding_stops_no_command(env_file, caplog, encoding):
+    env_file.write_text("# 密钥\nMY_KEY=a", encoding)
+    assert load_env_file() == []
+    assert "Save it as UTF-8" in caplog.text
 
 
 def test_a_virtualenv_of_that_name_is_passed_over(env_file):

@@ -10,6 +10,7 @@ from pathlib import Path
 from dotenv.parser import Binding, parse_stream
 from dotenv.variables import parse_variables
 
+from scenecall.errors import ConfigError
 from scenecall.helpers.text import read_text
 from scenecall.project.config import config_path
 
@@ -32,8 +33,13 @@ def load_env_file(config: str | Path | None = None) -> list[str]:
     if not os.access(path, os.R_OK):  # It may be kept for the user who runs Compose.
         logger.warning("%s is left out: this user may not read it.", path)
         return []
+    try:
+        text = read_text(path)
+    except ConfigError as error:  # Not fatal, since the file may be for another program.
+        logger.warning("The .env is left out. %s", error)
+        return []
     values: dict[str, str] = {}
-    for name, value, is_literal in _assignments(path):
+    for name, value, is_literal in _assignments(path, text):
         known = values | dict(os.environ)
         values[name] = value if is_literal else _expanded(value, known)
     # Compose files pass an unset variable on as an empty one, so here the two mean the same.
@@ -43,12 +49,12 @@ def load_env_file(config: str | Path | None = None) -> list[str]:
     return list(added)
 
 
-def _assignments(path: Path) -> Iterator[tuple[str, str, bool]]:
+def _assignments(path: Path, text: str) -> Iterator[tuple[str, str, bool]]:
     """Yield each name and value, and whether the value is in single quotes.
 
     Compose does not expand `${…}` in those, but python-dotenv's own loader would.
     """
-    for line in parse_stream(io.StringIO(read_text(path))):
+    for line in parse_stream(io.StringIO(text)):
         if line.error or (line.key is not None and not _NAME.fullmatch(line.key)):
             # Not fatal, since the line may be for another program. Not quoted: it may hold a key.
             fix = "Write NAME=value, with a half-width = and any quotes closed."
