@@ -138,6 +138,11 @@ def test_quoting_says_that_it_is_text_and_keeps_the_hash():
     assert bare.content_hash == quoted.content_hash
 
 
+def test_a_label_with_a_full_width_sign_is_only_noted():
+    prompt = compiled(front("output", "a(enum): [100％, N／A, （1）]"))
+    assert (prompt.mistakes, bool(prompt.notes)) == ((), True)
+
+
 def test_prose_in_frontmatter_is_left_alone():
     prompt = compiled(
         "---\ndescription: “翻译”：中译英，简洁\nauthor: “老王”\nlabels: [甲，乙]\n"

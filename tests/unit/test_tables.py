@@ -99,6 +99,7 @@ def test_a_row_is_the_request_that_its_json_would_be(project, saved):
         *(("x", f"in.{end}", r"workbook.*CSV \(UTF-8\)") for end in ("XLSX", "xls", "numbers")),
         (b"PK\x03\x04\xff", "in.csv", "workbook"),
         ("hello\nworld", "in.csv", "'hello', should name columns from: text, "),
+        ("id，text\n1，a", "in.csv", r"U\+FF0C"),
         ("id,body\n1,a", "in.csv", ":1: add a column 'text'"),
         ("text,Text\na,b", "in.csv", ":1: the columns 'text' and 'Text'"),
         ("text,langauge\na,b", "in.csv", ":1: .*Did you mean 'language'"),

@@ -18,6 +18,7 @@ _STOP_KEYS = {"stop", "stopSequences"}
 _PICOSCHEMA_KIND = re.compile(r"[?？]?\s*[(（]\s*(?:array|object|enum)\s*[)）,，]")
 _KEY_THEN_COLON = re.compile(r"[\w.$-]+：", re.ASCII)
 _SEPARATOR = re.compile(r"(?<=[^，、])[，、](?=.)")
+_FINE_IN_A_CHOICE = set("（）％／！？＋～")
 _ALSO_IN_ENGLISH = re.compile(f"[{DASHES}]|(?<=\\w)’")
 
 _QUOTED_OR_COMMENT = re.compile(r""""[^"]*"|'[^']*'|(?:^|[ \t])#.*""")
@@ -70,6 +71,8 @@ def _in_node(
         characters, is_sure = _in_value(node.value, owner)
         if owner is not None and path[-2] in _STOP_KEYS:  # Such as `User：`, which is meant.
             characters, is_sure = "".join(c for c in characters if c in f"{QUOTES}，"), False
+        elif owner is not None and "enum" in path[-2] and set(characters) <= _FINE_IN_A_CHOICE:
+            is_sure = False  # Such as 100％, which may be the label that is wanted.
         if characters:
             yield Suspect(path, node.start_mark.line, characters, is_sure)
 

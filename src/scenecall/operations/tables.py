@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scenecall.errors import ConfigError
+from scenecall.helpers import lookalikes
 from scenecall.helpers.text import shorten
 
 LINES_ABOVE_HEADER = 20
@@ -103,7 +104,9 @@ def _find_header(path: Path, top: list[str], columns: Columns) -> tuple[int, str
     if found is None:
         first = shorten(next(filter(str.strip, top), "").strip(), 80)
         names = ", ".join(dict.fromkeys([*columns.names, *columns.also]))
-        raise ConfigError(f"{path}: its first row, '{first}', should name columns from: {names}.")
+        problem = f"{path}: its first row, '{first}', should name columns from: {names}."
+        advice = lookalikes.describe("".join(mark for mark in "，；｜" if mark in first))
+        raise ConfigError(f"{problem} {advice}".rstrip())
     if any(re.search(r"\w", line) and not line.startswith("sep=") for line in top[: found[0]]):
         logger.warning("%s:%d is the header. What is above it is left out.", path, found[0] + 1)
     return found
