@@ -17,6 +17,7 @@ _REASONING_TAGS = {
     "<seed:think>": "</seed:think>",
     "◁think▷": "◁/think▷",
     "[think]": "[/think]",
+    "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",
 }
 _BAR = "\N{FULLWIDTH VERTICAL LINE}"
 _TOOL_MARKERS = (
@@ -25,8 +26,12 @@ _TOOL_MARKERS = (
     *("<tool_call>", "<seed:tool_call>", "<minimax:tool_call>", "[TOOL_CALLS]"),
     *("<function=", "<function_calls>", "<invoke name="),
 )
-_LONGEST_MARKER = max(map(len, _TOOL_MARKERS))
-_QUOTES = tuple("`\"'“「")
+_LONGEST_MARKER = max(map(len, (*_TOOL_MARKERS, *_REASONING_TAGS.values())))
+_QUOTES = ("``", '""', "''", "“”", "「」")
+_AROUND_A_MENTION = (*_QUOTES, "**", "()", "（）")
+_LINE_LOOKED_BACK = 2000
+_BLANKS = re.compile(r"(?u:[\s\ufeff\u200b])*+")
+_WORD_FOR_TAG = r"(?:(?<![a-z])(?:tags?|xml)(?![a-z])|标签)"
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,8 @@ class Markup:
 
     def __init__(self, messages: Sequence[Message], has_tools: bool) -> None:
         self._messages, self._has_tools = messages, has_tools
+        # A model may repeat one block up to its cap, and the request may be long.
+        self._is_asked_for = functools.cache(self._request_asks_for)
 
     def separate(self, content: str) -> Separated:
         """Part a reply's content into its answer and its reasoning."""
@@ -68,7 +75,7 @@ class Markup:
         """Return the tag that opens reasoning at `start`, or after white space there."""
         found = _OPENING.match(content, start)
         # A thinking model uses <think> whatever it is asked about.
-        if found and (found[1].lower() == THINK or not self._is_in_request(found[1])):
+        if found and (found[1].lower() == THINK or not self._is_asked_for(found[1].lower())):
             return found
         return None
 
@@ -87,8 +94,19 @@ class Markup:
         in_a_sentence = before.endswith(" ") and after.startswith((" ", ",", "."))
         in_json = before.lstrip().startswith(("{", "[", '"')) and _is_in_open_string(before)
         in_code = before.count("```") % 2 == 1
-        in_quotes = _is_quoted(content, at) and after.startswith((*_QUOTES, "”", "」"))
-        return None if in_a_sentence or in_json or in_code or in_quotes else at
+        is_mentioned = _is_mentioned(content, at, at + len(END_THINK))
+        return None if in_a_sentence or in_json or in_code or is_mentioned else at
+
+    def _request_asks_for(self, tag: str) -> bool:
+        """Return whether the request has the tag, shows it in an example, or names it in words."""
+        name = re.escape(tag[1:-1])
+        in_words = f"{name}.{{0,30}}{_WORD_FOR_TAG}|{_WORD_FOR_TAG}.{{0,30}}{name}"
+        examples = (text_of(m).lower() for m in self._messages if "provider" not in m)
+        return (
+            self._is_in_request(tag)
+            or any(tag in example for example in examples)
+            or (tag[1:-1] in self._request_text and bool(re.search(in_words, self._request_text)))
+        )
 
     def _is_in_request(self, tag: str) -> bool:
         return tag.lower() in self._request_text
@@ -107,15 +125,16 @@ class AnswerStream:
 
     def __init__(self, markup: Markup, on_text: Callable[[str], None]) -> None:
         self._markup, self._on_text = markup, on_text
-        self._held, self._last_passed = "", ""
+        self._held = ""
         self._closing: re.Pattern[str] | None = None
-        self._has_reasoned = self._has_stopped = False
+        self._has_reasoned = self._has_begun = self._has_stopped = False
 
     def add(self, text: str) -> None:
         if self._has_stopped:
             return
         self._held += text
-        if self._last_passed or self._reaches_answer():
+        # White space settles nothing, and a model may write nothing else up to its cap.
+        if self._has_begun or (not _BLANKS.fullmatch(text) and self._reaches_answer()):
             self._pass_on()
 
     def _reaches_answer(self) -> bool:
@@ -129,23 +148,36 @@ class AnswerStream:
             if (opening := self._markup.opening_tag(self._held)) is None:
                 break
             self._held, self._closing = self._held[opening.end() :], _closing_pattern(opening[1])
-        begun = self._held.lstrip()
         if self._has_reasoned:
-            self._held = begun
-        return not any(tag.startswith(begun.lower()) for tag in _REASONING_TAGS)
+            self._held = self._held.lstrip()
+        begun = _BLANKS.sub("", self._held, count=1).lower()
+        return not any(tag.startswith(begun) for tag in _REASONING_TAGS)
 
     def _pass_on(self) -> None:
-        markers = self._markup.tool_markers
-        text, skipped = self._last_passed + self._held, len(self._last_passed)
-        stops = [at for at in _positions(text, markers) if not _is_quoted(text, at)]
+        text, markers = self._held, self._markup.tool_markers
         if not self._has_reasoned:
             markers = (*markers, END_THINK)
-            stops += _positions(text, (END_THINK,))
+        stops = _positions(text, markers)
         self._has_stopped = bool(stops)
-        end = min(stops) if stops else _start_of_unfinished(text, markers)
-        if end > skipped:
-            self._held, self._last_passed = text[end:], text[end - 1]
-            self._on_text(text[skipped:end])
+        if end := (stops[0] if stops else _start_of_unfinished(text, markers)):
+            self._held, self._has_begun = text[end:], True
+            self._on_text(text[:end])
+
+
+def reasoning_spans(answer: str) -> list[tuple[int, int]]:
+    """Return, in order, the reasoning that an answer still holds. JSON in there is a draft.
+
+    The prompt may have asked for it, or it may not stand at the start.
+    """
+    spans, start = [], 0
+    for tag in _ANY_REASONING_TAG.finditer(answer):
+        if not _is_mentioned(answer, *tag.span()):
+            if tag[0].lower() not in _REASONING_TAGS:
+                spans.append((start, tag.start()))
+            start = tag.end()
+    if not spans and _OPENING.match(answer):  # It never closes.
+        return [(0, len(answer))]
+    return spans
 
 
 @functools.lru_cache(maxsize=64)
@@ -153,7 +185,11 @@ def _any_of(markers: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(re.escape, markers)))
 
 
-_OPENING = re.compile(rf"\s*+({_any_of(tuple(_REASONING_TAGS)).pattern})", re.IGNORECASE | re.ASCII)
+_ANY_CASE = re.IGNORECASE | re.ASCII
+_OPENING = re.compile(f"{_BLANKS.pattern}({_any_of(tuple(_REASONING_TAGS)).pattern})", _ANY_CASE)
+_ANY_REASONING_TAG = re.compile(
+    _any_of((*_REASONING_TAGS, *_REASONING_TAGS.values())).pattern, _ANY_CASE
+)
 
 
 def _closing_pattern(opening: str) -> re.Pattern[str]:
@@ -165,7 +201,18 @@ def _positions(text: str, markers: tuple[str, ...]) -> list[int]:
 
 
 def _is_quoted(text: str, at: int) -> bool:
-    return text.endswith(_QUOTES, 0, at)
+    """Return whether a quote opens just before `at`."""
+    mark = text[at - 1 : at]
+    if mark in ("`", '"'):  # These close a quote too.
+        line = text[max(0, at - _LINE_LOOKED_BACK) : at].rpartition("\n")[2]
+        return line.count(mark) % 2 == 1
+    return any(mark == pair[0] for pair in _QUOTES)
+
+
+def _is_mentioned(text: str, start: int, end: int) -> bool:
+    """Return whether a tag stands alone in quotes, brackets or bold type."""
+    around = text[start - 1 : start] + text[end : end + 1]
+    return around in _AROUND_A_MENTION and not text.startswith("```", end)
 
 
 def _is_in_open_string(json_so_far: str) -> bool:

@@ -1,5 +1,6 @@
 """Find the one value in an answer that passes its output schema."""
 
+import bisect
 import json
 import math
 import re
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from scenecall.content.answers import Span, find_json, parse_json
+from scenecall.content.markup import reasoning_spans
 from scenecall.content.schema_types import possible_types
 from scenecall.content.schemas import compile_schema, model_problems, raised_problem
 from scenecall.content.work_limits import OverLimit, checkpoint, seconds_for, time_limit
@@ -41,8 +43,9 @@ def find_output(answer: str, schema: str, model: type[BaseModel] | None = None) 
 
 def _only_valid_output(answer: str, schema: str, model: type[BaseModel] | None) -> Output:
     judged: dict[str, list[str]] = {}
-    groups = find_json(answer)
-    for spans in groups:
+    (whole,), *parts = find_json(answer)
+    reasoning = reasoning_spans(answer)
+    for spans in [[whole], *(_outside(reasoning, group) for group in parts)]:
         candidates = {answer[start:end]: (start, end) for start, end in spans}
         judged |= {text: _problems(text, schema, model) for text in candidates.keys() - judged}
         valid = [span for text, span in candidates.items() if not judged[text]]
@@ -50,13 +53,21 @@ def _only_valid_output(answer: str, schema: str, model: type[BaseModel] | None) 
             return Output(*valid[0])
         if valid:
             raise InvalidOutput("it holds more than one JSON value")
-    if (bare := _bare_string(answer, groups[0][0], schema)) is None:
+    if reasoning or (bare := _bare_string(answer, whole, schema)) is None:
         # Of the parts that look like JSON, the longest is the one that the model meant.
         meant = max(judged, key=lambda text: (text.startswith(("{", "[")), len(text), text))
         problems = judged[meant]
     elif not (problems := _problems(json.dumps(answer[slice(*bare)]), schema, model)):
         return Output(*bare, is_bare=True)
     raise InvalidOutput(shorten(storable("; ".join(problems)), MAX_PROBLEM_CHARACTERS))
+
+
+def _outside(reasoning: list[Span], spans: list[Span]) -> list[Span]:
+    def is_draft(span: Span) -> bool:
+        after = bisect.bisect_right(reasoning, span[0], key=lambda block: block[0])
+        return after > 0 and span[1] <= reasoning[after - 1][1]
+
+    return [span for span in spans if not is_draft(span)]
 
 
 def _bare_string(answer: str, whole: Span, schema: str) -> Span | None:
