@@ -17,6 +17,7 @@ from scenecall.providers.chat.history import messages_for
 from scenecall.providers.chat.streams import StreamReader
 from scenecall.providers.faults import Fault
 from scenecall.providers.kinds import PROFILES
+from scenecall.providers.replies import WholeBodyReader
 from scenecall.providers.routes import ProviderConfig, resolve_route
 from scenecall.testing import Reply
 
@@ -54,7 +55,7 @@ def tool_call(call_id="a", name="look", arguments="{}", **more):
     ("reasons", "fault"),
     [
         (["stop", "STOP", "eos", "eos_token", "end_turn", "stop_sequence", "normal"], None),
-        (["abort", "cancelled", "timeout", "other", "some_new_word"], Fault.CUT),
+        (["abort", "cancelled", "timeout", {"type": "abort"}, "some_new_word"], Fault.CUT),
         (["SAFETY", "content_filter", "recitation"], Fault.MODERATION),
         (["MALFORMED_FUNCTION_CALL"], Fault.GARBLED),
     ],
@@ -104,6 +105,15 @@ def test_an_error_inside_a_stream_has_its_own_code(chunk):
     assert (reply.fault, reply.usage.output_tokens) == (Fault.MODERATION, 5)
 
 
+def test_an_emoji_may_be_split_between_chunks():
+    halves = ({"delta": {"content": half}} for half in "\ud83d\ude00")
+    passed = []
+
+    reply = stream(*halves, {"finish_reason": "stop"}, on_text=passed.append)
+
+    assert (reply.text, passed) == ("😀", ["😀"])
+
+
 def test_a_streams_usage_may_be_in_its_choice():
     reply = stream({"delta": {"content": "hi"}, "finish_reason": "stop", "usage": USAGE})
 
@@ -121,6 +131,10 @@ ONE, TWO = '{"n": 1}', '{"n": 2}'
         ([(0, "a", "t", ""), (0, "b", "t", ""), (0, "a", "", ONE), (0, "b", "", TWO)], [ONE, TWO]),
         ([(0, "a", "t", ""), (1, "a", "t", ""), (0, "", "", ONE), (1, "", "", TWO)], [ONE, TWO]),
         ([(0, "", "t", ONE), (0, "", "t", TWO)], [ONE, TWO]),
+        ([(0, "", "t", ONE), (0, "", "t", ""), (0, "", "", TWO)], [ONE, TWO]),
+        ([(0, "a", "t", ONE), (0, "b", "", ""), (0, "", "t", ""), (0, "", "", TWO)], [ONE, TWO]),
+        ([(0, "a", "t", ONE), (0, "a", "u", ONE)], [ONE, ONE]),
+        ([(0, "a", "t", ONE), (0, "a", "t", "")], [ONE]),
         ([(None, "a", "t", ONE), (None, "b", "t", ""), (None, "", "", TWO)], [ONE, TWO]),
         ([(0, "a", "t", ONE), (0, "b", "t", ONE)], [ONE, ONE]),
         ([(0, "a", "t", '{"n":'), (0, "b", "", " 1}")], [ONE]),
@@ -289,6 +303,36 @@ async def test_a_bare_label_is_an_answer(calls, simulator):
     assert build_result(answer, None).output == answer.text == "spam"
     assert build_result(answer, RootModel[Label]).output.root is Label.SPAM
     assert await calls.attempt(plan) == answer  # As it is read back from the ledger.
+
+
+async def test_json_with_no_schema_gets_json_mode(calls, simulator):
+    simulator.script(Reply("{}"))
+
+    await calls.attempt(await calls.plan(output_schema={}))
+
+    assert simulator.requests[0].body["response_format"] == {"type": "json_object"}
+
+
+async def test_references_in_a_circle_are_refused_before_any_request(calls):
+    schema = {"properties": {"a": {"$ref": "#/properties/b"}, "b": {"$ref": "#/properties/a"}}}
+
+    with pytest.raises(scenecall.InvalidInput, match="does not lead"):
+        await calls.plan(output_schema=schema)
+
+
+@pytest.mark.parametrize("step", ["feed", "reply"])
+async def test_a_bug_in_reading_a_reply_is_billed_and_buys_nothing_more(
+    calls, simulator, monkeypatch, step
+):
+    monkeypatch.setattr(WholeBodyReader, step, lambda *_: 1 / 0)
+    plan = await calls.plan()
+
+    for run in (1, 2):
+        with pytest.raises(scenecall.RoutesExhausted, match="ZeroDivisionError"):
+            await calls.attempt(plan, activity_attempt=run)
+
+    (row,) = await calls.rows(plan)
+    assert row.cost_nanos and len(simulator.requests) == 1
 
 
 async def test_a_bug_in_our_own_checks_keeps_the_bill_and_buys_nothing_more(

@@ -134,7 +134,7 @@ def test_large_tool_schemas_are_left_for_the_worker():
 
 
 def test_a_validator_that_raises_gives_a_verdict():
-    offered = tools.tools_text([{"name": "t", "parameters": {"$ref": "#"}}])
+    offered = tools.tools_text([{"name": "t", "parameters": {"allOf": [{"$ref": "#"}]}}])
     assert "raised" in tools.problems_with([{"name": "t", "arguments": "{}"}], offered)[0]
 
 

@@ -9,7 +9,7 @@ from scenecall.calls.decisions import AdmittedAttempt
 from scenecall.calls.paid_request import PaidRequest
 from scenecall.calls.settling import Interruption
 from scenecall.providers.faults import Fault
-from scenecall.providers.replies import Reply
+from scenecall.providers.replies import GuardedReader, Reply
 from scenecall.providers.transport import SendProgress, Transport
 
 LAST_READ_SECONDS = 0.5
@@ -29,7 +29,7 @@ async def send(
     """Return the provider's reply, or our own reason for no longer waiting for it."""
     route, timeout_seconds = admitted.route, admitted.timeout_seconds
     seconds = min(timeout_seconds, seconds_to_deadline)
-    body, reader = request.body(route), request.reader(route, on_text)
+    body, reader = request.body(route), GuardedReader(request.reader(route, on_text))
     sending = asyncio.create_task(
         transport.send(request.path, body, reader, progress, admitted.key)
     )

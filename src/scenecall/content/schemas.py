@@ -102,7 +102,7 @@ def compile_schema(text: str, *, for_input: bool = False) -> Callable[[Any], lis
     cls = drafts.validator_class(schema)
     try:
         with time_limit(seconds_for(len(text)) + parts * _COMPILE_SECONDS_PER_PART):
-            _check_schema(cls, schema, cls.FORMAT_CHECKER, targets=(dict, bool))
+            _check_schema(cls, schema, cls.FORMAT_CHECKER, _leads_to_a_schema)
     except OverLimit as error:
         raise ValueError(f"checking it {error}") from None
     # With an empty registry, no $ref is ever fetched.
@@ -130,7 +130,7 @@ def check_form(text: str) -> None:
     """
     schema = _parse_schema(text)
     cls = drafts.validator_class(schema)
-    _check_schema(cls, schema, drafts.formats_without_limits(cls), targets=(object,))
+    _check_schema(cls, schema, drafts.formats_without_limits(cls), lambda _: True)
 
 
 def _parse_schema(text: str) -> dict[str, Any]:
@@ -143,29 +143,41 @@ def _parse_schema(text: str) -> dict[str, Any]:
 
 
 def _check_schema(
-    cls: Any, schema: dict[str, Any], formats: Any, targets: tuple[type, ...]
+    cls: Any, schema: dict[str, Any], formats: Any, is_target: Callable[[Any], bool]
 ) -> None:
-    """Check a schema against its draft, and that each $ref leads to one of the `targets`."""
+    """Check a schema against its draft, and that what each $ref finds passes `is_target`."""
     for error in cls(cls.META_SCHEMA, format_checker=formats).iter_errors(schema):
         cause = f" ({error.cause})" if error.cause else ""
         raise ValueError(f"at {error.json_path}: {error.message}{cause}")
     root = specification_with(schema.get("$schema", ""), DRAFT202012).create_resource(schema)
-    _resolve_references(root, Registry().resolver_with_root(root), targets)
+    _resolve_references(root, Registry().resolver_with_root(root), is_target)
 
 
-def _resolve_references(resource: Any, resolver: Any, targets: tuple[type, ...]) -> None:
+def _leads_to_a_schema(found: Any) -> bool:
+    """Follow further references. A circle of them would make every check raise."""
+    seen = set()
+    while isinstance(found.contents, dict) and "$ref" in found.contents:
+        checkpoint()
+        if id(found.contents) in seen:
+            return False
+        seen.add(id(found.contents))
+        found = found.resolver.lookup(found.contents["$ref"])
+    return isinstance(found.contents, dict | bool)
+
+
+def _resolve_references(resource: Any, resolver: Any, is_target: Callable[[Any], bool]) -> None:
     checkpoint()
     if isinstance(resource.contents, dict) and "$ref" in resource.contents:
         reference = resource.contents["$ref"]
         try:
-            is_found = isinstance(resolver.lookup(reference).contents, targets)
+            is_found = is_target(resolver.lookup(reference))
         except (Unresolvable, AttributeError, TypeError, ValueError):
             is_found = False
         if not is_found:
             shown = shorten(str(reference), 200)
             raise ValueError(f"$ref '{shown}' does not lead to a part of this schema")
     for part in resource.subresources():
-        _resolve_references(part, resolver.in_subresource(part), targets)
+        _resolve_references(part, resolver.in_subresource(part), is_target)
 
 
 def raised_problem(error: BaseException) -> str:

@@ -85,6 +85,31 @@ class WholeBodyReader:
         return self._read(self._profile, status, headers, bytes(self._body))
 
 
+class GuardedReader:
+    """Turns a reader's bug into a fault. The reply is paid for, and must not be bought again."""
+
+    def __init__(self, reader: ReplyReader) -> None:
+        self._reader = reader
+        self._error: Exception | None = None
+
+    def feed(self, data: bytes) -> None:
+        try:
+            self._reader.feed(data)
+        except Exception as error:
+            self._error = self._error or error
+
+    def reply(self, status: int, headers: Mapping[str, str]) -> Reply:
+        reply = Reply(status=status)
+        try:
+            reply = self._reader.reply(status, headers)
+        except Exception as error:
+            self._error = self._error or error
+        if self._error is None:
+            return reply
+        detail = storable(f"{type(self._error).__name__}: {self._error}")
+        return replace(reply, fault=Fault.CHECK_RAISED, detail=detail)
+
+
 def read_reply(
     profile: Profile,
     status: int,

@@ -64,7 +64,8 @@ def _response_format_fields(route: Route, chat: ChatParameters) -> dict[str, Any
     if route.thinks(chat.thinking) and not route.profile.takes_json_mode_while_thinking:
         return {}
     # JSON mode forces an object, which would rule out a schema for a list or a string.
-    if schema is None or mode == "none" or possible_types(schema) != {"object"}:
+    # An empty schema is Dotprompt's `format: json`, which asks for the mode and nothing else.
+    if schema is None or mode == "none" or (schema and possible_types(schema) != {"object"}):
         return {}
     if mode == "json_schema" and route.profile.takes_json_schema:
         named = {"name": "output", "schema": schema}

@@ -23,6 +23,8 @@ _FAULTS = {
 
 def finish_reason(reported: object) -> str | None:
     """Return a finish reason in lower case, with one word for the output cap."""
+    if isinstance(reported, dict):  # Such as {"type": "abort"}.
+        reported = reported.get("type")
     reason = (as_label(reported) or "").strip().lower()
     if reason in ("", "null", "none"):  # Some streams write out the null.
         return None

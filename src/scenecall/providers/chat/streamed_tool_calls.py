@@ -32,6 +32,7 @@ class StreamedToolCalls:
         self._calls: list[_Call] = []
         self._latest_at: dict[str, _Call] = {}
         self._by_place_and_id: dict[tuple[str, str], _Call] = {}
+        self._announced_at: dict[str, tuple[str, str]] = {}
 
     def add(self, piece: Any) -> None:
         if not isinstance(piece, dict):
@@ -41,8 +42,15 @@ class StreamedToolCalls:
         given = value_at(piece, "function", "arguments")
         arguments = given if isinstance(given, str) else "" if given is None else json.dumps(given)
 
+        # The id, the name and the arguments may each come in a piece of their own.
+        announced_id, announced_name = self._announced_at.pop(place, ("", ""))
+        if call_id in ("", announced_id):
+            call_id, name = announced_id, name or announced_name
+        if not arguments:
+            self._announced_at[place] = (call_id, name)
+
         call = self._by_place_and_id.get((place, call_id)) or self._latest_at.get(place)
-        if call and call_id and call_id == call.id and _repeats(call, arguments):
+        if call and call_id and call_id == call.id and _repeats(call, name, arguments):
             return
         if call is None or _starts_another(call, call_id, name, arguments):
             self._calls.append(call := _Call())
@@ -79,10 +87,11 @@ def _starts_another(call: _Call, call_id: str, name: str, arguments: str) -> boo
     return opens and call.arguments != ["{}"] and call.has_whole_arguments
 
 
-def _repeats(call: _Call, arguments: str) -> bool:
+def _repeats(call: _Call, name: str, arguments: str) -> bool:
     """Return whether a piece gives the call's whole arguments again, as a last one may."""
     return (
-        arguments.startswith("{")
+        name in ("", call.name)
+        and arguments.startswith("{")
         and call.has_whole_arguments
         and "".join(call.arguments) == arguments
     )

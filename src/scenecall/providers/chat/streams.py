@@ -27,12 +27,13 @@ class StreamReader:
         self._unfinished_line = bytearray()
         self._other_lines = bytearray()
         self._completion: dict[str, Any] = {}
-        self._content: list[dict[str, str]] = []
+        self._content: dict[str, list[str]] = {"text": [], "reasoning": [], "refusal": []}
         self._texts: dict[str, list[str]] = {name: [] for name in (*REASONING_FIELDS, "refusal")}
         self._fields_sent_back: dict[str, Any] = {}
         self._tool_calls = StreamedToolCalls()
         self._finish_reason: str | None = None
         self._error_chunk: Any = None
+        self._half_character = ""
         self._chunks = 0
         self._garbled = False
 
@@ -51,7 +52,9 @@ class StreamReader:
                 return plain
         message: dict[str, Any] = {key: "".join(parts) for key, parts in self._texts.items()}
         message |= self._fields_sent_back
-        message |= {"content": self._content, "tool_calls": self._tool_calls.whole()}
+        # Joined first, since a chunk may end in half of an emoji.
+        content = [{"type": kind, "text": "".join(parts)} for kind, parts in self._content.items()]
+        message |= {"content": content, "tool_calls": self._tool_calls.whole()}
         choices = [{"message": message, "finish_reason": self._finish_reason}]
         body = json.dumps(self._completion | {"choices": choices}).encode()
         reply = read_completion(self._profile, status, headers, body)
@@ -96,10 +99,9 @@ class StreamReader:
 
     def _delta(self, delta: dict[str, Any]) -> None:
         for kind, text in text_parts(delta.get("content")):
-            if text:
-                self._content.append({"type": "text" if kind == "content" else kind, "text": text})
+            self._content["text" if kind == "content" else kind].append(text)
             if text and kind == "content":
-                self._on_text(storable(text))
+                self._pass_on(text)
         for name, parts in self._texts.items():
             if isinstance(piece := delta.get(name), str):
                 parts.append(piece)
@@ -109,6 +111,14 @@ class StreamReader:
         pieces = delta.get("tool_calls")
         for piece in pieces if isinstance(pieces, list) else ():
             self._tool_calls.add(piece)
+
+    def _pass_on(self, text: str) -> None:
+        """Pass text on in whole characters. JSON writes an emoji as two halves."""
+        units = (self._half_character + text).encode("utf-16-le", "surrogatepass")
+        text = units.decode("utf-16-le", "surrogatepass")
+        self._half_character = text[-1] if "\ud800" <= text[-1] <= "\udbff" else ""
+        if whole := text.removesuffix(self._half_character):
+            self._on_text(storable(whole))
 
 
 def _joined(earlier: Any, later: Any) -> Any:
