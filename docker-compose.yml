@@ -60,7 +60,7 @@ services:
       POSTGRES_USER: scenecall
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
     configs:
-      - {source: temporal-databases, target: /docker-entrypoint-initdb.d/temporal.sql}
+      - {source: temporal-databases, target: /docker-entrypoint-initdb.d/temporal.sql, mode: 0444}
     volumes: [postgres:/var/lib/postgresql/data]
     healthcheck:
       <<: *checked
@@ -93,10 +93,14 @@ services:
       POSTGRES_SEEDS: postgres
       POSTGRES_USER: scenecall
       POSTGRES_PWD: ${POSTGRES_PASSWORD:?}
+      # Only the first start reads this. Temporal keeps the count that its database was made with.
+      NUM_HISTORY_SHARDS: ${NUM_HISTORY_SHARDS:-512}
       BIND_ON_IP: 0.0.0.0
       DYNAMIC_CONFIG_FILE_PATH: config/dynamicconfig/scenecall.yaml
     configs:
-      - {source: temporal-settings, target: /etc/temporal/config/dynamicconfig/scenecall.yaml}
+      - source: temporal-settings
+        target: /etc/temporal/config/dynamicconfig/scenecall.yaml
+        mode: 0444
     ports: ["127.0.0.1:7233:7233"]
     healthcheck:
       <<: *checked
@@ -126,6 +130,7 @@ services:
       TEMPORAL_ADDRESS: temporal:7233
     ports: ["127.0.0.1:8233:8080"]
 
+# Compose writes these as root, and the images run as other users. So each use gives a mode.
 configs:
   temporal-databases:
     content: |

@@ -133,6 +133,9 @@ async def test_the_compose_files_commands_serve_a_call_as_plain_processes(
     services, deployment, postgres, simulator
 ):
     assert {p["host_ip"] for s in services.values() for p in s.get("ports", ())} == {"127.0.0.1"}
+    modes = [config["mode"] for s in services.values() for config in s.get("configs", ())]
+    assert [mode in (0o444, "0444") for mode in modes] == [True, True]  # As Compose prints it.
+    assert services["temporal"]["environment"]["NUM_HISTORY_SHARDS"] == "512"
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])
     # All that differs from the containers: where things are.
