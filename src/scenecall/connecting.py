@@ -12,7 +12,7 @@ from scenecall.project import Project
 from scenecall.project.config import DEFAULT_CONFIG, config_path, load_config
 from scenecall.runtime.home import Home
 from scenecall.runtime.loop import BackgroundLoop
-from scenecall.runtime.server import Server, given_server
+from scenecall.runtime.server import Server, is_remote
 
 logger = logging.getLogger(__name__)
 
@@ -24,19 +24,19 @@ async def connect(
     task_queue: str | None = None,
     simulate: bool = False,
 ) -> Scenes:
-    """Connect to the Temporal server that `client` or the environment names.
+    """Connect to the Temporal server that `client`, `client_factory` or the environment names.
 
-    With neither, use the project's embedded server. That is started if need be, and with it a
+    With none, use the project's embedded server. That is started if need be, and with it a
     worker in this process, unless `scenecall dev` or `scenecall worker` is running.
     """
     path = config_path(config)
-    remote = client is not None or given_server() is not None
+    # A service needs no config file. One that has it learns the task queue there.
+    absent = path == Path(DEFAULT_CONFIG) and not path.exists()
+    settings = None if absent else load_config(path)[0]
+    remote = client is not None or await is_remote(Home(path), settings)
     home = Home(path, simulate) if remote or simulate else Home(path).simulated_if_dev_is()
     if remote and not simulate:
-        # A service needs no config file. One that has it learns the task queue there.
-        absent = path == Path(DEFAULT_CONFIG) and not path.exists()
-        settings = None if absent else load_config(path)[0]
-        server = Server(client, "") if client else await Server.connect(home)
+        server = Server(client, "") if client else await Server.connect(home, settings)
         queue = task_queue or (settings.task_queue if settings else wire.DEFAULT_TASK_QUEUE)
         return Scenes(server, queue, settings, home)
 

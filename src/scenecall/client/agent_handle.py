@@ -6,18 +6,26 @@ from pydantic import BaseModel
 from temporalio.client import Client, WorkflowQueryFailedError, WorkflowUpdateFailedError
 
 from scenecall import wire
+from scenecall.client.codec_check import CodecCheck
 from scenecall.client.waiting import rpc_errors, wait_for_answer
 from scenecall.contract.results import CallResult, Output, build_result
 from scenecall.errors import InvalidInput, UnknownCall
+from scenecall.runtime.codec import decoding_errors
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.wire import AgentProgress, Answer, Decision
 
 
 class AgentHandle(Generic[Output]):
     def __init__(
-        self, client: Client, agent_id: str, output_type: type[BaseModel] | None, simulated: bool
+        self,
+        client: Client,
+        agent_id: str,
+        output_type: type[BaseModel] | None,
+        simulated: bool,
+        codec_check: CodecCheck,
     ) -> None:
         self.id = agent_id
+        self._codec_check = codec_check
         self._client, self._output_type, self._simulated = client, output_type, simulated
         self._workflow = client.get_workflow_handle(agent_id, result_type=Answer)
 
@@ -27,7 +35,7 @@ class AgentHandle(Generic[Output]):
 
     async def progress(self) -> AgentProgress:
         try:
-            with rpc_errors():
+            with rpc_errors(), decoding_errors():
                 progress: AgentProgress = await self._workflow.query(
                     wire.PROGRESS, result_type=AgentProgress, rpc_timeout=RPC_TIMEOUT
                 )
@@ -47,8 +55,9 @@ class AgentHandle(Generic[Output]):
             await self._workflow.cancel(rpc_timeout=RPC_TIMEOUT)
 
     async def _decide(self, decision: Decision) -> None:
+        await self._codec_check.require_match()
         try:
-            with rpc_errors():
+            with rpc_errors(), decoding_errors():
                 await self._workflow.execute_update(wire.DECIDE, decision)
         except WorkflowUpdateFailedError:
             raise InvalidInput(f"The agent is not waiting for approval '{decision.id}'.") from None

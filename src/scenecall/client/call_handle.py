@@ -26,6 +26,7 @@ from scenecall.errors import (
     UnknownCall,
 )
 from scenecall.helpers.text import shorten
+from scenecall.runtime.codec import decoding_errors
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.wire import SCENE_CALL, TENANT_MEMO, Answer, call_id_of, workflow_id_of
 
@@ -121,7 +122,8 @@ class CallHandle(Generic[Output]):
             description = await self._workflow.describe(rpc_timeout=RPC_TIMEOUT)
         if description.workflow_type != SCENE_CALL:
             raise UnknownCall(f"'{self.workflow_id}' is not a call.")
-        tenant: str | None = await description.memo_value(TENANT_MEMO, None)
+        with decoding_errors():
+            tenant: str | None = await description.memo_value(TENANT_MEMO, None)
         return tenant
 
     async def cancel(self) -> None:

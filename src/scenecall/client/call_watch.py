@@ -17,8 +17,8 @@ from temporalio.service import RPCError
 from scenecall.client import waiting
 from scenecall.client.history import Progress, read_progress
 from scenecall.client.known_scenes import KnownScenes
-from scenecall.contract.failures import OVERDUE
-from scenecall.errors import DeadlineExceeded
+from scenecall.contract.failures import OVERDUE, UNREADABLE, unreadable_request
+from scenecall.errors import ConfigError, DeadlineExceeded
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.wire import SIDE_QUEUE_WAIT_SECONDS, Answer
 
@@ -83,7 +83,12 @@ class CallWatch:
         while True:
             await asyncio.sleep(SHORTEST_PAUSE_SECONDS)
             with contextlib.suppress(RPCError):  # The wait for the result reports a lost server.
-                progress = await self._read()
+                try:
+                    progress = await self._read()
+                except ConfigError:  # It reports a wrong key too. A key service may come back.
+                    await asyncio.sleep(OPEN_ATTEMPT_PAUSE_SECONDS)
+                    continue
+                await self._require_readable(progress, withdraw)
                 ending = await self._judge(progress)
                 if isinstance(ending, Answer):
                     return ending
@@ -100,6 +105,16 @@ class CallWatch:
                 else:
                     await asyncio.sleep(seconds)
 
+    async def _require_readable(self, progress: Progress, withdraw: bool) -> None:
+        """Raise ConfigError if the workers keep failing to decode the request."""
+        waited = self._clock.now - progress.started_at
+        if progress.is_unreadable and waited >= min(
+            FIRST_LOOK_SECONDS, waiting.WORKER_WAIT_SECONDS
+        ):
+            if withdraw and progress.is_running:  # Or it would spend later, with no one waiting.
+                await self._workflow.terminate(reason=UNREADABLE, rpc_timeout=RPC_TIMEOUT)
+            raise unreadable_request()
+
     async def ending(self) -> Answer | DeadlineExceeded | None:
         """Look once. Return None if the call is still in time, or a worker has ended it."""
         return await self._judge(await self._read())
@@ -111,7 +126,7 @@ class CallWatch:
         """
         scene = self._workflow.id.rpartition("-")[0]
         if self._sources.has_backlog() and self._sources.scenes.get(scene) is None:
-            with contextlib.suppress(RPCError):
+            with contextlib.suppress(RPCError, ConfigError):
                 await self._read()
 
     async def terminate(self) -> None:

@@ -1,5 +1,6 @@
 """Read how far a call has come from its workflow's history. That needs no worker and no ledger."""
 
+import contextlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from temporalio.api.common.v1 import Payload
 from temporalio.api.enums.v1 import EventType
 from temporalio.api.history.v1 import HistoryEvent
 from temporalio.client import Client, WorkflowHandle
+from temporalio.common import RawValue
 from temporalio.converter import (
     ActivitySerializationContext,
     DataConverter,
@@ -17,6 +19,8 @@ from temporalio.converter import (
 
 from scenecall import wire
 from scenecall.contract.failures import OVERDUE
+from scenecall.errors import ConfigError
+from scenecall.runtime.codec import decoding_errors
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.wire import Answer, CallRequest, Plan
 
@@ -33,6 +37,8 @@ _ENDINGS_BY_A_WORKER = (
     EventType.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED,
     EventType.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED,
 )
+_NOT_FROM_DECODING = ("", "_DeadlockError", "NotFoundError")
+"""The types of a first task's failure when the worker is slow, or lacks the workflow."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,8 @@ class Progress:
     """It was ended for being late, and not by a worker."""
     last_scheduled_at: float = 0
     """When an activity was last put on a task queue, or else 0."""
+    is_unreadable: bool = False
+    """Workers have tried to begin it, and could not decode its request."""
 
 
 async def read_progress(client: Client, workflow: WorkflowHandle[Any, Any]) -> Progress:
@@ -78,6 +86,19 @@ async def read_progress(client: Client, workflow: WorkflowHandle[Any, Any]) -> P
         is_running=not (expired or terminated or last.event_type in _ENDINGS_BY_A_WORKER),
         timed_out=expired or last.workflow_execution_terminated_event_attributes.reason == OVERDUE,
         last_scheduled_at=_time_of(scheduled[-1]) if scheduled else 0,
+        is_unreadable=_is_unreadable(client, events),
+    )
+
+
+def _is_unreadable(client: Client, events: list[HistoryEvent]) -> bool:
+    if any(e.HasField("workflow_task_completed_event_attributes") for e in events):
+        return False
+    failures = (e.workflow_task_failed_event_attributes.failure for e in events)
+    has_codec = client.data_converter.payload_codec is not None
+    return any(
+        (has_codec or failure.HasField("encoded_attributes"))
+        and failure.application_failure_info.type not in _NOT_FROM_DECODING
+        for failure in failures
     )
 
 
@@ -97,7 +118,9 @@ class _Reader:
             namespace=self._client.namespace, workflow_id=self._workflow_id
         )
         converter = self._client.data_converter.with_context(context)
-        return await _decode(converter, self._started.input.payloads, CallRequest)
+        with contextlib.suppress(ConfigError):  # Its caller may be the one with the wrong key.
+            return await _decode(converter, self._started.input.payloads, CallRequest)
+        return None
 
     async def result_of(self, activity_type: str, kind: type[T]) -> T | None:
         """Return the result of the last activity of this type that succeeded, or None."""
@@ -134,8 +157,11 @@ class _Reader:
 
 
 async def _decode(converter: DataConverter, payloads: Sequence[Payload], kind: type[T]) -> T | None:
-    try:
-        value: T = (await converter.decode(payloads[:1], [kind]))[0]
-    except (TypeError, ValueError, RuntimeError, KeyError, IndexError):
-        return None  # Another client may have sent anything. The worker reports that.
+    """Return the first payload's value. Raise ConfigError if this process lacks its codec."""
+    with decoding_errors():
+        decoded = await converter.decode(payloads[:1], [RawValue])
+        try:
+            value: T = converter.payload_converter.from_payload(decoded[0].payload, kind)
+        except (TypeError, ValueError, RuntimeError, IndexError):
+            return None  # Another client may have sent anything. The worker reports that.
     return value

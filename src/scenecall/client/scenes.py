@@ -19,6 +19,7 @@ from scenecall.client.agent_handle import AgentHandle
 from scenecall.client.backlog import Backlog
 from scenecall.client.call_handle import CallHandle, Joined
 from scenecall.client.call_watch import CallWatch, Sources
+from scenecall.client.codec_check import CodecCheck
 from scenecall.client.known_scenes import KnownScenes
 from scenecall.client.start_limiter import StartLimiter
 from scenecall.client.waiting import LastPolls, rpc_errors
@@ -76,6 +77,7 @@ class Scenes:
             self._backlog.has_waiting_calls,
         )
         self._start_limiter = StartLimiter()
+        self.codec_check = CodecCheck(self.client, task_queue)
         self._searchable = True  # Until the namespace says otherwise.
 
     @overload
@@ -117,6 +119,7 @@ class Scenes:
         """Hand a call to Temporal and return. It runs on if this process dies."""
         request = build_request(scene, input, output_type, options)
         self._known.refuse_caller_system(request)
+        await self.codec_check.require_match()
         workflow_id, seconds = _workflow_id(request, self.task_queue), request.deadline_seconds
         joined = started = None
         async with self._start_limiter.slot(self._known.deadline_of(request)):
@@ -230,6 +233,7 @@ class Scenes:
         """Start an agent, or join the one that is running under this `id`."""
         request = build_agent_request(scene, input, output_type, options)
         self._known.refuse_caller_system(request.call)
+        await self.codec_check.require_match()
         agent_id = options.get("id") or f"{scene}-agent-{secrets.token_hex(8)}"
         with rpc_errors():
             try:
@@ -255,7 +259,7 @@ class Scenes:
 
     def agent(self, agent_id: str, output_type: type[BaseModel] | None = None) -> AgentHandle[Any]:
         """Return the handle of an agent that any client or workflow started."""
-        return AgentHandle(self.client, agent_id, output_type, self.simulated)
+        return AgentHandle(self.client, agent_id, output_type, self.simulated, self.codec_check)
 
     def _open_feed(self) -> "EventFeed | None":
         from scenecall.client.streaming import EventFeed

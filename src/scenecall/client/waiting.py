@@ -11,6 +11,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from scenecall.contract.failures import WITHDRAWN, error_from_cause
 from scenecall.errors import Unavailable, UnknownCall
+from scenecall.runtime.codec import decoding_errors
 from scenecall.runtime.namespace import RPC_TIMEOUT, pollers
 from scenecall.wire import Answer
 
@@ -107,7 +108,7 @@ async def answer_or(workflow: Handle, watching: Coroutine[Any, Any, Answer | Non
 
 async def _answer(workflow: Handle) -> Answer:
     outage_began = last_failure = float("-inf")
-    with rpc_errors():
+    with rpc_errors(), decoding_errors():
         while True:
             try:
                 return await workflow.result()

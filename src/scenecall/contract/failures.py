@@ -15,7 +15,8 @@ from scenecall.errors import RoutesExhausted, SceneError
 
 WITHDRAWN = "No worker took this call, so its caller withdrew it."
 OVERDUE = "The deadline of this call passed with no worker to end it."
-
+UNREADABLE = "The workers could not decode this call, so its caller withdrew it."
+CODEC_FIX = "Give every process the same `client_factory` in scenecall.yaml, and the same keys."
 
 _CLASSES = {
     name: cls
@@ -85,6 +86,12 @@ def _cause_of(failure: exceptions.FailureError) -> BaseException | None:
     return failure.cause if isinstance(failure, exceptions.ActivityError) else failure
 
 
+def unreadable_request() -> SceneError:
+    return errors.ConfigError(
+        f"The workers cannot decode the request. Nothing was spent. {CODEC_FIX}"
+    )
+
+
 def error_from_cause(cause: BaseException | None) -> SceneError:
     """Return the scenecall error for one of our workflows that ended with this cause."""
     if error := from_failure(cause):
@@ -92,6 +99,8 @@ def error_from_cause(cause: BaseException | None) -> SceneError:
     if isinstance(cause, exceptions.TerminatedError):
         if cause.message == WITHDRAWN:
             return errors.Unavailable(f"{WITHDRAWN} Start one with `scenecall worker`.")
+        if cause.message == UNREADABLE:
+            return unreadable_request()
         if cause.message == OVERDUE:
             return errors.DeadlineExceeded(OVERDUE)
         return errors.CallCancelled("The call was terminated.")

@@ -158,6 +158,7 @@ class Batch:
         advance: Callable[[int], None],
     ) -> None:
         """Start the batch, or join it if it is running, and wait for it to end."""
+        await scenes.codec_check.require_match()
         for chunk in self._chunks():
             await database.write(batches.store, self.id, {n: x.request for n, x in chunk.items()})
         with rpc_errors(), contextlib.suppress(WorkflowAlreadyStartedError):

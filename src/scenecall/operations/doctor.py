@@ -1,11 +1,13 @@
 """Check a deployment, part by part, and say how to fix what is wrong."""
 
 import contextlib
-import time
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 
+from temporalio.client import Client
+
 from scenecall.client.waiting import rpc_errors
+from scenecall.contract.failures import CODEC_FIX
 from scenecall.errors import SceneError
 from scenecall.ledger import releases, schema
 from scenecall.ledger.database import Database
@@ -14,14 +16,13 @@ from scenecall.operations.ledger_view import open_ledger_view
 from scenecall.operations.live_check.running import run_live_checks
 from scenecall.project import Project, checking, rollout
 from scenecall.providers.prices import price_table
-from scenecall.runtime import namespace
+from scenecall.runtime import codec, namespace
 from scenecall.runtime.home import Home
-from scenecall.runtime.server import Server, given_server
+from scenecall.runtime.namespace import WORKER_SILENT_SECONDS
+from scenecall.runtime.server import Server
 from scenecall.worker.plugin import require_keys
 
 PRICES_STALE_DAYS = 120
-WORKER_SILENT_SECONDS = 75
-"""An idle worker's poll lasts a minute."""
 
 
 async def run_checks(live: bool = False, simulate: bool = False) -> AsyncIterator[Check]:
@@ -98,28 +99,40 @@ async def _temporal(
     queue = home.task_queue(project.config.task_queue)
     try:
         async with contextlib.AsyncExitStack() as stack:
-            server = await Server.connect(home)
+            server = await Server.connect(home, project.config)
             stack.push_async_callback(server.close)
             with rpc_errors():
-                seen = await namespace.pollers(server.client, queue)
+                workers = await namespace.recent_workers(server.client, queue)
     except SceneError as error:
         yield Check("temporal", "failed", str(error))
         return
     yield Check("temporal", "ok", f"{server.address}, namespace {server.client.namespace}")
-    recent = time.time() - WORKER_SILENT_SECONDS
-    workers = {p.identity for p in seen if p.last_access_time.ToSeconds() > recent}
+    if check := await _codec(server.client, workers):
+        yield check
     if on_other_ledgers := [w for w in workers if namespace.ledger_in(w) not in (None, ledger_id)]:
         fix = "Give every worker, and this command, the same SCENECALL_DATABASE_URL."
-        yield Check("workers", "failed", f"{on_other_ledgers[0]} uses another ledger.\n{fix}")
+        worker = codec.without_sample(on_other_ledgers[0])
+        yield Check("workers", "failed", f"{worker} uses another ledger.\n{fix}")
     elif workers:
         when = f"in the last {WORKER_SILENT_SECONDS} s, though one may have stopped since"
         yield Check("workers", "ok", f"{len(workers)} polled task queue '{queue}' {when}")
-    elif given_server():
+    elif server.ui_url is None:
         yield Check(
             "workers", without_workers, f"None polls '{queue}'. Start one: `scenecall worker`."
         )
     else:
         yield Check("workers", "ok", "none is running; with the embedded server, a call starts one")
+
+
+async def _codec(client: Client, workers: list[str]) -> Check | None:
+    """Compare this process's payload codec with the workers'. Return None if there is none."""
+    for worker in workers:
+        if mismatch := await codec.mismatch(client, worker):
+            problem = f"{codec.without_sample(worker)} has {mismatch}."
+            return Check("codec", "failed", f"{problem}\n{CODEC_FIX}")
+    if (own := client.data_converter.payload_codec) is None:
+        return None
+    return Check("codec", "ok", f"{type(own).__name__}; no worker is known to have another")
 
 
 def prices_check(now: datetime) -> Check:

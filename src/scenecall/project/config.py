@@ -191,6 +191,7 @@ class Config(Section):
     currency: Annotated[str, Field(pattern="^[A-Za-z]{3}$"), AfterValidator(str.upper)] = "CNY"
     task_queue: str = Field(DEFAULT_TASK_QUEUE, min_length=1, max_length=200)
     imports: list[str] = Field(default_factory=list)
+    client_factory: str | None = None
     model_aliases: dict[str, str] = Field(default_factory=dict)
     default_routes: Routes | None = None
     prompt_sources: list[PromptSource] = Field(default_factory=list, max_length=100)
@@ -206,6 +207,13 @@ class Config(Section):
     @classmethod
     def _named_or_listed(cls, clauses: Any) -> Any:
         return {str(text): text for text in clauses} if isinstance(clauses, list) else clauses
+
+    @field_validator("client_factory")
+    @classmethod
+    def _names_a_function(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", name):
+            raise ValueError("write it as module:function, such as myapp.temporal:connect")
+        return name
 
     def route(self, name: str) -> Route:
         return resolve_route(name, self.providers, self.currency)

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import time
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -15,6 +16,8 @@ from temporalio.service import RPCError
 from scenecall.workflows.display import SEARCH_ATTRIBUTES
 
 RPC_TIMEOUT = timedelta(seconds=10)
+WORKER_SILENT_SECONDS = 75
+"""An idle worker's poll lasts a minute."""
 
 _LEDGER_IN_IDENTITY = re.compile(r" ledger:(\w+)$")
 _PROJECT_IN_IDENTITY = re.compile(r" project:(\w+) ledger:\w+$")
@@ -55,6 +58,13 @@ async def pollers(client: Client, task_queue: str) -> Sequence[PollerInfo]:
         request, retry=True, timeout=RPC_TIMEOUT
     )
     return described.pollers
+
+
+async def recent_workers(client: Client, task_queue: str) -> list[str]:
+    """Return the identities of the workers that are probably still running."""
+    recent = time.time() - WORKER_SILENT_SECONDS
+    seen = await pollers(client, task_queue)
+    return sorted({p.identity for p in seen if p.last_access_time.ToSeconds() > recent})
 
 
 def worker_identity(identity: str, project_id: str, ledger_id: str) -> str:

@@ -1,4 +1,4 @@
-"""Connect to the Temporal server that the environment names, or else to the embedded one."""
+"""Connect to the Temporal server that the project or the environment names, or the embedded one."""
 
 import asyncio
 import atexit
@@ -10,7 +10,9 @@ from temporalio.client import Client
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
 
 from scenecall.errors import ConfigError, Unavailable
+from scenecall.project.config import Config
 from scenecall.runtime import tracing
+from scenecall.runtime.client_factory import ClientFactory
 from scenecall.runtime.converter import DATA_CONVERTER
 from scenecall.runtime.embedded import EmbeddedServer
 from scenecall.runtime.home import Home
@@ -27,17 +29,23 @@ class Server:
     """Blocking callbacks, run on `close` or else when the program exits."""
 
     @classmethod
-    async def connect(cls, home: Home, port: int | None = None, ui_port: int | None = None) -> Self:
+    async def connect(
+        cls, home: Home, config: Config | None, port: int | None = None, ui_port: int | None = None
+    ) -> Self:
+        factory = await _factory_of(home, config)
         cleanup = contextlib.ExitStack()
         atexit.register(cleanup.close)
         try:
+            if factory and factory.connects_by_itself:
+                client = await factory.connect()
+                return cls(client, client.service_client.config.target_host, None, cleanup)
             if given := given_server():
-                return cls(await connect_to(given), given["target_host"], None, cleanup)
+                return cls(await connect_to(given, factory), given["target_host"], None, cleanup)
             home.create()
             embedded = EmbeddedServer(home.directory / "temporal")
             cleanup.callback(embedded.leave)
             info = await asyncio.to_thread(embedded.join, port, ui_port)
-            client = await connect_to({"target_host": info.address})
+            client = await connect_to({"target_host": info.address}, factory)
             return cls(client, info.address, info.ui_url, cleanup)
         except BaseException:
             await _run(cleanup)
@@ -45,6 +53,18 @@ class Server:
 
     async def close(self) -> None:
         await _run(self.cleanup)
+
+
+async def is_remote(home: Home, config: Config | None) -> bool:
+    """Return whether the project uses another server than the embedded one."""
+    factory = await _factory_of(home, config)
+    return bool(factory and factory.connects_by_itself) or given_server() is not None
+
+
+async def _factory_of(home: Home, config: Config | None) -> ClientFactory | None:
+    if config is None or config.client_factory is None:
+        return None
+    return await ClientFactory.load(config.client_factory, home.config_path.parent)
 
 
 def given_server() -> ClientConnectConfig | None:
@@ -64,7 +84,9 @@ async def _run(cleanup: contextlib.ExitStack) -> None:
     atexit.unregister(cleanup.close)
 
 
-async def connect_to(config: ClientConnectConfig) -> Client:
+async def connect_to(config: ClientConnectConfig, factory: ClientFactory | None = None) -> Client:
+    if factory:
+        return await factory.connect(config["target_host"])
     try:
         async with asyncio.timeout(CONNECT_TIMEOUT_SECONDS):
             return await Client.connect(

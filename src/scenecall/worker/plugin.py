@@ -25,12 +25,13 @@ from scenecall.ledger.database import Database
 from scenecall.project import Project, rollout
 from scenecall.providers.prices import chinese_holidays
 from scenecall.providers.transport import Transport
-from scenecall.runtime import namespace
+from scenecall.runtime import codec, converter, namespace
 from scenecall.runtime.home import Home
 from scenecall.worker.child_state import AllowLooks, ChildStateActivity
 from scenecall.worker.fleet import Fleet
 from scenecall.worker.maintenance import Maintenance
 from scenecall.worker.passing_on import PassingOn
+from scenecall.worker.plain_requests import RefusePlainRequests
 from scenecall.workflows.agent import SceneAgent
 from scenecall.workflows.batch import SceneBatch
 from scenecall.workflows.scene_call import SceneCall
@@ -75,6 +76,7 @@ class ScenecallPlugin(SimplePlugin):
         if any(config["task_queue"] == fleet.side_queue for fleet in self._fleets.values()):
             return config  # A client that has this plugin gives it to the side worker too.
         config = super().configure_worker(config)
+        config["client"] = client = converter.with_encoded_failures(config["client"])
         others = [each for each in config.get("activities", []) if not _is_look(each)]
         if not (self._serve or others) and self._is_last_plugin(config):
             config["no_remote_activities"] = True  # It must not take other workers' activities.
@@ -90,10 +92,12 @@ class ScenecallPlugin(SimplePlugin):
             RecordedAnswerActivity(context).find,
         ]
         self._contexts[config["task_queue"]] = context
-        fleet = Fleet(context, config["client"], config["task_queue"])
+        fleet = Fleet(context, client, config["task_queue"])
         self._fleets[config["task_queue"]] = fleet
         config["interceptors"] = [*config.get("interceptors", []), PassingOn(context, fleet)]
-        identity = config.get("identity") or config["client"].identity
+        if context.project.config.client_factory and client.data_converter.payload_codec:
+            config["interceptors"] = [*config["interceptors"], RefusePlainRequests()]
+        identity = codec.identity_with_sample_now(client, config.get("identity") or client.identity)
         config["identity"] = namespace.worker_identity(
             identity, fleet.project_id, context.ledger_id
         )

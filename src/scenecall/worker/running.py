@@ -18,7 +18,7 @@ from scenecall.errors import Unavailable
 from scenecall.helpers.logs import log_to_terminal
 from scenecall.ledger.database import Database
 from scenecall.project import Project
-from scenecall.runtime import namespace
+from scenecall.runtime import codec, namespace
 from scenecall.runtime.home import Home
 from scenecall.runtime.loop import BackgroundLoop
 from scenecall.runtime.server import Server
@@ -60,7 +60,7 @@ async def resident_worker(
     if not simulate:
         require_keys(project)
     async with contextlib.AsyncExitStack() as stack:
-        server = await Server.connect(home, port, ui_port)
+        server = await Server.connect(home, project.config, port, ui_port)
         stack.push_async_callback(server.close)
         worker = await stack.enter_async_context(
             serving(project, home, server.client, workflows, activities)
@@ -93,8 +93,9 @@ async def serving(
             project = stack.enter_context(Simulator()).stand_in_for(project)
         database = stack.enter_context(contextlib.closing(Database(home.database_url())))
         async with Worker(
-            client,
+            _without_our_plugin(client),
             task_queue=task_queue,
+            identity=await codec.identity_with_sample(client, client.identity),
             workflows=workflows,
             activities=activities,
             plugins=[ScenecallPlugin(project, database)],
@@ -105,13 +106,23 @@ async def serving(
             yield worker
 
 
+def _without_our_plugin(client: Client) -> Client:
+    """Return a client for a worker that gets its own plugin. A factory's may have one already."""
+    config = client.config()
+    others = [each for each in config["plugins"] if not isinstance(each, ScenecallPlugin)]
+    if len(others) == len(config["plugins"]):
+        return client
+    config["plugins"] = others
+    return Client(**config)
+
+
 async def connect_with_worker(project: Project, home: Home, client: Client | None) -> Server:
     """Connect, and unless the project has a worker that stays up, run one in this process."""
     home.create()
     needs_worker = not home.resident_worker.held_by_another()
     if needs_worker and not home.simulated:
         require_keys(project)
-    server = Server(client, "") if client else await Server.connect(home)
+    server = Server(client, "") if client else await Server.connect(home, project.config)
     try:
         if needs_worker:
             await asyncio.to_thread(_start_background_worker, project, home, server)

@@ -1,5 +1,6 @@
 """The text shown in the Temporal UI, which renders summaries and details as Markdown."""
 
+import json
 import re
 
 from temporalio import workflow
@@ -15,7 +16,8 @@ PROVIDER = SearchAttributeKey.for_keyword("SceneProvider")
 OUTCOME = SearchAttributeKey.for_keyword("SceneOutcome")
 SEARCH_ATTRIBUTES = (SCENE, PROVIDER, OUTCOME)
 
-_SUMMARY_BYTES = 300  # The server allows 400, with the payload's own wrapping.
+_SUMMARY_BYTES = 120
+"""Temporal allows 400. Fernet makes these 325, which leaves room for a key's id."""
 
 
 def call_label(scene: str, *prompt: str | None) -> str:
@@ -86,5 +88,8 @@ def _as_code(text: str) -> str:
 def _summary(text: str) -> str:
     """Return the text shortened and with no markup, which a model's name could hold."""
     text = re.sub(r"[^\w ./:,+-]", "?", text)
-    # The default converter spends six bytes on a character outside ASCII.
-    return shorten(text, _SUMMARY_BYTES if text.isascii() else _SUMMARY_BYTES // 6)
+    text = shorten(text, _SUMMARY_BYTES)
+    # The default converter spends six or twelve bytes on a character outside ASCII.
+    while len(json.dumps(text)) > _SUMMARY_BYTES:
+        text = shorten(text, len(text) - 1)
+    return text

@@ -85,7 +85,7 @@ async def evaluate(
         for each in served:
             require_keys(each)
     async with contextlib.AsyncExitStack() as stack:
-        server = await Server.connect(home)
+        server = await Server.connect(home, project.config)
         stack.push_async_callback(server.close)
         database = stack.enter_context(contextlib.closing(Database(home.database_url())))
         runs = []
