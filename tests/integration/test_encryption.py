@@ -17,7 +17,7 @@ from scenecall.project import Project
 from scenecall.simulator.script import error_reply
 from scenecall.testing import Reply
 from tests.ciphers import EXAMPLE, BoundToContext, client_with, example_codec
-from tests.deployment import DEEPSEEK, FLAT, histories, http_client
+from tests.deployment import DEEPSEEK, histories, http_client
 from tests.integration.test_agent import awaited_approval
 
 WORKER = """
@@ -195,7 +195,7 @@ async def test_nothing_is_paid_for_that_cannot_be_carried(
     monkeypatch.setattr(call_watch, "FIRST_LOOK_SECONDS", 0.5)
     deployment.config["client_factory"] = "myapp.temporal:connect"
     deployment.config["privacy"] = {"store_messages": False}  # Then the plan holds the messages.
-    deployment.scene(routes=[FLAT], max_input_tokens=2_000_000, max_output_tokens=400_000)
+    deployment.scene(max_input_tokens=2_000_000, max_output_tokens=400_000)
     queued = await (await deployment.connect()).start("ask", {"text": "before any worker"})
     scenes = await start_worker(deployment, example_codec(KEY))
     with pytest.raises(scenecall.ConfigError, match="client_factory"):
