@@ -41,6 +41,7 @@ class Calls:
             "scenes": {
                 "ask": {"prompt": "ask", "routes": ["p/flat"], **(scene or {})},
                 "spare": {"prompt": "ask", "routes": ["p/spare"]},
+                "vectors": {"kind": "embedding", "routes": ["p/flat"]},
             },
         }
         (self._root / "scenecall.yaml").write_text(json.dumps(config))
@@ -53,11 +54,14 @@ class Calls:
         self.now += timedelta(seconds=seconds)
 
     async def plan(self, scene="ask", values=None, **options):
-        self._started += 1
         request = build_request(scene, {"text": "x"} if values is None else values, None, options)
+        return await self.plan_request(request)
+
+    async def plan_request(self, request):
+        self._started += 1
         call = wire.StartedCall({}, f"call-{self._started}", started_at=self._started)
         planner = Planner(self.context, request, call, call.call_id, "run")
-        return await planner.plan(self.context.project.scene(scene))
+        return await planner.plan(self.context.project.scene(request.scene))
 
     async def attempt(self, plan, reask=0, request=None, activity_attempt=1):
         asked = wire.RouteRequest(plan, 0, reask)

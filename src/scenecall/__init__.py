@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from scenecall.connecting import connect, connect_blocking
     from scenecall.content.schemas import register_schema
     from scenecall.content.tools import Tool
+    from scenecall.contract.embedding import EmbeddingResult
     from scenecall.contract.results import CallResult, StreamEvent
     from scenecall.prompts import PromptRegistry
     from scenecall.prompts.definitions import register_helper, register_partial, register_prompt
@@ -54,6 +55,7 @@ _MODULES = {
     "BlockingScenes": "client.blocking",
     "CallHandle": "client.call_handle",
     "CallResult": "contract.results",
+    "EmbeddingResult": "contract.embedding",
     "PromptRegistry": "prompts",
     "ScenecallPlugin": "worker.plugin",
     "Scenes": "client.scenes",
@@ -82,6 +84,7 @@ __all__ = [
     "ConfigError",
     "ContentRefused",
     "DeadlineExceeded",
+    "EmbeddingResult",
     "FlowTooLarge",
     "IdempotencyConflict",
     "InvalidInput",

@@ -27,6 +27,19 @@ BATCH_PAGE = "scenecall.batch_page"
 BATCH_RECORD = "scenecall.batch_record"
 STOP = "stop"
 
+SCENE_EMBEDDING = "SceneEmbedding"
+SCENE_VECTORS = "SceneVectors"
+DIVIDE = "scenecall.divide"
+READ_VECTORS = "scenecall.read_vectors"
+EMBEDDING = "scenecall.embedding"
+"""An embedding call's prompt id, its request's `prompt_hash` and its plan's `output_model`.
+
+Release 0.1.0 drops fields that it does not know, but refuses a prompt or a schema that it lacks.
+So it can neither plan nor send such a call as a chat.
+"""
+MAX_PAGE_BYTES = 1024 * 1024
+"""Of vectors in one payload, before base64."""
+
 TENANT_MEMO = "scenecall.tenant"
 """Says whose a call is, even before the ledger has it."""
 
@@ -96,6 +109,11 @@ class CallRequest(AttemptOptions):
     """Follows the scene's system section, in this call only."""
     flow_is_tenants_own: Annotated[bool, Rules(changes_answer=False)] = False
     """The flow's budget is apart from that of any other tenant's flow of the same name."""
+    texts: list[str] = field(default_factory=list)
+    """For a scene that makes embeddings, in place of an input."""
+    dimensions: int | None = None
+    part_of: Label = None
+    """The hash of the whole list that the texts are from."""
 
 
 @dataclass(frozen=True)
@@ -150,6 +168,12 @@ class Answer:
     cache_write_tokens: int = 0
     output_is_bare: bool = False
     """The text in `output_span` is itself the output: a string that came without quotes."""
+    dimensions: int | None = None
+    """Of an embedding's vectors, which stay in the ledger."""
+    parts: list[str] = field(default_factory=list)
+    """For a list of texts, the calls that hold its vectors."""
+    vectors: str | None = None
+    """In base64, if a flow asked for them and they fit a payload."""
 
 
 @dataclass(frozen=True)
@@ -330,6 +354,37 @@ class BatchOutcome:
     call_id: str | None
     error: str | None = None
     message: str | None = None
+
+
+@dataclass(frozen=True)
+class ListRequest:
+    """Texts to embed, which may be more than one request to the provider takes."""
+
+    call: CallRequest
+    with_vectors: bool = False
+
+
+@dataclass(frozen=True)
+class Division:
+    starts: list[int]
+    """The index of each part's first text."""
+    deadline_seconds: float
+
+
+@dataclass(frozen=True)
+class VectorCursor:
+    call_ids: list[str]
+    skipped_bytes: int = 0
+    """Of the first call's vectors."""
+
+
+@dataclass(frozen=True)
+class VectorPage:
+    base64: str
+    dimensions: int
+    calls_done: int
+    skipped_bytes: int = 0
+    """For the next cursor."""
 
 
 def without_defaults(value: Any) -> Any:

@@ -59,6 +59,7 @@ def recorded_answer(tx: Transaction, call: Row, exchange: Exchange | None = None
         output_tokens=row.output_tokens if counted else None,
         reasoning_tokens=row.reasoning_tokens,
         cache_write_tokens=row.cache_write_tokens or 0,
+        dimensions=exchange.dimensions,
     )
 
 

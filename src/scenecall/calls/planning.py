@@ -6,7 +6,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from scenecall import wire
-from scenecall.calls import admission, composing, routing
+from scenecall.calls import admission, composing, embedding_content, routing
 from scenecall.calls.context import WorkerContext
 from scenecall.calls.outcomes import recorded_answer
 from scenecall.calls.request_kinds import paid_request_for
@@ -27,7 +27,7 @@ from scenecall.helpers.money import to_nanos
 from scenecall.ledger import budget, call_requests, controls, conversations, erasure, keys
 from scenecall.ledger.call_requests import Content, Labels
 from scenecall.ledger.database import Row, Transaction
-from scenecall.project import rollout
+from scenecall.project import embedding_scenes, rollout
 from scenecall.project.scenes import Scene
 from scenecall.wire import Answer, CallRequest, Plan, RouteRequest, StartedCall
 
@@ -54,6 +54,9 @@ class Planner:
         workflow_id: str,
         run_id: str,
     ) -> None:
+        if request.part_of and call.parent_flow == call.root_flow:
+            # Its parent only divides a client's list. That is no flow, and someone is waiting.
+            call = replace(call, parent_flow=None, root_flow=None)
         self._context, self._project = context, context.project
         self._call, self._request = call, request
         self._workflow_id, self._run_id = workflow_id, run_id
@@ -69,6 +72,7 @@ class Planner:
         Messages are made before the transaction, since other calls wait for that. Only the ledger
         knows the version for sure, so a wrong guess costs a second transaction.
         """
+        embedding_scenes.refuse_other_kind(scene.name, scene.settings, bool(self._request.texts))
         version = self._likely_version(scene)
         while True:
             self._composed.append((version, await self._compose(version)))
@@ -88,6 +92,8 @@ class Planner:
         request, mode = self._request, self._project.prefix_mode
 
         def compose() -> Content:
+            if request.texts:
+                return embedding_content.content_of(version.settings, request)
             if composing.brings_tool_results(request):
                 return composing.tool_turn(request)
             return composing.new_turn(version, request, [], mode)  # The ledger has the past.
@@ -117,7 +123,7 @@ class Planner:
 
     def _store(self, tx: Transaction, scene: Scene) -> Plan:
         request, mode = self._request, self._project.prefix_mode
-        if request.prompt_hash not in (None, scene.prompt.content_hash):
+        if request.prompt_hash not in (None, wire.EMBEDDING, scene.prompt.content_hash):
             raise PromptRefused(f"The worker has another prompt for '{scene.name}'. Restart it.")
         self._refuse_if_erased(tx)
         previous, past = None, []
@@ -144,7 +150,8 @@ class Planner:
             content, labels = self._content_for(scene), self._labels(scene)
 
         content = replace(content, past=past)
-        composing.check(scene, request, content)
+        if not request.texts:
+            composing.check(scene, request, content)
         plan = self._build_plan(scene, labels, content)
         answer = self._earlier_answer(tx, labels)
         self._lower_flow_budget(tx)
@@ -211,7 +218,7 @@ class Planner:
         sampling, images = routing.sampling_for(scene, request), len(image_urls(content.messages))
         deadline = deadline_seconds(request, scene)
         chosen = routing.routing_for(self._context, scene, request, content)
-        return Plan(
+        plan = Plan(
             call_id=labels.call_id,
             ledger_id=self._context.ledger_id,
             scene=scene.name,
@@ -244,6 +251,8 @@ class Planner:
             searchable=self._context.searchable,
             **versions.options_for_plan(request),
         )
+        # An embedding has no answer to correct, so it is never asked again.
+        return replace(plan, output_model=wire.EMBEDDING, reasks=0) if request.texts else plan
 
     def _earlier_answer(self, tx: Transaction, labels: Labels) -> Answer | None:
         """Claim the call's key, or return the answer that it already has."""

@@ -9,6 +9,7 @@ import typer
 
 from scenecall.cli.options import AsJson, Simulate, Variant
 from scenecall.cli.output import progress_bar, say, say_json, say_table, write_file
+from scenecall.errors import ConfigError
 from scenecall.helpers.logs import log_to_terminal
 
 
@@ -32,6 +33,8 @@ def evaluate(
     project = Project.load()
     home = Home(project.path, simulate).simulated_if_dev_is()
     current, candidate = project.scene(scene), project.scene_with_version(scene, version, variant)
+    if current.settings.embeds:
+        raise ConfigError(f"Scene '{scene}' makes embeddings, and has no prompt to evaluate.")
     if refusal := candidate.refusal(project.prefix_mode):
         raise refusal
     make_importable(project.path.parent)

@@ -1,12 +1,13 @@
 """The client for services with no event loop. Any number of threads may share one."""
 
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from typing import Any, Generic, Self, Unpack, overload
 
 from pydantic import BaseModel
 
 from scenecall.client.call_handle import CallHandle, Status
 from scenecall.client.scenes import Scenes
+from scenecall.contract.embedding import EmbeddingResult, EmbedOptions, Texts
 from scenecall.contract.options import CallOptions, Input
 from scenecall.contract.results import CallResult, Model, Output, StreamEvent
 from scenecall.runtime.loop import BackgroundLoop
@@ -76,6 +77,12 @@ class BlockingScenes:
     ) -> Iterator[StreamEvent]:
         events = self._scenes.stream(scene, input, output_type=output_type, **options)
         return _iterate(self._loop, events)
+
+    def embed(self, scene: str, texts: Texts, **options: Unpack[EmbedOptions]) -> EmbeddingResult:
+        return self._loop.run(self._scenes.embed(scene, texts, **options))
+
+    def vectors(self, call_ids: str | Sequence[str]) -> list[list[float]]:
+        return self._loop.run(self._scenes.vectors(call_ids))
 
     def handle(
         self, call_id: str, output_type: type[BaseModel] | None = None

@@ -140,6 +140,11 @@ class CallHandle(Generic[Output]):
         If no worker takes the call in 15 s, this raises Unavailable. The call then stays queued
         for the next worker, unless `withdraw` is set.
         """
+        answer = await self.answer(withdraw=withdraw)
+        return build_result(answer, self._output_type, self._simulated)
+
+    async def answer(self, *, withdraw: bool = False) -> Answer:
+        """Wait as `result` does, and return the answer as the worker gave it."""
         await self._find_run()
         give_up_at, withdraw = (
             self._joined and self._joined.give_up_at,
@@ -148,12 +153,11 @@ class CallHandle(Generic[Output]):
         try:
             try:
                 async with asyncio.timeout(give_up_at - time.monotonic() if give_up_at else None):
-                    answer = await self._answer(withdraw)
+                    return await self._answer(withdraw)
             except TimeoutError:
                 raise DeadlineExceeded(
                     "The deadline passed. The call with this key goes on."
                 ) from None
-            return build_result(answer, self._output_type, self._simulated)
         except SceneError as error:
             error.call_id = error.call_id or self.call_id
             raise

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from scenecall.errors import InvalidInput
 from scenecall.project.config import Config
+from scenecall.project.embedding_scenes import refuse_other_kind
 from scenecall.wire import CallRequest, Plan
 
 FORGET_SECONDS = 300
@@ -48,6 +49,8 @@ class KnownScenes:
     def refuse_caller_system(self, request: CallRequest) -> None:
         """Raise InvalidInput for a system message that the config says a worker would refuse."""
         settings = self._config.scenes.get(request.scene) if self._config else None
+        if settings:
+            refuse_other_kind(request.scene, settings, bool(request.texts))
         has_system = request.instructions or any(m["role"] == "developer" for m in request.messages)
         if settings and has_system and (why := settings.why_no_caller_system(request.scene)):
             raise InvalidInput(f"messages: {why}")

@@ -6,7 +6,7 @@ import functools
 import logging
 import secrets
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 from pydantic import BaseModel
@@ -19,10 +19,13 @@ from scenecall.client.agent_handle import AgentHandle
 from scenecall.client.backlog import Backlog
 from scenecall.client.call_handle import CallHandle, Joined
 from scenecall.client.call_watch import CallWatch, Sources
+from scenecall.client.embedding import Embedder
 from scenecall.client.known_scenes import KnownScenes
 from scenecall.client.start_limiter import StartLimiter
+from scenecall.client.vector_reader import VectorReader
 from scenecall.client.waiting import LastPolls, rpc_errors
 from scenecall.contract import requests
+from scenecall.contract.embedding import EmbeddingResult, EmbedOptions, Texts
 from scenecall.contract.options import (
     AgentOptions,
     CallOptions,
@@ -77,6 +80,10 @@ class Scenes:
         )
         self._start_limiter = StartLimiter()
         self._searchable = True  # Until the namespace says otherwise.
+        reader = VectorReader(self.client, task_queue, self._ledger)
+        self._embedder = Embedder(
+            self.client, task_queue, config, self.simulated, reader, self._answer, _workflow_id
+        )
 
     @overload
     async def call(
@@ -115,7 +122,24 @@ class Scenes:
         **options: Unpack[CallOptions],
     ) -> CallHandle[Any]:
         """Hand a call to Temporal and return. It runs on if this process dies."""
-        request = build_request(scene, input, output_type, options)
+        return await self._start(build_request(scene, input, output_type, options), output_type)
+
+    async def embed(
+        self, scene: str, texts: Texts, **options: Unpack[EmbedOptions]
+    ) -> EmbeddingResult:
+        """Return a vector for each text, in order, or raise a SceneError."""
+        return await self._embedder.embed(scene, texts, options)
+
+    async def vectors(self, call_ids: str | Sequence[str]) -> list[list[float]]:
+        """Return the vectors of an earlier embedding, while the ledger retains them."""
+        return await self._embedder.vectors(call_ids)
+
+    async def _answer(self, request: CallRequest) -> Answer:
+        return await (await self._start(request, None)).answer(withdraw=True)
+
+    async def _start(
+        self, request: CallRequest, output_type: type[BaseModel] | None
+    ) -> CallHandle[Any]:
         self._known.refuse_caller_system(request)
         workflow_id, seconds = _workflow_id(request, self.task_queue), request.deadline_seconds
         joined = started = None
@@ -286,7 +310,7 @@ class Scenes:
 
     def _summary(self, request: CallRequest) -> str:
         scene = self._config.scenes.get(request.scene) if self._config else None
-        if scene is None:
+        if scene is None or scene.embeds:
             return call_label(request.scene, request.variant)
         # With a canary, only the worker knows the version. It is in the workflow's details.
         version = None if scene.canary else scene.version

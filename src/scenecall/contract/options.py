@@ -71,7 +71,7 @@ class AgentOptions(_Options, total=False):
 def build_request(
     scene: str, input: Input, output_type: type[BaseModel] | None, options: CallOptions
 ) -> CallRequest:
-    _refuse_unknown(options, CallOptions)
+    refuse_unknown(options, CallOptions)
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     given |= {
         "input": {} if input is None else input,
@@ -87,7 +87,7 @@ def build_request(
 def build_agent_request(
     scene: str, input: Input, output_type: type[BaseModel] | None, options: AgentOptions
 ) -> AgentRequest:
-    _refuse_unknown(options, AgentOptions)
+    refuse_unknown(options, AgentOptions)
     shared = {name: value for name, value in options.items() if name in _Options.__annotations__}
     max_steps = options.get("max_steps", AgentRequest.max_steps)
     timeout = _seconds(options.get("approval_timeout", AgentRequest.approval_timeout_seconds))
@@ -101,7 +101,7 @@ def build_agent_request(
     )
 
 
-def _refuse_unknown(options: Mapping[str, Any], known: type) -> None:
+def refuse_unknown(options: Mapping[str, Any], known: type) -> None:
     if unknown := options.keys() - known.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
 

@@ -22,6 +22,7 @@ from pydantic_core import to_jsonable_python
 
 from scenecall.content.genkit import in_openai_shape
 from scenecall.content.messages import Message, content_of
+from scenecall.content.vectors import MAX_DIMENSIONS
 from scenecall.errors import InvalidInput, UnknownScene
 from scenecall.helpers.money import MAX_AMOUNT, format_amount
 from scenecall.helpers.text import NAME, NAME_RULE, canonical_json, digest, shorten, storable_json
@@ -116,6 +117,8 @@ _STRICTER_TYPES: dict[str, Any] = {
     "deadline_seconds": Annotated[float | None, Field(gt=0, le=MAX_DEADLINE_SECONDS)],
     "flow_budget": _Amount | None,
     "seed": Annotated[int | None, Field(ge=-(2**63), lt=2**63)],
+    "texts": list[Annotated[str, Field(min_length=1)]],
+    "dimensions": Annotated[int | None, Field(ge=1, le=MAX_DIMENSIONS, strict=True)],
     "frequency_penalty": _Penalty,
     "presence_penalty": _Penalty,
 }

@@ -50,6 +50,9 @@ class Exchange:
     output_end: int | None = None
     output_is_bare: bool | None = None
     provider_fields: ProviderFields | None = None
+    dimensions: int | None = None
+    vectors: bytes | None = None
+    """Large, so `exchange` leaves them out, and only `ledger.vectors` reads them."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ def of_call(tx: Transaction, call_id: str) -> Sequence[Row]:
 
 def exchange(tx: Transaction, call_id: str, attempt: int) -> Exchange | None:
     c = exchanges.c
-    query = sa.select(*(c[each.name] for each in fields(Exchange)))
+    query = sa.select(*(c[each.name] for each in fields(Exchange) if each.name != "vectors"))
     row = tx.execute(query.where(c.call_id == call_id, c.attempt == attempt)).one_or_none()
     return Exchange(*row) if row else None
 

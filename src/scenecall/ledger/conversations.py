@@ -11,6 +11,7 @@ from scenecall.errors import InvalidInput
 from scenecall.helpers.text import shorten
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import attempts, exchanges, requests
+from scenecall.wire import EMBEDDING
 
 ERASED = "[erased]"
 TOMBSTONE = [Message(role="user", content=ERASED), Message(role="assistant", content=ERASED)]
@@ -22,6 +23,8 @@ def last_call(tx: Transaction, reference: str, tenant: str | None) -> Row:
     # Another tenant's conversation looks just like one that does not exist.
     if row is None or row.tenant != tenant or row.answer_attempt is None:
         raise InvalidInput(f"This tenant has no conversation '{shorten(reference, 200)}'.")
+    if row.prompt_id == EMBEDDING:
+        raise InvalidInput(f"Call {reference} made embeddings, so it is no conversation.")
     if row.erased_at is not None:
         raise InvalidInput(f"The text of conversation '{reference}' was erased, or never stored.")
     return row

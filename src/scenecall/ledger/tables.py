@@ -16,6 +16,7 @@ from sqlalchemy import (
     Float,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -199,6 +200,8 @@ exchanges = Table(
     Column("output_end", Integer),
     Column("output_is_bare", Boolean),
     Column("provider_fields", JSON(none_as_null=True)),
+    Column("dimensions", Integer),
+    Column("vectors", LargeBinary),
 )
 
 budgets = Table(

@@ -14,18 +14,19 @@ from typing import Any
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from scenecall import wire
-from scenecall.calls import composing
+from scenecall.calls import composing, embedding_content
 from scenecall.calls.outcomes import recorded_answer
 from scenecall.client.scenes import Scenes
 from scenecall.client.waiting import rpc_errors, wait_for_answer
 from scenecall.content.messages import estimate_tokens, texts
+from scenecall.content.vectors import unpack
 from scenecall.contract import requests
 from scenecall.contract.options import CallOptions, build_request
 from scenecall.contract.results import build_result
 from scenecall.errors import ConfigError, InvalidInput, SceneError, Unavailable
 from scenecall.helpers.money import from_nanos, to_nanos
 from scenecall.helpers.text import digest
-from scenecall.ledger import batches, budget, call_requests
+from scenecall.ledger import batches, budget, call_requests, vectors
 from scenecall.ledger.call_requests import Content
 from scenecall.ledger.database import Database, Transaction
 from scenecall.operations.batch_file import Envelope, read_batch
@@ -95,7 +96,8 @@ class Batch:
                 raise ConfigError(f"{path}: it has more than {MAX_LINES:,} lines")
             try:
                 request, content = self._compose(line, options)
-                composing.check(scene, request, content)
+                if not request.texts:
+                    composing.check(scene, request, content)
             except SceneError as error:
                 raise ConfigError(f"{path}:{number}: {error}") from None
             # By content, not by position, so that editing the file keeps the other lines' answers.
@@ -114,6 +116,12 @@ class Batch:
     def _compose(self, line: Envelope, options: CallOptions) -> tuple[CallRequest, Content]:
         scene = self._scene
         own: CallOptions = {**options, "user": line.user, "tags": line.tags}
+        if scene.settings.embeds:
+            if not isinstance(text := line.input.get("text"), str) or not text:
+                raise InvalidInput("A line for an embedding scene needs some `text`.")
+            request = build_request(scene.name, None, None, own)
+            request = requests.validate_request(replace(request, texts=[text]))
+            return request, embedding_content.content_of(scene.settings, request)
         request = build_request(scene.name, line.input, None, own)
         try:
             return request, composing.new_turn(scene, request, [], self._project.prefix_mode)
@@ -132,6 +140,7 @@ class Batch:
         cap = route.output_cap(
             self._scene.sampling.max_output_tokens or 0, self._scene.settings.thinking
         )
+        cap = 0 if self._scene.settings.embeds else cap
         low = high = answered = 0
         for chunk in self._chunks():
             by_key = {requests.key_hash(line.request): line for line in chunk.values()}
@@ -195,6 +204,10 @@ class Batch:
                 answer = recorded_answer(tx, call)
                 assert answer is not None, "a line is done with an answer or an error"
                 result = build_result(answer, None)
+                if self._scene.settings.embeds:
+                    vector = unpack(vectors.of_call(tx, row.call_id).packed)
+                    yield place | {"vector": vector, "cost": result.cost, "model": result.model}
+                    continue
                 yield place | {
                     "text": result.text,
                     "output": result.output,

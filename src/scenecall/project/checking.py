@@ -97,6 +97,8 @@ def _no_route_takes_images(project: Project, scene: Scene) -> Iterator[str]:
 
 def _problems_of_later_versions(project: Project, scene: Scene) -> Iterator[str]:
     """Yield what would stop a draft that is not served yet."""
+    if scene.settings.embeds:
+        return
     prompt = scene.prompt
     versions = project.prompts.versions(prompt.id, prompt.variant)
     served = {version.prompt.version for version in scene.versions}

@@ -14,13 +14,14 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from scenecall.content.sampling import Stops
+from scenecall.content.vectors import MAX_DIMENSIONS
 from scenecall.errors import ConfigError
 from scenecall.helpers import lookalikes
 from scenecall.helpers.money import MAX_AMOUNT, to_nanos
 from scenecall.helpers.text import NAME, NAME_RULE, read_text
 from scenecall.helpers.yamltext import Document, Section
 from scenecall.providers.routes import ProviderConfig, Route, resolve_route
-from scenecall.wire import DEFAULT_TASK_QUEUE, MAX_DEADLINE_SECONDS
+from scenecall.wire import DEFAULT_TASK_QUEUE, EMBEDDING, MAX_DEADLINE_SECONDS
 
 DEFAULT_CONFIG = "scenecall.yaml"
 CONFIG_VARIABLE = "SCENECALL_CONFIG"
@@ -126,7 +127,15 @@ class CanaryConfig(Section):
         return self
 
 
+_FOR_EMBEDDING = {
+    *("kind", "routes", "dimensions", "critical", "max_input_tokens", "attempts_per_route"),
+    *("max_attempts", "attempt_timeout_seconds", "deadline_seconds", "patience_seconds"),
+}
+
+
 class SceneConfig(Section):
+    kind: Literal["chat", "embedding"] = "chat"
+    dimensions: int | None = Field(None, ge=1, le=MAX_DIMENSIONS)
     prompt: Name
     version: Name | None = None
     variant: Name | None = None
@@ -154,6 +163,26 @@ class SceneConfig(Section):
     chat_variable: str | None = None
     caller_system: Literal["refuse", "append"] = "refuse"
     output_schema: Any = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fits_its_kind(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if given.get("kind") != "embedding":
+            if given.get("dimensions") is not None:
+                raise ValueError("only a scene of `kind: embedding` has dimensions")
+            return given
+        own = {key for key, value in given.items() if (key, value) != ("prompt", EMBEDDING)}
+        if for_chat := sorted((own & cls.model_fields.keys()) - _FOR_EMBEDDING):
+            raise ValueError(f"a scene of `kind: embedding` has no {for_chat[0]}")
+        if given.get("routes") is None:
+            raise ValueError("give it `routes`, such as [glm/embedding-3]")
+        return given | {"prompt": EMBEDDING}
+
+    @property
+    def embeds(self) -> bool:
+        return self.kind == "embedding"
 
     @field_validator("output_schema")
     @classmethod
@@ -217,7 +246,7 @@ class Config(Section):
             raise ConfigError(
                 f"the model '{model}' is not a route. Map it to one in model_aliases."
             )
-        self.route(name)
+        self.route(name).require_chat()
         return name
 
     def missing_clauses(self, system: str) -> list[str]:

@@ -156,7 +156,9 @@ def _route_problems(config: Config, document: Document) -> Iterator[str]:
         named += [(["scenes", name, "routes", n], r) for n, r in enumerate(scene.routes or [])]
     for place, route in named:
         try:
-            config.route(route)
+            found = config.route(route)
+            if place[0] != "scenes" or not config.scenes[str(place[1])].embeds:
+                found.require_chat()
         except ConfigError as error:
             yield document.locate(place, str(error))
 

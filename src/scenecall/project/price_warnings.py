@@ -29,7 +29,10 @@ def price_warnings(config: Config, more_routes: Iterable[str] = ()) -> list[str]
     for name in dict.fromkeys(names):
         with contextlib.suppress(ConfigError):  # Whatever uses such a route refuses it.
             route = config.route(name)
-            warnings += [*_about_price(route, config.currency), *_about_cap(route)]
+            warnings += [
+                *_about_price(route, config.currency),
+            ]
+            warnings += _about_cap(route) if route.price.has_output else []
     return warnings
 
 

@@ -1,6 +1,6 @@
 """A scene's settings joined to a prompt. The scene's settings override the prompt file's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -11,9 +11,11 @@ from scenecall.content.sampling import Sampling
 from scenecall.errors import ConfigError, InvalidInput, PromptRefused, SceneError, VolatilePrefix
 from scenecall.helpers.text import digest
 from scenecall.helpers.yamltext import Document, KeyPath
+from scenecall.project import embedding_scenes
 from scenecall.project.config import Config, PrefixMode, SceneConfig
 from scenecall.prompts import Prompt, PromptRegistry
 from scenecall.prompts.lock import Lock
+from scenecall.providers.routes import Route
 
 Track = Literal["current", "canary", "evaluation"]
 
@@ -55,6 +57,11 @@ class Scene:
         return int(digest(f"{self.name}:{subject}")[:8], 16) < percent / 100 * 16**8
 
 
+def embedding_scene(name: str, settings: SceneConfig, routes: Sequence[Route]) -> Scene:
+    prompt = embedding_scenes.stand_in_prompt(routes[0], settings.dimensions)
+    return Scene(name, settings, prompt, [r.name for r in routes], Sampling(), None, None, [])
+
+
 class SceneSettingError(ConfigError):
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(problem)
@@ -71,6 +78,8 @@ class SceneBuilder:
 
     def build(self, name: str, settings: SceneConfig) -> Scene:
         """Return the scene for these settings, with its variants and its canary."""
+        if settings.embeds:
+            return self._embedding_scene(name, settings)
         scene = self.build_version(name, settings, settings.version, settings.variant)
         variants = {}
         for variant in self.prompts.variants(settings.prompt):
@@ -88,6 +97,18 @@ class SceneBuilder:
                 raise SceneSettingError("canary", str(error)) from None
         return replace(scene, canary=canary, variants=variants)
 
+    def _embedding_scene(self, name: str, settings: SceneConfig) -> Scene:
+        try:
+            routes = [self.config.route(route) for route in settings.routes or ()]
+        except ConfigError:
+            raise SceneSettingError("routes", "each route must be usable") from None
+        if problem := next(embedding_scenes.route_problems(routes), None):
+            raise SceneSettingError("routes", problem)
+        scene = embedding_scene(name, settings, routes)
+        if not self.config.privacy.store_messages:
+            scene.problems.append(InvalidInput(f"Scene '{name}' {embedding_scenes.NEEDS_STORAGE}"))
+        return scene
+
     def build_version(
         self,
         name: str,
@@ -96,6 +117,8 @@ class SceneBuilder:
         variant: str | None,
         track: Track = "current",
     ) -> Scene:
+        if settings.embeds:
+            raise ConfigError(f"Scene '{name}' makes embeddings, and has no prompt versions.")
         try:
             prompt = self.prompts.get(settings.prompt, version, variant)
         except ConfigError as error:

@@ -52,7 +52,7 @@ IN_WORDS = {
     Fault.CONNECTION_LOST: "the connection broke before the reply was whole",
     Fault.TIMEOUT: "no reply in time",
     Fault.SERVER_ERROR: "the provider failed",
-    Fault.MALFORMED: "the reply was not a chat completion",
+    Fault.MALFORMED: "the reply was not a chat completion, or a list of vectors",
     Fault.EMPTY: "the answer was empty",
     Fault.CUT: "the provider cut the answer short",
     Fault.RATE_LIMITED: "rate limited or overloaded",

@@ -74,4 +74,25 @@ models:
     kind: doubao
     prices:
       CNY: {cached_input: 1.2, input: 6, output: 30}
+  embedding-3:
+    kind: glm
+    batch_size: 64
+    prices:
+      CNY: {input: 0.5}
+  text-embedding-v4:
+    kind: qwen
+    batch_size: 10
+    prices:
+      CNY: {input: 0.5}
+      USD: {input: 0.072}
+  text-embedding-3-small:
+    kind: openai
+    batch_size: &openai-batch 128  # It takes 2,048, but that reply would be over 100 MB.
+    prices:
+      USD: {input: 0.02}
+  text-embedding-3-large:
+    kind: openai
+    batch_size: *openai-batch
+    prices:
+      USD: {input: 0.13}
 retired: [deepseek-chat, deepseek-reasoner]

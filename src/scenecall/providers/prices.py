@@ -53,7 +53,8 @@ class _FlatPrice(Section):
     input: PerMillion
     cached_input: PerMillion | None = None
     cache_write: PerMillion | None = None
-    output: PerMillion
+    output: PerMillion = Decimal(0)
+    """Only an embedding model's price may leave this out."""
     thinking_output: PerMillion | None = None
     """For all of the output of a request that thinks."""
 
@@ -68,11 +69,16 @@ class Tier(_FlatPrice):
     """Prices for the whole request, once its input is this long."""
 
     from_input_tokens: int = Field(gt=0)
+    output: PerMillion
 
 
 class Price(_FlatPrice):
     tiers: tuple[Tier, ...] = ()
     off_peak: Literal["deepseek"] | None = None
+
+    @property
+    def has_output(self) -> bool:
+        return "output" in self.model_fields_set
 
     def with_cache_write(self, markup: Decimal) -> Self:
         tiers = tuple(tier.with_cache_write(markup) for tier in self.tiers)
@@ -145,6 +151,7 @@ class KnownModel(Section):
     prices: dict[str, Price]
     always_thinks: bool = False
     image_tokens: int = 0
+    batch_size: int | None = None
 
 
 class PriceTable(Section):

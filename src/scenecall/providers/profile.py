@@ -87,6 +87,8 @@ class Profile:
     takes_tool_choice: ClassVar[bool] = True
     needs_reasoning_back: ClassVar[bool] = False
     """If true, a request that thinks with tools needs reasoning on every assistant turn."""
+    embedding_batch_size: ClassVar[int] = 32
+    """The most texts in one request, for a model that is not built in."""
     stream_fields: ClassVar[Mapping[str, Any]] = {"stream_options": {"include_usage": True}}
 
     def thinking_fields(self, asked_to_think: bool, always_thinks: bool) -> dict[str, Any]:

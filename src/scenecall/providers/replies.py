@@ -35,6 +35,7 @@ class Reply:
     served_model: str | None = None
     request_id: str | None = None
     retry_after_seconds: float | None = None
+    vectors: bytes = b""
 
     @property
     def rejected(self) -> bool:

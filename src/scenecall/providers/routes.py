@@ -42,6 +42,8 @@ class ModelConfig(_Limits):
     reasoning_allowance: int = Field(4096, ge=0, le=1_000_000)
     image_tokens: int | None = Field(None, ge=0, le=1_000_000)
     max_tokens_field: CapField | None = None
+    batch_size: int | None = Field(None, ge=1, le=256)
+    same_as: str | None = Field(None, min_length=1, max_length=200)
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
 
     @field_validator("extra_body")
@@ -174,6 +176,27 @@ class Route:
     @property
     def filing_number(self) -> str | None:
         return (self.settings.filings or {}).get(self.model)
+
+    @property
+    def batch_size(self) -> int:
+        """The most texts to embed in one request."""
+        known = price_table().models.get(self.model)
+        built_in = known.batch_size if known else None
+        return self.options.batch_size or built_in or self.profile.embedding_batch_size
+
+    @property
+    def vector_model(self) -> str:
+        """A name that is equal for routes whose vectors compare. A publisher is no part of it."""
+        return (self.options.same_as or self.model).rpartition("/")[2].casefold() or self.model
+
+    def require_chat(self) -> None:
+        """Raise ConfigError if the budget could not hold an answer from this route."""
+        if not self.price.has_output:
+            raise ConfigError(
+                f"route '{self.name}' has no output price, so only a scene of `kind: embedding` "
+                f"can use it. For chat, set providers.{self.provider}.models.{self.model}"
+                ".price.output."
+            )
 
     def thinks(self, asked_to_think: bool) -> bool:
         return asked_to_think or self.always_thinks

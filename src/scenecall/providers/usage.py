@@ -43,6 +43,12 @@ def read_usage(profile: Profile, reported: Any) -> Usage | None:
     return Usage(prompt, cached, output, min(reasoning, output), min(written, prompt - cached))
 
 
+def read_input_usage(reported: Any) -> Usage | None:
+    """Return the token counts of a request that has no output. Some servers give only a total."""
+    tokens = _count(reported, "prompt_tokens") or _count(reported, "total_tokens")
+    return Usage(tokens, 0, 0) if tokens else None
+
+
 def value_at(data: Any, *path: str | int) -> Any:
     """Follow a path through JSON of any shape; None where it leads nowhere."""
     for step in path:

@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from scenecall.server import calls, dashboard, operating, problems
 from scenecall.server.access import Access
 from scenecall.server.guard import Guard
-from scenecall.server.openai_api import chat, responses
+from scenecall.server.openai_api import chat, embeddings, responses
 from scenecall.server.pages import page
 from scenecall.server.service import Service
 
@@ -32,7 +32,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
     app.state.service, app.state.access = service, access
     app.add_middleware(Guard)
     problems.install(app)
-    for_callers = (chat.router, responses.router, calls.router)
+    for_callers = (chat.router, responses.router, embeddings.router, calls.router)
     for router in (*for_callers, operating.router, operating.probes, dashboard.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[("scenecall.server", "static")]))

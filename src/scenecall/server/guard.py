@@ -10,8 +10,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from scenecall.server.problems import respond
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
+MAX_EMBEDDINGS_BODY_BYTES = 16 * 1024 * 1024
 
-_TOO_LARGE = f"The body is over the limit of {MAX_BODY_BYTES:,} bytes."
 _HEADERS = {
     "content-security-policy": "default-src 'none'; style-src 'self'; img-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -27,12 +27,14 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, size = Headers(scope=scope), 0
+        limit = MAX_EMBEDDINGS_BODY_BYTES if scope["path"] == "/v1/embeddings" else MAX_BODY_BYTES
+        too_large = f"The body is over the limit of {limit:,} bytes."
 
         async def receive_bounded() -> Message:
             nonlocal size
             message = await receive()
-            if (size := size + len(message.get("body", b""))) > MAX_BODY_BYTES:
-                raise HTTPException(413, _TOO_LARGE)
+            if (size := size + len(message.get("body", b""))) > limit:
+                raise HTTPException(413, too_large)
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -41,8 +43,8 @@ class Guard:
             await send(message)
 
         app = self._app
-        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            app = respond(413, _TOO_LARGE)
+        if int(headers.get("content-length", 0)) > limit:
+            app = respond(413, too_large)
         elif "origin" in headers and not _is_same_origin(headers):
             # A browser adds an operator's password to any site's request.
             app = respond(403, "Requests from pages on other sites are refused.")

@@ -28,6 +28,7 @@ class Received:
     cost: Decimal = Decimal(0)
     abandoned: bool = False
     """The sender closed the connection before the reply was whole."""
+    endpoint: str = "chat/completions"
 
 
 class Server(ThreadingHTTPServer):
@@ -64,8 +65,8 @@ class _Handler(BaseHTTPRequestHandler):
             raise ConnectionResetError
         kind, _, endpoint = self.path.strip("/").partition("/")
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Received(kind, json.loads(data), headers)
-        found = endpoint == "chat/completions"
+        request = Received(kind, json.loads(data), headers, endpoint=endpoint)
+        found = endpoint in ("chat/completions", "embeddings")
         try:
             self._send(self.server.respond(request) if found else error_reply(404, "", "Not found"))
         except ConnectionError:

@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import Any, Self
 
 from scenecall.project import Project
-from scenecall.simulator import billing
+from scenecall.simulator import billing, embeddings
 from scenecall.simulator.answers import stand_in_answer, stand_in_tool_calls
 from scenecall.simulator.chunks import chunks_of
 from scenecall.simulator.dialects import Dialect, dialect_of
@@ -72,13 +72,17 @@ class Simulator:
         dialect = dialect_of(request.kind)
         with self._lock:
             self.requests.append(request)
-            if rejection := dialect.rejection(request.body):
+            if rejection := _rejection(dialect, request):
                 return rejection
             script = self._scripts[request.kind]
             behaviour = script.queued.popleft() if script.queued else script.otherwise
         reply = behaviour if isinstance(behaviour, Reply) else behaviour(request.body)
         if reply.body is not None or reply.status != 200:
             return reply
+        if request.endpoint == "embeddings":
+            model, tokens = request.body["model"], embeddings.tokens_of(request.body)
+            request.cost = billing.charge(self._prices, model, 0, tokens, 0, datetime.now(UTC))
+            return replace(reply, body=embeddings.answer(request.kind, request.body, reply))
         completion = self._complete(dialect, request, reply)
         if request.body.get("stream"):
             return replace(reply, body=chunks_of(completion, dialect.usage_places(request.body)))
@@ -120,6 +124,13 @@ class Simulator:
             "choices": [{"index": 0, "message": message, "finish_reason": finish}],
             "usage": usage if reply.usage is None else reply.usage or None,
         }
+
+
+def _rejection(dialect: Dialect, request: Received) -> Reply | None:
+    if request.endpoint != "embeddings":
+        return dialect.rejection(request.body)
+    why = embeddings.why_rejected(request.kind, request.body)
+    return dialect.bad_request(why) if why else None
 
 
 def _tool_call(name: str, arguments: Any) -> dict[str, Any]:

@@ -34,7 +34,7 @@ class _Inbound(ActivityInboundInterceptor):
 
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
         name = activity.info().activity_type
-        if name == wire.PLAN:
+        if name in (wire.PLAN, wire.DIVIDE):
             return await self._plan(input)
         if name in (wire.GATE, wire.ATTEMPT):
             asked: RouteRequest = input.args[0]
@@ -60,7 +60,8 @@ def _what_is_lacking(context: WorkerContext, asked: RouteRequest) -> str | None:
     plan = asked.plan
     if unknown := versions.unknown_options(plan):
         return f"the option '{unknown[0]}'"
-    if plan.output_model and schemas.registered_model(plan.output_model) is None:
+    schema = None if plan.output_model == wire.EMBEDDING else plan.output_model
+    if schema and schemas.registered_model(schema) is None:
         return f"the schema '{plan.output_model}'"
     if context.route(asked.route) is not None:
         return None

@@ -13,6 +13,7 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
 from scenecall.activities.attempt import AttemptActivity
 from scenecall.activities.batches import BatchActivities
+from scenecall.activities.embedding import EmbeddingActivities
 from scenecall.activities.gate import GateActivities
 from scenecall.activities.plan import PlanActivity
 from scenecall.activities.recorded_answer import RecordedAnswerActivity
@@ -33,6 +34,7 @@ from scenecall.worker.maintenance import Maintenance
 from scenecall.worker.passing_on import PassingOn
 from scenecall.workflows.agent import SceneAgent
 from scenecall.workflows.batch import SceneBatch
+from scenecall.workflows.embedding import SceneEmbedding, SceneVectors
 from scenecall.workflows.scene_call import SceneCall
 
 ACTIVITY_SLOTS = 1000
@@ -43,6 +45,8 @@ WAITING_SHARE_OF_SLOTS = 0.3
 
 HEARTBEAT_INTERVAL = timedelta(seconds=3)
 """An attempt hears of a cancellation only in the reply to a heartbeat."""
+
+_WORKFLOWS: list[type] = [SceneCall, SceneAgent, SceneBatch, SceneEmbedding, SceneVectors]
 
 
 class ScenecallPlugin(SimplePlugin):
@@ -61,7 +65,7 @@ class ScenecallPlugin(SimplePlugin):
     ) -> None:
         super().__init__(
             "scenecall",
-            workflows=[SceneCall, SceneAgent, SceneBatch] if serve else None,
+            workflows=_WORKFLOWS if serve else None,
             interceptors=[ToolResults(), AllowLooks()],
             workflow_runner=_pass_through,
             # Temporal would take an uncaught one for a bug, and retry the task for ever.
@@ -88,6 +92,7 @@ class ScenecallPlugin(SimplePlugin):
             *(PlanActivity(context).plan, AttemptActivity(context).attempt),
             *(gate.gate, gate.close, gate.flow_spend, batches.page, batches.record),
             RecordedAnswerActivity(context).find,
+            *(EmbeddingActivities(context).divide, EmbeddingActivities(context).read),
         ]
         self._contexts[config["task_queue"]] = context
         fleet = Fleet(context, config["client"], config["task_queue"])
@@ -159,7 +164,11 @@ def _side_worker(main: Worker, context: WorkerContext, side_queue: str) -> Worke
     return Worker(
         main.client,
         task_queue=side_queue,
-        activities=[PlanActivity(context).plan, AttemptActivity(context).attempt],
+        activities=[
+            PlanActivity(context).plan,
+            AttemptActivity(context).attempt,
+            EmbeddingActivities(context).divide,
+        ],
         interceptors=config["interceptors"],
         identity=config["identity"],
         max_concurrent_activities=config["max_concurrent_activities"] or ACTIVITY_SLOTS,

@@ -15,7 +15,7 @@ from temporalio import exceptions, workflow
 from scenecall import wire
 from scenecall.contract.failures import error_from_cause
 from scenecall.errors import InvalidInput
-from scenecall.wire import AgentRequest, Answer, CallRequest
+from scenecall.wire import AgentRequest, Answer, CallRequest, ListRequest
 from scenecall.workflows import child_watch, display
 from scenecall.workflows.pacing import Pacer, Slot
 
@@ -49,6 +49,22 @@ async def run_agent(
         agent_id or f"{request.call.scene}-agent-{workflow.uuid4().hex[:16]}",
         task_queue=task_queue,
         static_summary=display.agent_label(request),
+    )
+
+
+async def embed_list(request: ListRequest, task_queue: str | None) -> Answer:
+    """Wait for the list's turn, and then run it."""
+    asked_at = workflow.time()
+    _, slot = await Pacer.current().admit(lambda: request)
+    return await _run(
+        wire.SCENE_EMBEDDING,
+        replace(request, call=_with_asked_at(request.call, asked_at)),
+        slot,
+        f"{request.call.scene}-{workflow.uuid4().hex[:16]}-list",
+        task_queue=task_queue,
+        static_summary=display.call_label(request.call.scene),
+        memo=wire.memo_of(request.call),
+        execution_timeout=wire.timeout_of(request.call),
     )
 
 

@@ -15,6 +15,7 @@ from scenecall.operations.checks import Check, State
 from scenecall.operations.live_check import advice
 from scenecall.operations.live_check.probes import SMALL_CAP_TOKENS
 from scenecall.operations.live_check.sending import Observation, cap_field
+from scenecall.providers.faults import Fault
 
 _ANSWERED = (Outcome.OK, Outcome.TRUNCATED, Outcome.INVALID_OUTPUT)
 _CAP_SLACK_TOKENS = 10
@@ -34,6 +35,11 @@ def passed_its_hold(seen: Observation) -> bool:
 
 def findings(seen: Observation) -> Iterator[Check]:
     """Yield the probe's verdict, and then anything else that its reply gave away."""
+    if seen.probe.texts:
+        yield _embedding(seen)
+        checks = (_model, _usage, _hold) if was_answered(seen) else (_hold,)
+        yield from filter(None, (check(seen) for check in checks))
+        return
     if not was_answered(seen):
         yield _refusal(seen)
     elif verdict := _VERDICTS.get(seen.probe.name):
@@ -66,6 +72,21 @@ def _plain(seen: Observation) -> Check:
     key = f" with {row.api_key_name}" if row.api_key_name and name == "plain" else ""
     said = _quoted(seen.exchange.answer)
     return _check(seen, name, "ok", f"answered {said} in {row.latency_ms:,} ms{key}")
+
+
+def _embedding(seen: Observation) -> Check:
+    row, name, count = seen.row, seen.probe.name, len(seen.probe.texts)
+    if seen.answer is not None:
+        key = f" with {row.api_key_name}" if row.api_key_name else ""
+        made = f"{count} of {seen.answer.dimensions} dimensions"
+        return _check(seen, name, "ok", f"made vectors, {made}, in {row.latency_ms:,} ms{key}")
+    if row.outcome == Outcome.INVALID_OUTPUT:
+        return _check(seen, name, "failed", row.error_message, "Leave the scene's dimensions out.")
+    if name == "batch" and row.error_class != Fault.RATE_LIMITED:
+        fix = f"It was sent {count} texts. Lower {advice.of_model(seen, 'batch_size')}"
+        otherwise = ", or check the scene's dimensions." if seen.probe.dimensions else "."
+        return _check(seen, name, "failed", row.error_message, fix + otherwise)
+    return _refusal(seen)
 
 
 def _cut(seen: Observation, name: str) -> Check:

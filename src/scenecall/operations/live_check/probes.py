@@ -1,14 +1,15 @@
 """The requests that a route is tried with, and the most that each can cost. No I/O."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from scenecall.calls import composing
+from scenecall.calls import composing, embedding_content
 from scenecall.content.sampling import Sampling
 from scenecall.contract.options import CallOptions, build_request
 from scenecall.project.config import SceneConfig
-from scenecall.project.scenes import Scene
+from scenecall.project.scenes import Scene, embedding_scene
 from scenecall.prompts.model import Source
 from scenecall.prompts.plain import compile_plain
 from scenecall.providers.routes import Route
@@ -38,9 +39,18 @@ class Probe:
     sent_cap: int | None = None
     """A cap to send in place of the usual one, with no room for reasoning."""
     thinking: bool = False
+    texts: tuple[str, ...] = ()
+    dimensions: int | None = None
 
     def scene(self, route: Route) -> Scene:
         """Return a scene that sends this once: no retry, no re-ask and no other route."""
+        if self.texts:
+            once = {"attempts_per_route": 1, "max_attempts": 1, "patience_seconds": 0}
+            given = {"kind": "embedding", "routes": [route.name], "dimensions": self.dimensions}
+            settings = SceneConfig.model_validate(
+                given | once | {"deadline_seconds": DEADLINE_SECONDS}
+            )
+            return replace(embedding_scene(SCENE, settings, [route]), track="evaluation")
         text = f"[system]\n{self.system}\n[user]\n{self.question}"
         prompt = compile_plain(Source(f"{SCENE}.{self.name}", None, SCENE, text))
         settings = SceneConfig(
@@ -60,6 +70,8 @@ class Probe:
 
     def request(self, after: Answer | None = None) -> CallRequest:
         """Return the call's request. `after` is an answer whose tool calls it gives results for."""
+        if self.texts:
+            return CallRequest(SCENE, texts=list(self.texts))
         if after is None:
             return build_request(SCENE, None, None, self.options)
         results = [
@@ -70,6 +82,9 @@ class Probe:
         return build_request(SCENE, None, None, options)
 
     def most_tokens(self, route: Route) -> Usage:
+        if self.texts:
+            content = embedding_content.content_of(self.scene(route).settings, self.request())
+            return Usage(content.token_bound, 0, 0)
         output = route.output_cap(self.answer_tokens, self.thinking)
         sent = composing.new_turn(self.scene(route), self.request(), [], "off").token_bound
         if self is TOOL_RESULT:  # It also carries the model's own turn.
@@ -96,6 +111,7 @@ _WEATHER = {
 _LONG_PREFIX = " ".join(f"Shelf {n} holds {n * 7} boxes of tea." for n in range(1, 151))
 
 PLAIN = Probe("plain", "Reply with the word OK.")
+ONE_TEXT = Probe("plain", "", texts=("tea",))
 CACHE_FILL = Probe("cache_fill", PLAIN.question, _LONG_PREFIX)
 CACHE = replace(CACHE_FILL, name="cache")
 STREAMED = replace(PLAIN, name="streamed", options={"stream": True})
@@ -122,6 +138,13 @@ def probes_for(route: Route, scenes_think: bool) -> list[Probe]:
     one_for_each_key = [PLAIN] * max(1, len(route.settings.key_pool))
     cap = replace(CAP, thinking=scenes_think)  # Reasoning is what most often escapes a cap.
     return [*one_for_each_key, CACHE_FILL, STREAMED, STRUCTURED, TOOLS, TOOL_RESULT, cap, CACHE]
+
+
+def embedding_probes(route: Route, dimensions: Iterable[int | None]) -> list[Probe]:
+    """Return a probe for each key, and then a full batch at each length that scenes ask for."""
+    texts = tuple(f"Shelf {n}" for n in range(route.batch_size))
+    one_for_each_key = [ONE_TEXT] * max(1, len(route.settings.key_pool))
+    return [*one_for_each_key, *(Probe("batch", "", texts=texts, dimensions=d) for d in dimensions)]
 
 
 def most_nanos(route: Route, probe: Probe, start: datetime, seconds: int) -> int:

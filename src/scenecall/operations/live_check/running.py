@@ -67,6 +67,11 @@ async def _try_routes(
         if not route.filed:
             yield Check("live", "ok", f"{name} is not filed, so nothing is sent to it")
             continue
+        embedding = [s for s in project.versions if s.settings.embeds and name in s.routes]
+        if embedding or not route.price.has_output:
+            lengths = dict.fromkeys([s.settings.dimensions for s in embedding] or [None])
+            planned.append((route, probes.embedding_probes(route, lengths)))
+            continue
         thinks = any(s.settings.thinking and name in s.routes for s in project.versions)
         planned.append((route, probes.probes_for(route, thinks)))
     if not planned:
@@ -120,7 +125,7 @@ async def _try_route(prober: Prober, route: Route, its_probes: list[Probe]) -> A
     last_answer: Answer | None = None
     failed: set[str] = set()
     for probe in its_probes:
-        if probe is not probes.PLAIN and probes.PLAIN.name in failed:
+        if probe.name != probes.PLAIN.name and probes.PLAIN.name in failed:
             return  # The rest would fail alike.
         if probe is probes.CACHE and probes.CACHE_FILL.name in failed:
             continue

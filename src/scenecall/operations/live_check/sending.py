@@ -12,6 +12,7 @@ from scenecall.calls.attempt import Attempt
 from scenecall.calls.chat_request import ChatRequest
 from scenecall.calls.closing import close_call
 from scenecall.calls.context import WorkerContext
+from scenecall.calls.embedding_request import EmbeddingRequest
 from scenecall.calls.planning import Planner
 from scenecall.calls.queueing import RetryLater
 from scenecall.errors import CallCancelled, SceneError
@@ -49,6 +50,16 @@ class _ProbeRequest(ChatRequest):
         return body
 
 
+class _EmbeddingProbeRequest(EmbeddingRequest):
+    def __init__(self, route_request: RouteRequest) -> None:
+        super().__init__(route_request)
+        self.sent_body: dict[str, Any] = {}
+
+    def body(self, route: Route) -> dict[str, Any]:
+        self.sent_body = super().body(route)
+        return self.sent_body
+
+
 def cap_field(body: dict[str, Any]) -> str:
     return "max_completion_tokens" if "max_completion_tokens" in body else "max_tokens"
 
@@ -68,7 +79,9 @@ class Prober:
         request = replace(probe.request(after), flow=self.flow, flow_budget=self._budget)
         planner = Planner(context, request, StartedCall({}, call_id, time.time()), self.flow, "")
         asked = RouteRequest(await planner.plan(probe.scene(route)), route_index=0, reask=0)
-        paid = _ProbeRequest(asked, probe.sent_cap)
+        paid = (
+            _EmbeddingProbeRequest(asked) if probe.texts else _ProbeRequest(asked, probe.sent_cap)
+        )
         # A lacking feature, or a wrong key in this shell, must not shut the route for workers.
         attempt = Attempt(
             context, asked, paid, seconds_to_deadline=DEADLINE_SECONDS, reports_health=False

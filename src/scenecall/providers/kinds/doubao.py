@@ -17,6 +17,7 @@ class Doubao(Profile):
     """Alone, this class is for a model that its name does not reveal, such as `ep-…`."""
 
     base_url = "https://ark.cn-beijing.volces.com/api/v3"
+    embedding_batch_size = 10
     api_key_variable = "ARK_API_KEY"
 
     cap_field: ClassVar[CapField] = "max_completion_tokens"

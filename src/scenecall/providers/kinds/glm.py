@@ -8,6 +8,7 @@ from scenecall.providers.profile import Profile
 
 class GLM(Profile):
     base_url = "https://open.bigmodel.cn/api/paas/v4"
+    embedding_batch_size = 64
     other_priced_hosts = ("api.z.ai",)
     api_key_variable = "GLM_API_KEY"
     name_in_traces = "zhipu"

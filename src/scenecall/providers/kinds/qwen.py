@@ -23,6 +23,7 @@ class Qwen(Profile):
     """Alone, this class is for the recent models of other vendors that Model Studio serves."""
 
     base_url = "https://dashscope.aliyuncs.com/compatible-mode/v1"
+    embedding_batch_size = 10
     other_priced_hosts = ("*.cn-beijing.maas.aliyuncs.com",)
     api_key_variable = "DASHSCOPE_API_KEY"
 

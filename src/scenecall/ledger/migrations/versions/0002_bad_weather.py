@@ -23,7 +23,12 @@ _NEW_COLUMNS: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
         "rate_cache_write": sa.Text(),
     },
     "ob_ai_request": {"key_taken_from": sa.Text(), "flow_tenant": sa.Text()},
-    "ob_ai_exchange": {"output_is_bare": sa.Boolean(), "provider_fields": sa.JSON()},
+    "ob_ai_exchange": {
+        "output_is_bare": sa.Boolean(),
+        "provider_fields": sa.JSON(),
+        "dimensions": sa.Integer(),
+        "vectors": sa.LargeBinary(),
+    },
     "ob_ai_breaker": {
         "cause": sa.Text(),
         "caller": sa.Text(),
