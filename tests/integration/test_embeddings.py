@@ -19,7 +19,8 @@ QWEN = "qwen/text-embedding-v4"
 
 
 @pytest.fixture(autouse=True)
-def vectors_scene(deployment, simulator):
+def vectors_scene(deployment, simulator, monkeypatch):
+    monkeypatch.setenv("SCENECALL_DATABASE_URL", deployment.database_url)
     qwen = {"kind": "qwen", "base_url": simulator.url("qwen"), "api_key_env": None}
     deployment.config["providers"]["qwen"] = qwen
     deployment.config["scenes"]["vectors"] = {"kind": "embedding", "routes": [QWEN]}
@@ -83,7 +84,7 @@ async def test_flows_and_a_client_with_no_ledger(deployment, monkeypatch):
         if run.workflow_id.endswith("-list") or run.workflow_id == large.id:
             await replayer.replay_workflow(run)
 
-    monkeypatch.delenv("SCENECALL_DATABASE_URL", raising=False)
+    monkeypatch.delenv("SCENECALL_DATABASE_URL")
     remote = await deployment.connect()
     assert not remote.home.has_ledger
     assert await remote.vectors(call_ids) == expected(numbered(130), 2048)
@@ -167,4 +168,22 @@ async def test_2048_texts_at_2048_dimensions(deployment, simulator):
 
     assert result.vectors == expected(texts, 2048)
     assert result.cost == simulator.bill
+    deployment.assert_ledger_balances()
+
+
+@pytest.mark.slow
+async def test_a_killed_worker_loses_only_the_parts_in_flight(deployment, simulator):
+    worker, texts = await deployment.spawn(), numbered(60)
+    simulator.script(*[Reply()] * 4, *[Reply(delay=60)] * 2, kind="qwen")
+    scenes = await deployment.connect()
+    embedding = asyncio.create_task(scenes.embed("vectors", texts, dimensions=64))
+    await eventually(
+        lambda: len(simulator.requests) == 6 and deployment.outcomes().count("ok") == 4
+    )
+    worker.kill()
+    await deployment.start()
+
+    result = await embedding
+    assert result.vectors == expected(texts, 64) and result.cost == deployment.total
+    assert sorted(deployment.outcomes()) == ["lost"] * 2 + ["ok"] * 6
     deployment.assert_ledger_balances()

@@ -9,6 +9,8 @@ from tests.deployment import CITY
 
 LOCAL_URL = os.environ.get("SCENECALL_TEST_MODEL_URL")
 LOCAL_MODEL = os.environ.get("SCENECALL_TEST_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
+EMBEDDING_URL = os.environ.get("SCENECALL_TEST_EMBEDDING_URL")
+EMBEDDING_MODEL = os.environ.get("SCENECALL_TEST_EMBEDDING_MODEL", "all-MiniLM-L6-v2")
 DEEPSEEK_KEY = os.environ.get("SCENECALL_TEST_DEEPSEEK_KEY")
 
 QUESTION = {"text": "What is the capital of France?"}
@@ -40,6 +42,28 @@ async def test_a_local_model(deployment):
     except scenecall.RoutesExhausted as error:  # A small model may never keep to the schema.
         (cause,) = error.causes.values()
         assert isinstance(cause, scenecall.InvalidOutput | scenecall.OutputTruncated)
+    await check_rows(deployment)
+
+
+@pytest.mark.skipif(not EMBEDDING_URL, reason="SCENECALL_TEST_EMBEDDING_URL is not set")
+async def test_a_local_embedding_model(deployment):
+    model = {"price": {"input": 0.5}, "batch_size": 4}
+    deployment.provider("other", base_url=EMBEDDING_URL, models={EMBEDDING_MODEL: model})
+    scene = {"kind": "embedding", "routes": [f"other/{EMBEDDING_MODEL}"]}
+    deployment.config["scenes"]["vectors"] = scene
+    scenes = await deployment.start()
+
+    texts = [f"Invoice {n} is overdue." for n in range(10)]
+    texts[6] = "A kitten is asleep on the sofa."
+    found = await scenes.embed("vectors", texts)
+    (query,) = (await scenes.embed("vectors", "Where is the cat?")).vectors
+    scores = [sum(a * b for a, b in zip(query, v, strict=True)) for v in found.vectors]
+    assert len(found.call_ids) == 3 and scores.index(max(scores)) == 6
+    try:
+        assert len((await scenes.embed("vectors", "tea", dimensions=64)).vectors[0]) == 64
+    except scenecall.RoutesExhausted as error:  # Not every server can shorten a vector.
+        assert "dimensions" in str(error)
+        print(error)
     await check_rows(deployment)
 
 

@@ -12,6 +12,7 @@ from scenecall.providers.usage import Usage, read_usage
 from scenecall.simulator import billing
 
 MONDAY_PEAK = datetime(2026, 12, 21, 2, tzinfo=UTC)
+CHAT_MODELS = sorted(name for name, m in price_table().models.items() if m.batch_size is None)
 
 
 def price(model):
@@ -78,7 +79,7 @@ def test_peak_hours(at, expected):
 
 
 @given(
-    st.sampled_from(sorted(price_table().models)),
+    st.sampled_from(CHAT_MODELS),
     st.integers(0, 365 * 24 * 60).map(lambda n: MONDAY_PEAK - timedelta(minutes=n)),
     *[st.integers(0, 40_000)] * 3,
 )

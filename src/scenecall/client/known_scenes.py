@@ -46,11 +46,14 @@ class KnownScenes:
         scene = self.get(name)
         return scene is not None and scene.critical
 
+    def refuse_other_kind(self, request: CallRequest) -> None:
+        """Raise InvalidInput for a chat with an embedding scene, or the reverse."""
+        if self._config and (settings := self._config.scenes.get(request.scene)):
+            refuse_other_kind(request.scene, settings, bool(request.texts))
+
     def refuse_caller_system(self, request: CallRequest) -> None:
         """Raise InvalidInput for a system message that the config says a worker would refuse."""
         settings = self._config.scenes.get(request.scene) if self._config else None
-        if settings:
-            refuse_other_kind(request.scene, settings, bool(request.texts))
         has_system = request.instructions or any(m["role"] == "developer" for m in request.messages)
         if settings and has_system and (why := settings.why_no_caller_system(request.scene)):
             raise InvalidInput(f"messages: {why}")

@@ -140,6 +140,7 @@ class Scenes:
     async def _start(
         self, request: CallRequest, output_type: type[BaseModel] | None
     ) -> CallHandle[Any]:
+        self._known.refuse_other_kind(request)
         self._known.refuse_caller_system(request)
         workflow_id, seconds = _workflow_id(request, self.task_queue), request.deadline_seconds
         joined = started = None
