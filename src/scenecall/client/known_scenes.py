@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from scenecall.errors import InvalidInput
 from scenecall.project.config import Config
+from scenecall.project.embedding_scenes import refuse_other_kind
 from scenecall.wire import CallRequest, Plan
 
 FORGET_SECONDS = 300
@@ -44,6 +45,11 @@ class KnownScenes:
     def is_critical(self, name: str) -> bool:
         scene = self.get(name)
         return scene is not None and scene.critical
+
+    def refuse_other_kind(self, request: CallRequest) -> None:
+        """Raise InvalidInput for a chat with an embedding scene, or the reverse."""
+        if self._config and (settings := self._config.scenes.get(request.scene)):
+            refuse_other_kind(request.scene, settings, bool(request.texts))
 
     def refuse_caller_system(self, request: CallRequest) -> None:
         """Raise InvalidInput for a system message that the config says a worker would refuse."""

@@ -39,6 +39,8 @@ LIST_PRICES = {
     "doubao-seed-2-1-turbo-260628": ("0.6", "3", "15"),
     "doubao-seed-2-1-lite-260915": ("0.16", "0.8", "2.7"),
     "doubao-seed-2-1-pro-260915": ("1.2", "6", "30"),
+    "embedding-3": ("0.5", "0.5", "0"),
+    "text-embedding-v4": ("0.5", "0.5", "0"),
 }
 # The prices for an input of over so many tokens, longest first.
 _LONG_INPUT_PRICES = {
