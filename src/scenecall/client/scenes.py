@@ -130,6 +130,7 @@ class Scenes:
         self, scene: str, texts: Texts, **options: Unpack[EmbedOptions]
     ) -> EmbeddingResult:
         """Return a vector for each text, in order, or raise a SceneError."""
+        await self.codec_check.require_match()
         return await self._embedder.embed(scene, texts, options)
 
     async def vectors(self, call_ids: str | Sequence[str]) -> list[list[float]]:
