@@ -93,7 +93,7 @@ class CallRequest(AttemptOptions):
     asked_at: Annotated[float | None, Rules(changes_answer=False)] = None
     """When the request was made, if it waited somewhere before its workflow started."""
     instructions: str | None = None
-    """Follows the scene's system section, in this call only."""
+    """Follows the scene's system section, in this call and its tool rounds. Empty ends them."""
     flow_is_tenants_own: Annotated[bool, Rules(changes_answer=False)] = False
     """The flow's budget is apart from that of any other tenant's flow of the same name."""
 

@@ -9,7 +9,10 @@ import pytest
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
 import scenecall
+from scenecall.calls import composing
+from scenecall.contract.options import build_request
 from scenecall.ledger import attempts, client_retries, tables
+from scenecall.server.openai_api import responses
 from scenecall.server.openai_api.chat_request import ChatRequest
 from scenecall.server.openai_api.responses_request import ResponsesRequest
 from scenecall.server.problems import UnsupportedParameter
@@ -129,6 +132,78 @@ async def test_a_formats_description_reaches_the_model(appending, simulator):
     await answer_to(appending, ChatRequest(model="ask", messages=[USER], response_format=wanted))
 
     assert "In 简体." in json.dumps(simulator.requests[0].body, ensure_ascii=False)
+
+
+def format_of(name):
+    return {"format": {"type": "json_schema", "schema": {"type": "object", "title": name}}}
+
+
+async def continued(calls, simulator, first, then, *more):
+    """Answer a tool call through previous_response_id, and return the provider's request."""
+    simulator.script(Reply(tool_calls=[("look", {})]), Reply("{}"), kind="openai")
+    tools = [{"type": "function", "name": "look"}]
+    asked = await answer_to(calls, ResponsesRequest(model="ask", input="?", tools=tools, **first))
+    output = {"type": "function_call_output", "call_id": asked.tool_calls[0].id, "output": "ok"}
+    previous = f"resp_{asked.call_id}"
+    request = ResponsesRequest(
+        model="ask", input=[output, *more], previous_response_id=previous, **then
+    )
+    await answer_to(calls, request)
+    return simulator.requests[-1].body
+
+
+async def test_a_handoff_leaves_the_tools_and_instructions_behind(appending, simulator):
+    body = await continued(appending, simulator, {"instructions": "Rhyme."}, {})
+
+    assert body["tool_choice"] == "none" and "Rhyme." not in str(body)
+
+
+@pytest.mark.parametrize("first", [{}, {"text": format_of("Old")}])
+async def test_the_model_reads_a_schema_that_comes_with_tool_results(appending, simulator, first):
+    body = await continued(appending, simulator, first, {"text": format_of("New")})
+
+    system = body["messages"][0]["content"]
+    assert "New" in system and "Old" not in system
+
+
+async def test_a_question_after_tool_results_starts_a_new_turn(appending, simulator):
+    body = await continued(appending, simulator, {"text": format_of("Old")}, {}, USER)
+
+    assert [m["role"] for m in body["messages"]] == ["user", "assistant", "tool", "user"]
+
+
+async def test_an_agent_may_speak_before_it_calls_a_tool(appending, simulator):
+    call = {"id": "a", "function": {"name": "look", "arguments": "{}"}}
+    messages = [
+        USER,
+        {"role": "assistant", "content": "My plan."},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "a", "content": "found"},
+    ]
+
+    await answer_to(appending, ChatRequest(model="ask", messages=messages))
+
+    sent = simulator.requests[0].body["messages"]
+    assert [m["content"] for m in sent] == ["你好", "My plan.", "", "found"]
+
+
+async def test_a_question_keeps_its_images_detail_and_its_texts_apart(calls):
+    image = {"type": "image_url", "image_url": {"url": "https://a.test/b.png", "detail": "low"}}
+    parts = [{"type": "text", "text": "1"}, image, {"type": "text", "text": "2"}]
+    options = {"chat": True, "messages": [USER | {"content": parts}]}
+    request = build_request("ask", None, None, options)
+
+    content = composing.new_turn(calls.context.project.scene("ask"), request, [], "strict")
+
+    assert [m["content"] for m in content.turn] == ["1\n2", [image]]
+
+
+@pytest.mark.parametrize("value", ["NaN", "[" * 99 + "]" * 99])
+async def test_what_a_response_could_not_repeat_is_refused_before_the_call(calls, value):
+    request = ResponsesRequest(model="ask", tools=[{"name": "a", "other": json.loads(value)}])
+
+    with pytest.raises(scenecall.InvalidInput, match="JSON"):
+        await responses.respond(request, service=calls.context, caller=None)
 
 
 async def test_each_retry_finds_its_own_first_try_while_that_is_recent(calls):

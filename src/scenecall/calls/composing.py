@@ -8,8 +8,8 @@ from dataclasses import replace
 from scenecall.content import schemas, tools
 from scenecall.content.messages import (
     Message,
+    Part,
     estimate_tokens,
-    image_part,
     image_urls,
     text_of,
     texts,
@@ -31,7 +31,11 @@ logger = logging.getLogger(__name__)
 def brings_tool_results(request: CallRequest) -> bool:
     """Return whether the call answers tool calls. It then reuses its conversation's prompt."""
     _, turns = _split_off_system(request)
-    return bool(request.conversation and turns) and turns[0]["role"] == "tool"
+    if not (request.conversation and turns and turns[0]["role"] == "tool"):
+        return False
+    # A chat that gives its instructions anew needs nothing from the call before. So a question
+    # after the results can fill the prompt, as any other does.
+    return not (request.chat and request.instructions is not None and turns[-1]["role"] == "user")
 
 
 def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: PrefixMode) -> Content:
@@ -42,8 +46,10 @@ def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: Pref
     earlier, tool_turns = _split_off_tool_turns(turns)
     values, images, speaker = request.input, [], None
     if request.chat and scene.prompt.inputs:
+        if tool_turns:  # An agent may have spoken between the question and its tool calls.
+            earlier, tool_turns = _split_after_question(turns)
         *earlier, asked = earlier or [Message(role="assistant", content="")]
-        values, images = _chat_input(scene, asked), list(map(image_part, image_urls([asked])))
+        values, images = _chat_input(scene, asked), _parts(asked, "image_url")
         speaker = asked.get("name")
     rendering = scene.prompt.template.render(values, request.context, instructions)
     if rendering.findings and mode == "strict":
@@ -55,7 +61,7 @@ def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: Pref
         message | {"name": speaker} if speaker and message["role"] == "user" else message
         for message in [*rendering.closing, *attached]
     ]
-    opening = [*rendering.opening, *_instructions(request)]
+    opening = [*rendering.opening, *(m for m in _instructions(request) if m["content"])]
     turn = [*system, *earlier, *closing, *tool_turns]
     return Content(opening, past, turn, schema, _valid_tools(request.tools))
 
@@ -72,9 +78,11 @@ def under_previous_prompt(results: Content, previous: Content) -> Content:
     """Put tool results under the prompt, schema and tools of the call that asked for them."""
     # New instructions take the place of the old.
     kept = [m for m in previous.opening if m["role"] != "developer" or not results.opening]
+    if results.output_schema not in (None, previous.output_schema):
+        kept = _asking_for(str(results.output_schema), previous.output_schema, kept)
     return replace(
         results,
-        opening=[*kept, *results.opening],
+        opening=[*kept, *(m for m in results.opening if m["content"])],
         output_schema=results.output_schema or previous.output_schema,
         tools=results.tools or previous.tools,
     )
@@ -121,7 +129,20 @@ def check(scene: Scene, request: CallRequest, content: Content) -> None:
 
 def _instructions(request: CallRequest) -> list[Message]:
     """Return them as part of the opening, which a conversation does not keep."""
-    return [Message(role="developer", content=request.instructions)] if request.instructions else []
+    given = request.instructions
+    return [] if given is None else [Message(role="developer", content=given)]
+
+
+def _asking_for(schema: str, old_schema: str | None, opening: list[Message]) -> list[Message]:
+    """Return the opening with a new schema in its system message, in place of any old one."""
+    has_system = bool(opening) and opening[0]["role"] == "system"
+    system = text_of(opening[0]) if has_system else ""
+    new, old = schemas.INSTRUCTIONS + schema, schemas.INSTRUCTIONS + (old_schema or "")
+    if old_schema and old in system:
+        system = system.replace(old, new)
+    else:
+        system = f"{system}\n\n{new}" if system else new
+    return [Message(role="system", content=system), *(opening[1:] if has_system else opening)]
 
 
 def _split_off_system(request: CallRequest) -> tuple[list[Message], list[Message]]:
@@ -138,7 +159,19 @@ def _chat_input(scene: Scene, asked: Message) -> dict[str, str]:
             f"Scene '{scene.name}' has several inputs ({', '.join(scene.prompt.inputs)}). "
             "Send them as `input`, or give the scene a chat_variable."
         )
-    return {scene.chat_variable: text_of(asked)}
+    parts = [part["text"] for part in _parts(asked, "text")]
+    return {scene.chat_variable: "\n".join(parts) if parts else text_of(asked)}
+
+
+def _parts(message: Message, kind: str) -> list[Part]:
+    content = message["content"]
+    return [] if isinstance(content, str) else [part for part in content if part["type"] == kind]
+
+
+def _split_after_question(messages: list[Message]) -> tuple[list[Message], list[Message]]:
+    """Split off all that follows the user's last message."""
+    end = max((n + 1 for n, message in enumerate(messages) if message["role"] == "user"), default=0)
+    return messages[:end], messages[end:]
 
 
 def _split_off_tool_turns(messages: list[Message]) -> tuple[list[Message], list[Message]]:

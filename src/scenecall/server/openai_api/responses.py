@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import time
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
@@ -10,7 +11,7 @@ from fastapi import APIRouter
 from fastapi.responses import JSONResponse, Response
 
 from scenecall.contract.results import CallResult
-from scenecall.errors import SceneError
+from scenecall.errors import InvalidInput, SceneError
 from scenecall.helpers.text import digest, storable_json
 from scenecall.server import problems, sse
 from scenecall.server.caller import CurrentCaller
@@ -39,9 +40,10 @@ async def respond(
 ) -> Response:
     """Call a scene and wait for its answer, or stream it."""
     scene = service.project.scene(request.model)
+    repeated = _repeated_fields(request)
     options = request.options(scene) | await caller.options_for(service, scene)
     call = await answers.start(service, scene, request.values, options, request.stream)
-    writer = _ResponseWriter(request, call.handle.call_id)
+    writer = _ResponseWriter(repeated, call.handle.call_id)
     if request.stream:
         events = writer.events(await call.pieces())
         return sse.response(events, answers.headers_of(call.handle.call_id))
@@ -50,9 +52,19 @@ async def respond(
     return JSONResponse(body, 200, answers.headers_of(result.call_id, result))
 
 
-class _ResponseWriter:
-    def __init__(self, request: ResponsesRequest, call_id: str) -> None:
+def _repeated_fields(request: ResponsesRequest) -> Json:
+    """Return what a response repeats. If JSON cannot hold it, refuse before anything is paid."""
+    try:
         asked = request.model_dump(include=_REPEATED_FIELDS, by_alias=True, exclude_unset=True)
+        repeated: Json = storable_json(asked)
+        json.dumps(repeated, allow_nan=False)
+    except ValueError as error:
+        raise InvalidInput(f"The request cannot be sent as JSON: {error}.") from None
+    return repeated | {"parallel_tool_calls": request.parallel_tool_calls is not False}
+
+
+class _ResponseWriter:
+    def __init__(self, repeated: Json, call_id: str) -> None:
         self._begun: Json = {
             "id": ID_PREFIX + call_id,
             "object": "response",
@@ -62,8 +74,7 @@ class _ResponseWriter:
             "output": [],
             "tools": [],
             "tool_choice": "auto",
-            "parallel_tool_calls": request.parallel_tool_calls is not False,
-            **storable_json(asked),
+            **repeated,
         }
         self._item_suffix = digest(call_id)[:24]
         self._sequence = itertools.count()

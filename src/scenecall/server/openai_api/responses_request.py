@@ -75,7 +75,8 @@ class ResponsesRequest(SharedParameters):
         return {
             **self.shared_options(max_output_tokens=self.max_output_tokens),
             **self._tool_options(),
-            "instructions": self.instructions or None,
+            # Empty text ends those of the previous response, which do not carry over.
+            "instructions": self.instructions or ("" if previous else None),
             "messages": _messages(scene, items),
             "chat": self.values is None,
             "conversation": previous and previous.removeprefix(ID_PREFIX),
@@ -97,6 +98,8 @@ class ResponsesRequest(SharedParameters):
             {key: tool[key] for key in _TOOL_FIELDS if tool.get(key) is not None}
             for tool in parameters.function_tools(self.tools, allowed) or ()
         ]
+        if name == "auto" and not tools and self.previous_response_id:
+            name = "none"  # Tool results would bring back the tools of the response that asked.
         return {"tools": tools, "tool_choice": None if name == "auto" else name}
 
 
