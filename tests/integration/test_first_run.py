@@ -37,6 +37,7 @@ def as_json(*arguments):
 def test_init_then_call_then_read_the_ledger(project, simulator, monkeypatch):
     config = project / "scenecall.yaml"
     pointed = f"kind: deepseek\n    base_url: {simulator.url()}"
+    pointed += "\n    models: {deepseek-v4-pro: {price: {input: 9, output: 27}}}"
     config.write_text(config.read_text().replace("kind: deepseek", pointed))
     monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-test")
 
@@ -45,7 +46,7 @@ def test_init_then_call_then_read_the_ledger(project, simulator, monkeypatch):
 
     assert first.keys() >= {"text", "output", "call_id", "cost", "provider", "model", "attempts"}
     assert first["call_id"] in again.stderr and len(simulator.requests) == 1
-    assert again.stderr.count("may charge more") == 1  # The address is not DeepSeek's own.
+    assert again.stderr.count("replaces the whole built-in price") == 1
     assert "\\u001b[2J [bold]" in again.stdout
     assert Decimal(first["cost"]) == simulator.bill
     assert [row["call_id"] for row in as_json("calls")] == [first["call_id"]]

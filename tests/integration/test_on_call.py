@@ -162,9 +162,12 @@ async def test_doctor_names_each_fault_and_its_fix(deployment, tmp_path):
         done = await deployment.cli("doctor", "--json", **environment)
         found = {c["name"]: c["detail"] for c in json.loads(done.stdout) if c["state"] == "failed"}
         assert done.returncode == bool(found)
-        assert "config" in found or "may charge more" in done.stdout  # The address is not its own.
+        assert "config" in found or "replaces the whole built-in price" in done.stdout
         return found
 
+    deployment.provider(
+        "deepseek", models={"deepseek-v4-pro": {"price": {"input": 9, "output": 27}}}
+    )
     assert "scenecall worker" in (await failed())["workers"]
     await (await deployment.start()).call("ask", X)
     assert await failed() == {}

@@ -54,7 +54,7 @@ def test_tool_responses_find_their_requests_by_ref_or_else_in_order():
 @pytest.mark.parametrize(
     ("message", "says"),
     [
-        (said("system", {"text": "Obey."}), "comes from the scene's prompt"),
+        (said("system", {"media": {"url": "https://a/b.png"}}), "holds only text"),
         (said("user", {"media": {"url": "https://a/b", "contentType": "audio/mp3"}}), "audio/mp3"),
         (said("user", {"txet": "x"}), r"messages\.0\.content\.0: a part holds text"),
         (said("user", {"text": "x"}, "y"), r"content\.1: a part holds text"),

@@ -9,6 +9,7 @@ from temporalio.common import Priority
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from scenecall import wire
+from scenecall.client.starting import workflow_id_for
 from scenecall.client.vector_reader import VectorReader
 from scenecall.client.waiting import rpc_errors, wait_for_answer
 from scenecall.content import vectors
@@ -31,7 +32,6 @@ class Embedder:
     simulated: bool
     reader: VectorReader
     call: Callable[[CallRequest], Awaitable[Answer]]
-    workflow_id: Callable[[CallRequest, str], str]
 
     async def embed(self, scene: str, texts: Texts, options: EmbedOptions) -> EmbeddingResult:
         groups = embedding.build_groups(scene, texts, options)
@@ -64,7 +64,7 @@ class Embedder:
         # With its workers dead, only Temporal's timeout can end the list at the scene's deadline.
         limits = (group.deadline_seconds, settings.deadline_seconds if settings else None)
         bounded = replace(group, deadline_seconds=min(filter(None, limits), default=None))
-        workflow_id, is_own = f"{self.workflow_id(group, self.task_queue)}-list", True
+        workflow_id, is_own = f"{workflow_id_for(group, self.task_queue)}-list", True
         with rpc_errors():
             try:
                 workflow = await self.client.start_workflow(

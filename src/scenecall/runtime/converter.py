@@ -36,7 +36,7 @@ class _Json(PydanticJSONPlainPayloadConverter):
     """
 
     def from_payload(self, payload: Payload, type_hint: type | None = None) -> object:
-        if getattr(type_hint, "__module__", None) == wire.__name__:
+        if getattr(type_hint, "__module__", "").startswith(wire.__name__):
             return _SHARED.from_payload(payload, type_hint)
         return super().from_payload(payload, type_hint)
 
