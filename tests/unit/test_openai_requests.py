@@ -227,3 +227,14 @@ async def test_a_worker_sends_nothing_for_a_plan_with_an_option_that_it_lacks(ca
         await calls.attempt(plan)
 
     assert not simulator.requests
+
+
+async def test_a_stock_clients_run_stays_on_one_side_of_a_canary(calls, tmp_path):
+    (tmp_path / "prompts" / "ask.new.prompt").write_text("New: {{text}}")
+    calls.configure(scene={"canary": {"variant": "new", "percent": 50}})
+
+    async def variants(**options):
+        keys = (f"{client_retries.KEY_PREFIX}{options}{number}" for number in range(12))
+        return {(await calls.plan(key=key, **options)).variant for key in keys}
+
+    assert (len(await variants(flow="run")), len(await variants())) == (1, 2)

@@ -24,7 +24,15 @@ from scenecall.errors import (
     Unavailable,
 )
 from scenecall.helpers.money import to_nanos
-from scenecall.ledger import budget, call_requests, controls, conversations, erasure, keys
+from scenecall.ledger import (
+    budget,
+    call_requests,
+    client_retries,
+    controls,
+    conversations,
+    erasure,
+    keys,
+)
 from scenecall.ledger.call_requests import Content, Labels
 from scenecall.ledger.database import Row, Transaction
 from scenecall.project import embedding_scenes, rollout
@@ -188,9 +196,10 @@ class Planner:
         """Return whether the canary serves this call. Related calls all get the same version."""
         if previous is not None and (version := _version_used_by(scene, previous)):
             return version.track == "canary"
-        return scene.in_canary(
-            self._request.user or self._request.key or self._flow or self._call.call_id
-        )
+        key = self._request.key
+        if key and key.startswith(client_retries.KEY_PREFIX):  # Its caller did not choose it.
+            key = self._flow or key
+        return scene.in_canary(self._request.user or key or self._flow or self._call.call_id)
 
     def _labels(self, scene: Scene) -> Labels:
         return Labels(

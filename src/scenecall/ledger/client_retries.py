@@ -13,6 +13,7 @@ from scenecall.helpers.text import canonical_json, digest
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import attempts, client_tries, keys, requests
 
+KEY_PREFIX = "client-try-"
 AFTER_THE_ANSWER = timedelta(minutes=1)
 """How long a retry can still find an answer. Clients pause for seconds between tries."""
 
@@ -26,7 +27,7 @@ def key_for(
             sa.update(client_tries).where(client_tries.c.key == earlier), {"retries": retries}
         )
         return earlier
-    key = f"client-try-{secrets.token_hex(16)}"
+    key = KEY_PREFIX + secrets.token_hex(16)
     row = {
         "key": key,
         "key_hash": digest(canonical_json([tenant, key])),
