@@ -226,3 +226,24 @@ async def test_a_tool_runs_once_whatever_it_takes_and_returns(scene_env, padding
         await (await scenes.start_agent("assistant", {"question": "x"}, tools=[refund])).result()
     assert ran == [(date(2026, 1, 2), Decimal("1.10"))]
     assert tool_results(scene_env.provider)[0].startswith('{"on": "2026-01-02", "amount": "1.10"')
+
+
+async def test_only_the_same_request_joins_a_running_agent(
+    scenes, deployment, simulator, monkeypatch
+):
+    monkeypatch.setattr("scenecall.workflows.agent._history_is_long", lambda: True)
+    simulator.script(Reply(tool_calls=[("explode", {})]), Reply(tool_calls=[("add", {"a": 1})]))
+    same = {"id": deployment.queue, "tenant": "a", "tools": [explode, Tool(add, approval=True)]}
+    approval = await awaited_approval(await scenes.start_agent("ask", {"text": "mine"}, **same))
+
+    for text, other in [
+        ("mine", {"tenant": "b"}),
+        ("yours", {}),
+        ("mine", {"tools": [explode, add]}),
+    ]:
+        with pytest.raises(scenecall.IdempotencyConflict):
+            await scenes.start_agent("ask", {"text": text}, **same | other)
+    joined = await scenes.start_agent("ask", {"text": "mine"}, **same)
+
+    await joined.approve(approval.id)
+    assert ((await joined.result()).steps, len(simulator.requests)) == (3, 3)

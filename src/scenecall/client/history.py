@@ -16,6 +16,7 @@ from temporalio.converter import (
     DataConverter,
     WorkflowSerializationContext,
 )
+from temporalio.service import RPCError, RPCStatusCode
 
 from scenecall import wire
 from scenecall.contract.failures import OVERDUE
@@ -79,7 +80,7 @@ async def read_progress(client: Client, workflow: WorkflowHandle[Any, Any]) -> P
         started_at=_time_of(first),
         last_event_at=_time_of(last),
         last_taken_at=_time_of(taken[-1] if taken else first),
-        request=await reader.request(),
+        request=await reader.input(CallRequest),
         plan=plan,
         answer=answer or (plan.earlier_answer if plan else None),
         attempt_is_open=len(scheduled) > sum(e.event_type in _ACTIVITY_ENDINGS for e in events),
@@ -102,6 +103,20 @@ def _is_unreadable(client: Client, events: list[HistoryEvent]) -> bool:
     )
 
 
+async def read_first_input(
+    client: Client, workflow_id: str, run_id: str, kind: type[T]
+) -> T | None:
+    """Return what a run was started with, or None if Temporal no longer has that run."""
+    run = client.get_workflow_handle(workflow_id, run_id=run_id)
+    try:
+        first = await anext(run.fetch_history_events(page_size=1, rpc_timeout=RPC_TIMEOUT))
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
+        return None
+    return await _Reader(client, workflow_id, [first]).input(kind)
+
+
 def _time_of(event: HistoryEvent) -> float:
     return event.event_time.ToNanoseconds() / 1e9
 
@@ -113,13 +128,13 @@ class _Reader:
         self._client, self._workflow_id, self._events = client, workflow_id, events
         self._started = events[0].workflow_execution_started_event_attributes
 
-    async def request(self) -> CallRequest | None:
+    async def input(self, kind: type[T]) -> T | None:
         context = WorkflowSerializationContext(
             namespace=self._client.namespace, workflow_id=self._workflow_id
         )
         converter = self._client.data_converter.with_context(context)
         with contextlib.suppress(ConfigError):  # Its caller may be the one with the wrong key.
-            return await _decode(converter, self._started.input.payloads, CallRequest)
+            return await _decode(converter, self._started.input.payloads, kind)
         return None
 
     async def result_of(self, activity_type: str, kind: type[T]) -> T | None:

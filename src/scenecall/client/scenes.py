@@ -13,6 +13,7 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from scenecall import wire
 from scenecall.client.agent_handle import AgentHandle
+from scenecall.client.agent_joining import require_same_agent
 from scenecall.client.backlog import Backlog
 from scenecall.client.call_handle import CallHandle
 from scenecall.client.call_watch import Sources
@@ -31,7 +32,7 @@ from scenecall.contract.options import (
     build_request,
 )
 from scenecall.contract.results import CallResult, Model, StreamEvent
-from scenecall.errors import ConfigError, InvalidInput, Unavailable
+from scenecall.errors import ConfigError, Unavailable
 from scenecall.project.config import Config
 from scenecall.runtime.home import DATABASE_VARIABLE, Home
 from scenecall.runtime.namespace import RPC_TIMEOUT
@@ -173,7 +174,7 @@ class Scenes:
         output_type: type[BaseModel] | None = None,
         **options: Unpack[AgentOptions],
     ) -> AgentHandle[Any]:
-        """Start an agent, or join the one that is running under this `id`."""
+        """Start an agent, or join the one that this `id` and request have started."""
         request = build_agent_request(scene, input, output_type, options)
         self._known.refuse_caller_system(request.call)
         await self.codec_check.require_match()
@@ -189,16 +190,8 @@ class Scenes:
                     rpc_timeout=RPC_TIMEOUT,
                 )
             except WorkflowAlreadyStartedError:
-                await self._require_own_task_queue(agent_id)
+                await require_same_agent(self.client, self.task_queue, agent_id, request)
         return self.agent(agent_id, output_type)
-
-    async def _require_own_task_queue(self, agent_id: str) -> None:
-        running = await self.client.get_workflow_handle(agent_id).describe(rpc_timeout=RPC_TIMEOUT)
-        if running.task_queue != self.task_queue:
-            raise InvalidInput(
-                f"The id '{agent_id}' is in use on task queue '{running.task_queue}'. "
-                "Deployments on one namespace need different agent ids."
-            )
 
     def agent(self, agent_id: str, output_type: type[BaseModel] | None = None) -> AgentHandle[Any]:
         """Return the handle of an agent that any client or workflow started."""
