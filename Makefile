@@ -5,7 +5,7 @@ PEERS ?= benchmarks/.venv
 FRAMEWORKS := tests/frameworks
 PACKAGES := --quiet --constraint constraints.txt --editable '.[dev]'
 # More than there are cores, because many tests mostly wait.
-WORKERS ?= 5
+WORKERS ?= 6
 PYTEST = $(BIN)/pytest -n $(WORKERS) --maxschedchunk 1
 
 # uv compiles nothing as it installs, so each process would compile every library again.

@@ -17,6 +17,7 @@ pytest_plugins = ["tests.speed", "tests.tools"]
 ALIKE_ON_EITHER_DATABASE = {
     *("test_failures", "test_pacing", "test_rolling_deploy", "test_overload", "test_manual"),
     *("test_slow_neighbours", "test_temporal_ui", "test_example_flows", "test_dotprompt_calls"),
+    *("test_frameworks", "test_encryption", "test_mixed_versions", "test_genkit_habits"),
 }
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

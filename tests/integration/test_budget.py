@@ -24,7 +24,9 @@ async def burst(scenes, count, scene="ask"):
 
 
 @on_both_databases_slowly
-@pytest.mark.parametrize(("room", "calls"), [(3, 50), (10, 100)])
+@pytest.mark.parametrize(
+    ("room", "calls"), [(3, 50), pytest.param(10, 100, marks=pytest.mark.slow)]
+)
 async def test_a_burst_on_two_workers_fills_the_cap_and_no_more(deployment, simulator, room, calls):
     cap = room * WORST_CASE
     deployment.config["budget"]["daily"] = float(cap)

@@ -82,6 +82,7 @@ def test_a_script_that_never_closes_its_client_still_exits_cleanly(project):
         "async def main():\n"
         "    scenes = await scenecall.connect(simulate=True)\n"
         "    print((await scenes.call('summarize', {'text': 'hi'})).text)\n"
+        "    await scenes.start('summarize', {'text': 'so the worker is busy at the exit'})\n"
         "asyncio.run(main())"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
@@ -134,7 +135,7 @@ def test_prompts_render(project):
     assert system["role"] == "system" and user == {"role": "user", "content": "{x}"}
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_demo_shows_every_act_and_its_books_balance(tmp_path):
     done = run_cli("demo", cwd=tmp_path)
 

@@ -11,7 +11,7 @@ from scenecall.client import waiting
 from scenecall.client.call_watch import CallWatch
 
 
-@pytest.mark.parametrize(("seconds_ago", "is_patient"), [(16, True), (31, False)])
+@pytest.mark.parametrize(("seconds_ago", "is_patient"), [(16, True), (26, False)])
 async def test_a_client_waits_for_a_side_queue_within_a_bound(monkeypatch, seconds_ago, is_patient):
     monkeypatch.setattr(waiting, "require_workers", require_workers := AsyncMock())
     sources = Mock(last_polls=Mock(of=AsyncMock(return_value=1000)))

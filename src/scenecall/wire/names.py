@@ -36,7 +36,7 @@ TENANT_MEMO = "scenecall.tenant"
 """Says whose a call is, even before the ledger has it."""
 
 DEFAULT_TASK_QUEUE = "scenecall"
-SIDE_QUEUE_WAIT_SECONDS = 15
+SIDE_QUEUE_WAIT_SECONDS = 10
 MAX_DEADLINE_SECONDS = 86_400
 MAX_PAYLOAD_BYTES = 1_500_000
 """Temporal refuses a payload over 2 MiB; the rest is left for a codec to use."""

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import signal
+import threading
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -158,7 +159,10 @@ def _start_background_worker(project: Project, home: Home, server: Server) -> No
         await task
 
     task = loop.run(start())
-    server.cleanup.callback(lambda: loop.run(finish(task)))
+    stopping = server.cleanup.enter_context(contextlib.ExitStack())
+    stopping.callback(lambda: loop.run(finish(task)))
+    # `atexit` would be too late. Thread pools refuse work by then, and the worker could not stop.
+    threading._register_atexit(stopping.close)  # type: ignore[attr-defined]
 
 
 @contextlib.contextmanager
