@@ -22,11 +22,11 @@ install = mirror="$${PIP_INDEX_URL:-$$($(BIN)/pip config get global.index-url 2>
 demo: $(VENV)/installed  ## The guided tour. ARGS=--keep leaves the Temporal UI up.
 	$(BIN)/scenecall demo $(ARGS)
 
-test: $(VENV)/installed  ## All tests but the slowest few. ARGS goes to pytest.
-	$(PYTEST) -m 'not slow' $(ARGS)
+test: $(VENV)/installed  ## All tests but the slowest. ARGS goes to pytest.
+	$(PYTEST) -m 'not slow and not long' $(ARGS)
 
-test-slow: $(VENV)/installed  ## Those few.
-	$(PYTEST) -m slow $(ARGS)
+test-slow: $(VENV)/installed  ## Those.
+	$(PYTEST) -m 'slow or long' $(ARGS)
 
 frameworks: $(VENV)/installed  ## Installs the frameworks that one test runs, in an environment of their own.
 	$(PYTHON) -m venv --clear --without-pip $(FRAMEWORKS)/.venv

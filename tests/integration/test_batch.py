@@ -65,6 +65,7 @@ async def test_a_batch_answers_each_line_in_order_a_few_at_a_time(
 
 
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.long
 async def test_an_interrupted_batch_resumes_without_paying_again(
     deployment, simulator, interruption
 ):

@@ -12,6 +12,7 @@ from tests.postgres import on_both_databases
 
 
 @on_both_databases
+@pytest.mark.long
 async def test_a_breaker_tripped_on_one_worker_lets_one_probe_out_of_others(deployment, simulator):
     deployment.provider("deepseek", breaker={"failures": 2, "cooldown_seconds": 1})
     deployment.scene(routes=[DEEPSEEK, FLAT], attempts_per_route=2)

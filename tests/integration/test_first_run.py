@@ -65,6 +65,7 @@ def test_simulated_calls_at_once_share_a_server_and_a_ledger_of_their_own(projec
     assert (len(as_json("calls", "--simulate")), as_json("calls")) == (3, [])
 
 
+@pytest.mark.long
 def test_dev_serves_plain_calls_and_stops_on_ctrl_c(project):
     command = [sys.executable, "-m", "scenecall", "dev", "--simulate"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as dev:
@@ -76,6 +77,7 @@ def test_dev_serves_plain_calls_and_stops_on_ctrl_c(project):
     assert dev.returncode == 0
 
 
+@pytest.mark.long
 def test_a_script_that_never_closes_its_client_still_exits_cleanly(project):
     script = (
         "import asyncio, scenecall\n"

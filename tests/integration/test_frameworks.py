@@ -32,7 +32,6 @@ def as_a_model_would(body):
     return Reply(json.dumps(FORECAST) if "response_format" in body else ANSWER, chunk_delay=0.02)
 
 
-@pytest.mark.long
 async def test_each_framework_works_and_its_spend_shows(frameworks, deployment, simulator):
     deployment.config["scenes"] = YAML().load(*manual.blocks("frameworks", "yaml"))["scenes"]
     (prompt,) = manual.blocks("frameworks", "text")

@@ -3,6 +3,7 @@
 import contextlib
 from datetime import UTC, datetime, timedelta
 
+import pytest
 import sqlalchemy as sa
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -126,6 +127,7 @@ class Ledger(RuleBasedStateMachine):
 
 
 @on_both_databases_slowly
+@pytest.mark.long
 def test_the_budget_and_the_breaker_in_any_order(deployment, database_url):
     deployment.config["budget"] = {"daily": CAP / 1e9, "per_tenant_daily": TENANT_CAP / 1e9}
     deployment.provider("other", breaker={"failures": FAILURES, "cooldown_seconds": COOLDOWN})

@@ -16,7 +16,7 @@ from temporalio.client import (
 )
 from temporalio.service import RPCError, RPCStatusCode
 
-from scenecall.client.call_watch import GRACE_SECONDS, CallWatch, Sources
+from scenecall.client.call_watch import CallWatch, Sources
 from scenecall.client.waiting import answer_or, rpc_errors
 from scenecall.contract.results import CallResult, Output, StreamEvent, build_result
 from scenecall.errors import (
@@ -106,8 +106,8 @@ class CallHandle(Generic[Output]):
         await self._find_run()
         with rpc_errors(self.call_id):
             description = await self._workflow.describe(rpc_timeout=RPC_TIMEOUT)
-            is_young = time.time() - description.start_time.timestamp() < GRACE_SECONDS
-            if description.status in _NOT_ENDED_BY_A_WORKER and not is_young:
+            # `result` may return an answer a moment before the workflow ends, and this must agree.
+            if description.status in _NOT_ENDED_BY_A_WORKER:
                 try:
                     ending = await self._watch().ending()
                 except AnswerErased:
