@@ -2,16 +2,19 @@
 
 import asyncio
 import json
+from datetime import timedelta
 
 import openai
 import pytest
+from temporalio.client import WorkflowFailureError
 from temporalio.worker import Replayer
 
 import scenecall
-from scenecall.ledger import erasure
+from scenecall.ledger import client_retries, erasure
 from scenecall.project import Project
 from scenecall.simulator.embeddings import vector_of
 from scenecall.testing import Reply, failure
+from scenecall.workflows import pacing
 from tests.deployment import eventually, histories, history_bytes, http_client
 from tests.integration.embedding_flow import Index
 
@@ -187,3 +190,26 @@ async def test_a_killed_worker_loses_only_the_parts_in_flight(deployment, simula
     assert result.vectors == expected(texts, 64) and result.cost == deployment.total
     assert sorted(deployment.outcomes()) == ["lost"] * 2 + ["ok"] * 6
     deployment.assert_ledger_balances()
+
+
+async def test_a_flow_buys_no_vectors_that_its_history_could_not_hold(
+    deployment, simulator, monkeypatch
+):
+    monkeypatch.setattr(pacing, "MAX_HISTORY_BYTES", 1_000_000)
+    scenes = await deployment.start(workflows=[Index])
+
+    with pytest.raises(WorkflowFailureError) as failed:
+        await (await deployment.run_flow(scenes, Index, 128, 2048)).result()
+
+    assert (failed.value.cause.type, simulator.requests) == ("FlowTooLarge", [])
+
+
+async def test_a_retry_finds_a_list_whose_first_part_was_answered_long_ago(deployment, monkeypatch):
+    async def key(retries):
+        return await deployment.database.write(client_retries.key_for, "body", retries, None, 600)
+
+    monkeypatch.setattr(client_retries, "AFTER_THE_ANSWER", timedelta(0))
+    scenes = await deployment.start()
+    await scenes.embed("vectors", numbered(11), key=(first := await key(0)))
+
+    assert await key(1) == first

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import pytest
 from cryptography.fernet import Fernet
+from temporalio.client import Client, WorkflowFailureError
 from temporalio.worker import Replayer, Worker
 
 import scenecall
@@ -213,3 +214,18 @@ async def test_nothing_is_paid_for_that_cannot_be_carried(
     longest = "a" * (wire.MAX_PAYLOAD_BYTES - 2000)
     simulator.always(Reply(longest, usage={"prompt_tokens": 1, "completion_tokens": 1}))
     assert len((await scenes.call("ask", {"text": longest})).text) == len(longest)
+
+
+async def test_a_list_that_came_unencrypted_is_not_paid_for(project, deployment, simulator):
+    deployment.config["client_factory"] = "myapp.temporal:connect"
+    deployment.provider("glm", filed_models=["embedding-3"], api_key_env=None)
+    deployment.config["scenes"]["vectors"] = {"kind": "embedding", "routes": ["glm/embedding-3"]}
+    scenes = await start_worker(deployment, example_codec(KEY))
+    request = {"call": {"scene": "vectors", "texts": ["甲", "乙"]}}
+    plain, options = await Client.connect(deployment.address), {"task_queue": deployment.queue}
+
+    await plain.start_workflow(wire.SCENE_EMBEDDING, request, id=deployment.queue, **options)
+
+    with pytest.raises(WorkflowFailureError) as failed:
+        await scenes.client.get_workflow_handle(deployment.queue).result()
+    assert "without the workers' codec" in str(failed.value.cause) and not simulator.requests

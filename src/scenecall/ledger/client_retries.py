@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from scenecall.helpers.text import canonical_json, digest
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import attempts, client_tries, keys, requests
+from scenecall.wire import EMBEDDING
 
 KEY_PREFIX = "client-try-"
 AFTER_THE_ANSWER = timedelta(minutes=1)
@@ -44,7 +45,9 @@ def _earlier_try(tx: Transaction, request_hash: str, retries: int) -> str | None
     tried, call = client_tries.c, requests.c
     answering = (attempts.c.call_id == call.call_id) & (attempts.c.attempt == call.answer_attempt)
     is_running = call.answer_attempt.is_(None) & call.error.is_(None)
-    just_answered = call.erased_at.is_(None) & (attempts.c.settled_at > tx.now - AFTER_THE_ANSWER)
+    # A list's key is that of its first part, which may be answered long before the list is.
+    is_recent = (attempts.c.settled_at > tx.now - AFTER_THE_ANSWER) | (call.prompt_id == EMBEDDING)
+    just_answered = call.erased_at.is_(None) & is_recent
     query = (
         sa.select(tried.key)
         .outerjoin(keys, keys.c.key_hash == tried.key_hash)

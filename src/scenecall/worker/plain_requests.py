@@ -27,7 +27,7 @@ class RefusePlainRequests(Interceptor):
 class _Inbound(ActivityInboundInterceptor):
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
         info = activity.info()
-        if info.activity_type == wire.PLAN and await _came_plain(
+        if info.activity_type in (wire.PLAN, wire.DIVIDE) and await _came_plain(
             activity.client(), str(info.workflow_id), info.workflow_run_id
         ):
             error = ConfigError(

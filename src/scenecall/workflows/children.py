@@ -19,6 +19,8 @@ from scenecall.wire import AgentRequest, Answer, CallRequest, ListRequest
 from scenecall.workflows import child_watch, display
 from scenecall.workflows.pacing import Pacer, Slot
 
+_WIDE_VECTOR = 4096
+
 
 async def call_scene(build: Callable[[], CallRequest], task_queue: str | None = None) -> Answer:
     """Wait for the call's turn, then build its request and run it."""
@@ -55,6 +57,10 @@ async def run_agent(
 async def embed_list(request: ListRequest, task_queue: str | None) -> Answer:
     """Wait for the list's turn, and then run it."""
     asked_at = workflow.time()
+    if request.with_vectors:
+        numbers = len(request.call.texts) * (request.call.dimensions or _WIDE_VECTOR)
+        # Four bytes a number, doubled by base64 and a codec.
+        Pacer.current().expect_answers_of(2 * min(4 * numbers, wire.MAX_PAGE_BYTES))
     _, slot = await Pacer.current().admit(lambda: request)
     return await _run(
         wire.SCENE_EMBEDDING,

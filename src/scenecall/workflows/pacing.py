@@ -90,7 +90,10 @@ class Pacer:
 
     def note_answer(self, answer: object) -> None:
         """Expect the other children's answers to be as large as this one."""
-        self._answer_bytes = max(self._answer_bytes, _size(answer))
+        self.expect_answers_of(_size(answer))
+
+    def expect_answers_of(self, size: int) -> None:
+        self._answer_bytes = max(self._answer_bytes, size)
 
     def release(self, slot: Slot) -> None:
         self.mark_started(slot)
