@@ -1,14 +1,14 @@
 """Routes for operators and for monitoring."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException
 from fastapi.responses import Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Metric, generate_latest
 from prometheus_client.registry import Collector
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from scenecall.client.waiting import rpc_errors
 from scenecall.errors import SceneError
@@ -18,30 +18,25 @@ from scenecall.ledger.controls import Operator
 from scenecall.operations.ledger_view import LedgerView
 from scenecall.runtime import namespace
 from scenecall.server.access import require_operator
+from scenecall.server.changes import Change, CurrentChanges
 from scenecall.server.metrics import measure
-from scenecall.server.service import CurrentService, Service
+from scenecall.server.service import CurrentService
 
 probes = APIRouter(tags=["Health"])
 router = APIRouter(tags=["Operators"], dependencies=[Depends(require_operator)])
 
 
-class _Change(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    reason: str = Field("", max_length=1000)
-
-
-class Cap(_Change):
+class Cap(Change):
     amount: Annotated[Decimal, Field(ge=0, le=MAX_AMOUNT)] | None = Field(
         description="Null for the config's."
     )
 
 
-class BreakerChange(_Change):
+class BreakerChange(Change):
     open: bool
 
 
-class SceneChange(_Change):
+class SceneChange(Change):
     paused: bool
 
 
@@ -85,38 +80,35 @@ async def status(service: CurrentService) -> Response:
 
 
 @router.put("/v1/operator/cap")
-async def set_cap(cap: Cap, service: CurrentService) -> dict[str, str]:
+async def set_cap(cap: Cap, service: CurrentService, changes: CurrentChanges) -> dict[str, str]:
     """Change today's cap."""
     nanos, budget = (
         None if cap.amount is None else to_nanos(cap.amount),
         service.project.config.budget,
     )
-    return await _act(
-        service, cap, lambda operator: operator.set_cap(budget.day(operator.tx.now), nanos)
+    return await changes.make(
+        cap, lambda operator: operator.set_cap(budget.day(operator.tx.now), nanos)
     )
 
 
 @router.put("/v1/operator/breakers/{provider}")
 async def set_breaker(
-    provider: str, change: BreakerChange, service: CurrentService
+    provider: str, change: BreakerChange, service: CurrentService, changes: CurrentChanges
 ) -> dict[str, str]:
     """Open a breaker until it is reset, or reset it."""
     if provider not in service.project.config.providers:
         raise HTTPException(404, "There is no such provider.")
     act = Operator.open_breaker if change.open else Operator.reset_breaker
-    return await _act(service, change, lambda operator: act(operator, provider))
+    return await changes.make(change, lambda operator: act(operator, provider))
 
 
 @router.put("/v1/operator/scenes/{scene}")
-async def set_scene(scene: str, change: SceneChange, service: CurrentService) -> dict[str, str]:
+async def set_scene(
+    scene: str, change: SceneChange, service: CurrentService, changes: CurrentChanges
+) -> dict[str, str]:
     """Pause or resume a scene."""
     name, act = (
         service.project.scene(scene).name,
         Operator.pause if change.paused else Operator.resume,
     )
-    return await _act(service, change, lambda operator: act(operator, name))
-
-
-async def _act(service: Service, change: _Change, act: Callable[[Operator], Any]) -> dict[str, str]:
-    done = await service.database.write(lambda tx: act(Operator(tx, "the HTTP API", change.reason)))
-    return {"recorded": done}
+    return await changes.make(change, lambda operator: act(operator, name))

@@ -1,6 +1,5 @@
-"""The tables as they are today. `migrations/` is what creates them."""
+"""The tables of calls: what was asked, each attempt, and what came back."""
 
-from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
@@ -10,19 +9,15 @@ from sqlalchemy import (
     Boolean,
     Column,
     Date,
-    DateTime,
-    Dialect,
-    Double,
-    Float,
     Index,
     Integer,
     LargeBinary,
-    MetaData,
     Table,
     Text,
-    TypeDecorator,
     text,
 )
+
+from scenecall.ledger.tables.base import Instant, metadata
 
 
 class Outcome(StrEnum):
@@ -43,21 +38,6 @@ class Outcome(StrEnum):
     BUDGET_REJECTED = "budget_rejected"
 
 
-class Instant(TypeDecorator[datetime]):
-    """A time in UTC. Otherwise SQLite drops the zone, and PostgreSQL uses the connection's."""
-
-    impl = DateTime(timezone=True)
-    cache_ok = True
-
-    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.astimezone(UTC)
-
-    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
-
-
-metadata = MetaData()
-
 # As text, not bound values, or PostgreSQL's prepared plans could not use the partial indexes.
 IS_PENDING = text("outcome = 'pending'")
 IS_CANARY = text("track = 'canary'")
@@ -65,20 +45,6 @@ IS_ESTIMATED = text("cost_estimated")
 IS_KEPT = text("erased_at IS NULL")
 _HAS_USER = text("user_id IS NOT NULL AND erased_at IS NULL")
 _IN_FLOW = text("root_flow IS NOT NULL")
-
-ledger_info = Table(
-    "ob_ai_ledger",
-    metadata,
-    Column("ledger_id", Text, primary_key=True),
-    Column("currency", Text, nullable=False),
-)
-
-prefixes = Table(
-    "ob_ai_prefix",
-    metadata,
-    Column("prefix_hash", Text, primary_key=True),
-    Column("content", Text, nullable=False),
-)
 
 
 def _labels() -> list[Column[Any]]:
@@ -103,6 +69,13 @@ def _labels() -> list[Column[Any]]:
         Column("currency", Text, nullable=False),
     ]
 
+
+prefixes = Table(
+    "ob_ai_prefix",
+    metadata,
+    Column("prefix_hash", Text, primary_key=True),
+    Column("content", Text, nullable=False),
+)
 
 requests = Table(
     "ob_ai_request",
@@ -204,48 +177,6 @@ exchanges = Table(
     Column("vectors", LargeBinary),
 )
 
-budgets = Table(
-    "ob_ai_budget",
-    metadata,
-    Column("scope", Text, primary_key=True),
-    Column("day", Date, primary_key=True),
-    Column("stripe", Integer, primary_key=True, autoincrement=False),
-    Column("cap_nanos", BigInteger),
-    Column("chosen_cap_nanos", BigInteger),
-    Column("refusals", Integer, nullable=False),
-    Column("spent_nanos", BigInteger, nullable=False),
-    Column("held_nanos", BigInteger, nullable=False),
-)
-
-breakers = Table(
-    "ob_ai_breaker",
-    metadata,
-    Column("provider", Text, primary_key=True),
-    Column("failures", Integer, nullable=False),
-    Column("open_until", Instant),
-    Column("reason", Text),
-    Column("probe", Text),
-    Column("probe_until", Instant),
-    Column("cause", Text),
-    Column("caller", Text),
-    Column("failing_since", Instant),
-    Column("opened_at", Instant),
-    Column("failure_seconds", Float),
-    Column("rests_until", Instant),
-)
-
-throttles = Table(
-    "ob_ai_throttle",
-    metadata,
-    Column("route", Text, primary_key=True),
-    Column("size", Float, nullable=False),
-    Column("stated_size", Integer),
-    Column("grows_at", Instant, nullable=False),
-    Column("paused_until", Instant, nullable=False),
-    Column("refusing_since", Instant),
-    Column("asked_seconds", Float, nullable=False),
-)
-
 keys = Table(
     "ob_ai_key",
     metadata,
@@ -265,29 +196,6 @@ client_tries = Table(
     Column("retries", Integer, nullable=False),
     Column("expires_at", Instant, nullable=False),
     Index("ix_ob_ai_client_try_request_hash", "request_hash"),
-)
-
-evaluations = Table(
-    "ob_ai_evaluation",
-    metadata,
-    Column("scene", Text, primary_key=True),
-    Column("prompt_hash", Text, primary_key=True),
-    Column("evaluation_id", Text, primary_key=True),
-    Column("prompt_version", Text, nullable=False),
-    Column("cases", Integer, nullable=False),
-    Column("passes", Integer, nullable=False),
-    Column("passed", Boolean, nullable=False),
-    Column("recorded_at", Instant, nullable=False),
-)
-
-promotions = Table(
-    "ob_ai_promotion",
-    metadata,
-    Column("scene", Text, primary_key=True),
-    Column("prompt_hash", Text, primary_key=True),
-    Column("prompt_version", Text, nullable=False),
-    Column("grounds", Text, nullable=False),
-    Column("recorded_at", Instant, nullable=False),
 )
 
 events = Table(
@@ -317,64 +225,4 @@ batch_lines = Table(
     Column("message", Text),
     Index("ix_ob_ai_batch_line_created", "created_at"),
     Index("ix_ob_ai_batch_line_next", "batch_id", "done", "number"),
-)
-
-alerts = Table(
-    "ob_ai_alert",
-    metadata,
-    Column("alert_id", Text, primary_key=True),
-    Column("body", JSON, nullable=False),
-    Column("created_at", Instant, nullable=False),
-    Column("due_at", Instant),
-)
-
-pauses = Table(
-    "ob_ai_pause",
-    metadata,
-    Column("scene", Text, primary_key=True),
-    Column("reason", Text, nullable=False),
-)
-
-actions = Table(
-    "ob_ai_action",
-    metadata,
-    Column("number", Integer, primary_key=True),
-    Column("at", Instant, nullable=False),
-    Column("operator", Text, nullable=False),
-    Column("action", Text, nullable=False),
-    Column("reason", Text, nullable=False),
-)
-
-erasures = Table(
-    "ob_ai_erasure",
-    metadata,
-    Column("number", Integer, primary_key=True),
-    Column("user_id", Text, nullable=False),
-    Column("tenant", Text),
-    Column("erased_at", Instant, nullable=False),
-    Index("ix_ob_ai_erasure_user", "user_id"),
-)
-
-waiters = Table(
-    "ob_ai_queue",
-    metadata,
-    Column("call_id", Text, primary_key=True),
-    Column("provider", Text, nullable=False),
-    Column("model", Text, nullable=False),
-    Column("line", Text, nullable=False),
-    Column("need", BigInteger, nullable=False),
-    Column("critical", Boolean, nullable=False),
-    Column("arrived_at", Double, nullable=False),
-    Column("parked", Boolean, nullable=False),
-    Column("until", Instant, nullable=False),
-)
-
-# Workers of 0.1.0 use this until they are replaced.
-Table(
-    "ob_ai_waiter",
-    metadata,
-    Column("call_id", Text, primary_key=True),
-    Column("provider", Text, nullable=False),
-    Column("model", Text, nullable=False),
-    Column("until", Instant, nullable=False),
 )
