@@ -16,6 +16,9 @@ class SceneError(Exception):
     cost: Decimal | None = None
     """What the failed call spent, if the ledger could say."""
 
+    conversation: str | None = None
+    """Where a failed agent stopped. An agent that is started with it goes on from there."""
+
 
 # Fix the deployment or the request: the same call would fail again.
 
@@ -30,6 +33,10 @@ class UnknownScene(SceneError):
 
 class UnknownCall(SceneError):
     """There is no call of that id."""
+
+
+class AgentEnded(UnknownCall):
+    """The agent has ended, and takes no more messages."""
 
 
 class InvalidInput(SceneError):

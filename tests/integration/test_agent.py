@@ -231,7 +231,7 @@ async def test_a_tool_runs_once_whatever_it_takes_and_returns(scene_env, padding
 async def test_only_the_same_request_joins_a_running_agent(
     scenes, deployment, simulator, monkeypatch
 ):
-    monkeypatch.setattr("scenecall.workflows.agent._history_is_long", lambda: True)
+    monkeypatch.setattr("scenecall.workflows.agent.workflow._history_is_long", lambda: True)
     simulator.script(Reply(tool_calls=[("explode", {})]), Reply(tool_calls=[("add", {"a": 1})]))
     same = {"id": deployment.queue, "tenant": "a", "tools": [explode, Tool(add, approval=True)]}
     approval = await awaited_approval(await scenes.start_agent("ask", {"text": "mine"}, **same))

@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from scenecall.content import schemas, tools
 from scenecall.content.messages import (
@@ -33,6 +34,8 @@ def brings_tool_results(request: CallRequest) -> bool:
     _, turns = _split_off_system(request)
     if not (request.conversation and turns and turns[0]["role"] == "tool"):
         return False
+    if request.agent_key and request.input:  # An agent is continued with a new question.
+        return False
     # A chat that gives its instructions anew needs nothing from the call before. So a question
     # after the results can fill the prompt, as any other does.
     return not (request.chat and request.instructions is not None and turns[-1]["role"] == "user")
@@ -43,6 +46,8 @@ def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: Pref
     schema = _valid_schema(request.output_schema) or scene.output_schema
     instructions = schemas.INSTRUCTIONS + schema if schema else ""
     system, turns = _split_off_system(request)
+    results = list(takewhile(lambda m: m["role"] == "tool", turns)) if request.agent_key else []
+    turns = turns[len(results) :]
     earlier, tool_turns = _split_off_tool_turns(turns)
     values, images, speaker = request.input, [], None
     if request.chat and scene.prompt.inputs:
@@ -62,7 +67,7 @@ def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: Pref
         for message in [*rendering.closing, *attached]
     ]
     opening = [*rendering.opening, *(m for m in _instructions(request) if m["content"])]
-    turn = [*system, *earlier, *closing, *tool_turns]
+    turn = [*results, *system, *earlier, *closing, *tool_turns]
     return Content(opening, past, turn, schema, _valid_tools(request.tools))
 
 

@@ -6,7 +6,8 @@ from datetime import timedelta
 from decimal import Decimal
 
 from scenecall import wire
-from scenecall.calls import admission, composing, embedding_content, routing
+from scenecall.calls import admission, agent_steps, composing, embedding_content, routing
+from scenecall.calls.agent_steps import Step
 from scenecall.calls.context import WorkerContext
 from scenecall.calls.outcomes import recorded_answer
 from scenecall.calls.request_kinds import paid_request_for
@@ -102,7 +103,7 @@ class Planner:
         def compose() -> Content:
             if request.texts:
                 return embedding_content.content_of(version.settings, request)
-            if composing.brings_tool_results(request):
+            if composing.brings_tool_results(request) or agent_steps.begins_turn(request):
                 return composing.tool_turn(request)
             return composing.new_turn(version, request, [], mode)  # The ledger has the past.
 
@@ -137,7 +138,8 @@ class Planner:
         previous, past = None, []
         if request.conversation:
             previous = conversations.last_call(tx, request.conversation, request.tenant)
-            has_tools = request.tools is not None or composing.brings_tool_results(request)
+            has_tools = bool(request.tools or request.agent_key)
+            has_tools = has_tools or composing.brings_tool_results(request)
             past = conversations.turns(tx, request.conversation, with_reasoning=has_tools)
 
         if previous is not None and composing.brings_tool_results(request):
@@ -156,11 +158,24 @@ class Planner:
                 tx, scene, request.variant, self._in_canary(scene, previous), mode
             )
             content, labels = self._content_for(scene), self._labels(scene)
+            if previous is not None and agent_steps.begins_turn(request):
+                before = call_requests.own_content(tx, previous.call_id)
+                content = composing.under_previous_prompt(content, before)
+                if labels.prompt_hash != previous.prompt_hash:
+                    content = agent_steps.under_new_prompt(scene, request, content)
 
-        content = replace(content, past=past)
+        step = Step(request, labels, replace(content, past=past))
+        if not request.agent_key:
+            return self._begin(tx, scene, step)
+        plan = self._begin(tx, scene, step := agent_steps.fit(tx, scene, step))
+        agent_steps.record(tx, step)
+        return plan
+
+    def _begin(self, tx: Transaction, scene: Scene, step: Step) -> Plan:
+        request, labels, content = step.request, step.labels, step.content
         if not request.texts:
             composing.check(scene, request, content)
-        plan = self._build_plan(scene, labels, content)
+        plan = self._build_plan(scene, request, labels, content)
         answer = self._earlier_answer(tx, labels)
         self._lower_flow_budget(tx)
         if answer:
@@ -222,8 +237,10 @@ class Planner:
             user_id=self._request.user,
         )
 
-    def _build_plan(self, scene: Scene, labels: Labels, content: Content) -> Plan:
-        request, settings = self._request, scene.settings
+    def _build_plan(
+        self, scene: Scene, request: CallRequest, labels: Labels, content: Content
+    ) -> Plan:
+        settings = scene.settings
         sampling, images = routing.sampling_for(scene, request), len(image_urls(content.messages))
         deadline = deadline_seconds(request, scene)
         chosen = routing.routing_for(self._context, scene, request, content)

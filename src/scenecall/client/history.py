@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from temporalio.api.common.v1 import Payload
 from temporalio.api.enums.v1 import EventType
-from temporalio.api.history.v1 import HistoryEvent
+from temporalio.api.history.v1 import HistoryEvent, WorkflowExecutionStartedEventAttributes
 from temporalio.client import Client, WorkflowHandle
 from temporalio.common import RawValue
 from temporalio.converter import (
@@ -107,14 +107,22 @@ async def read_first_input(
     client: Client, workflow_id: str, run_id: str, kind: type[T]
 ) -> T | None:
     """Return what a run was started with, or None if Temporal no longer has that run."""
-    run = client.get_workflow_handle(workflow_id, run_id=run_id)
     try:
-        first = await anext(run.fetch_history_events(page_size=1, rpc_timeout=RPC_TIMEOUT))
+        return (await read_start(client, workflow_id, run_id, kind))[1]
     except RPCError as error:
         if error.status != RPCStatusCode.NOT_FOUND:
             raise
         return None
-    return await _Reader(client, workflow_id, [first]).input(kind)
+
+
+async def read_start(
+    client: Client, workflow_id: str, run_id: str, kind: type[T]
+) -> tuple[WorkflowExecutionStartedEventAttributes, T | None]:
+    """Return how a run began, and its input if that can be read."""
+    run = client.get_workflow_handle(workflow_id, run_id=run_id)
+    first = await anext(run.fetch_history_events(page_size=1, rpc_timeout=RPC_TIMEOUT))
+    given = await _Reader(client, workflow_id, [first]).input(kind)
+    return first.workflow_execution_started_event_attributes, given
 
 
 def _time_of(event: HistoryEvent) -> float:

@@ -12,8 +12,9 @@ from pydantic import BaseModel
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from scenecall import wire
-from scenecall.client.agent_handle import AgentHandle
+from scenecall.client.agent_handle import AgentHandle, AgentSources
 from scenecall.client.agent_joining import require_same_agent
+from scenecall.client.agent_runs import AgentRun
 from scenecall.client.backlog import Backlog
 from scenecall.client.call_handle import CallHandle
 from scenecall.client.call_watch import Sources
@@ -23,12 +24,12 @@ from scenecall.client.known_scenes import KnownScenes
 from scenecall.client.starting import CallStarter
 from scenecall.client.vector_reader import VectorReader
 from scenecall.client.waiting import LastPolls, rpc_errors
+from scenecall.contract.agent_events import ApprovalRecord
+from scenecall.contract.agents import AgentOptions, build_agent_request
 from scenecall.contract.embedding import EmbeddingResult, EmbedOptions, Texts
 from scenecall.contract.options import (
-    AgentOptions,
     CallOptions,
     Input,
-    build_agent_request,
     build_request,
 )
 from scenecall.contract.results import CallResult, Model, StreamEvent
@@ -41,6 +42,7 @@ from scenecall.wire import Answer, CallRequest
 from scenecall.workflows.display import agent_label
 
 if TYPE_CHECKING:
+    from scenecall.client.agent_reader import AgentReader
     from scenecall.client.streaming import EventFeed
     from scenecall.ledger.database import Database
 
@@ -76,6 +78,8 @@ class Scenes:
         )
         self._starter = CallStarter(self._sources, task_queue, config, self._backlog)
         self.codec_check = CodecCheck(self.client, task_queue)
+        agent_reader = functools.cache(self._open_agent_reader)
+        self._agents = AgentSources(self.client, self.codec_check, agent_reader, self.simulated)
         reader = VectorReader(self.client, task_queue, self._ledger)
         self._embedder = Embedder(
             self.client, task_queue, config, self.simulated, reader, self._answer
@@ -181,7 +185,7 @@ class Scenes:
         agent_id = options.get("id") or f"{scene}-agent-{secrets.token_hex(8)}"
         with rpc_errors():
             try:
-                await self.client.start_workflow(
+                started = await self.client.start_workflow(
                     wire.SCENE_AGENT,
                     wire.without_defaults(request),
                     id=agent_id,
@@ -189,13 +193,30 @@ class Scenes:
                     static_summary=agent_label(request),
                     rpc_timeout=RPC_TIMEOUT,
                 )
+                run_id = str(started.result_run_id)
+                run = AgentRun(wire.call_id_of(agent_id, run_id), run_id)
             except WorkflowAlreadyStartedError:
-                await require_same_agent(self.client, self.task_queue, agent_id, request)
-        return self.agent(agent_id, output_type)
+                run = await require_same_agent(self.client, self.task_queue, agent_id, request)
+        return AgentHandle(self._agents, agent_id, output_type, run)
 
     def agent(self, agent_id: str, output_type: type[BaseModel] | None = None) -> AgentHandle[Any]:
         """Return the handle of an agent that any client or workflow started."""
-        return AgentHandle(self.client, agent_id, output_type, self.simulated, self.codec_check)
+        return AgentHandle(self._agents, agent_id, output_type)
+
+    async def approvals(
+        self, *, tenant: str | None = None, decided: bool = False, limit: int = 100
+    ) -> list[ApprovalRecord]:
+        """Return the approvals that wait in any agent, oldest first; or the latest decided."""
+        return await self._agents.reader().approvals(tenant, limit, decided)
+
+    def _open_agent_reader(self) -> "AgentReader":
+        from scenecall.client.agent_reader import AgentReader
+
+        if (database := self._ledger()) is None:
+            raise ConfigError(
+                f"Agents' events and approvals are in the ledger. Set {DATABASE_VARIABLE}."
+            )
+        return AgentReader(self.client, database)
 
     def _open_feed(self) -> "EventFeed | None":
         from scenecall.client.streaming import EventFeed

@@ -3,14 +3,14 @@
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from scenecall.contract.results import CallResult, StreamEvent
 from scenecall.errors import Unavailable
 from scenecall.ledger import events
-from scenecall.ledger.database import Database, Row
+from scenecall.ledger.database import Database, Row, Transaction
 
 POLL_SECONDS = 0.02
 
@@ -25,8 +25,12 @@ class _PendingRead:
 class EventFeed:
     """Polls the ledger for stream events. One query serves all the readers in a process."""
 
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(
+        self,
+        database: Database,
+        read_after: Callable[[Transaction, Mapping[str, int]], Sequence[Row]] = events.read_after,
+    ) -> None:
+        self.database, self._read_after = database, read_after
         self._pending_reads: list[_PendingRead] = []
         self._polling: asyncio.Task[None] | None = None
 
@@ -49,7 +53,7 @@ class EventFeed:
             found: defaultdict[str, list[Row]] = defaultdict(list)
             try:
                 with contextlib.suppress(Unavailable):
-                    for row in await self.database.read(events.read_after, earliest):
+                    for row in await self.database.read(self._read_after, earliest):
                         found[row.call_id].append(row)
             finally:
                 for each in wanted:

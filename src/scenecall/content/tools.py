@@ -7,7 +7,7 @@ import typing
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import pydantic
 from pydantic_core import to_jsonable_python
@@ -17,7 +17,6 @@ from scenecall.content.answers import parse_json
 from scenecall.content.work_limits import OverLimit, checkpoint, seconds_for, time_limit
 from scenecall.errors import InvalidInput
 from scenecall.helpers.text import shorten, storable
-from scenecall.wire import AgentTool
 
 MAX_TOOLS = 128
 MAX_RESULT_CHARACTERS = 120_000
@@ -29,37 +28,29 @@ _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _NO_PARAMETERS = {"type": "object", "properties": {}}
 
 
+ApprovalRule = bool | Mapping[str, Any] | Callable[..., Any]
+"""Which uses a person must approve: all, those whose arguments pass these JSON Schemas, or those
+for which this activity returns True."""
+
+
+@runtime_checkable
+class DescribedTool(Protocol):
+    def definition(self) -> Mapping[str, Any]:
+        """Return the tool's name, description and parameters, as a model is given them."""
+
+
 @dataclass(frozen=True)
 class Tool:
     """An activity, with its options as a tool. For the defaults, pass the activity itself."""
 
     activity: Callable[..., Any]
-    approval: bool = False
-    """A person must approve each use."""
+    approval: ApprovalRule = False
     timeout: timedelta = timedelta(minutes=1)
     attempts: int = 3
     task_queue: str | None = None
 
 
-AnyTool = Tool | Callable[..., Any] | Mapping[str, Any]
-
-
-def agent_tool(tool: Tool | Callable[..., Any]) -> AgentTool:
-    tool = tool if isinstance(tool, Tool) else Tool(tool)
-    if not hasattr(tool.activity, "__temporal_activity_definition"):
-        raise InvalidInput(f"A tool is an activity, and {tool.activity!r} lacks @activity.defn.")
-    if tool.attempts < 1:
-        raise InvalidInput("A tool's attempts are 1 or more.")
-    parameters = _parameters(tool.activity)
-    return AgentTool(
-        name=_name(tool.activity),
-        arguments=[p.name for p in parameters],
-        defaults={p.name: _default(p) for p in parameters if p.default is not p.empty},
-        approval=tool.approval,
-        timeout_seconds=tool.timeout.total_seconds(),
-        attempts=tool.attempts,
-        task_queue=tool.task_queue,
-    )
+AnyTool = Tool | DescribedTool | Callable[..., Any] | Mapping[str, Any]
 
 
 def tools_text(tools: Sequence[AnyTool], *, check_large_schemas: bool = False) -> str:
@@ -137,28 +128,38 @@ def _definition(tool: AnyTool) -> Mapping[str, Any]:
         if tool.get("type", "function") != "function":
             raise ValueError("only tools of the type function are supported")
         return {key: value for key, value in tool.get("function", tool).items() if key != "type"}
-    function = tool.activity if isinstance(tool, Tool) else tool
+    if isinstance(tool, DescribedTool):
+        return tool.definition()
+    return describe(tool.activity if isinstance(tool, Tool) else tool)
+
+
+def describe(function: Callable[..., Any]) -> dict[str, Any]:
+    """Return a function as a tool, from its name, its docstring and its type hints."""
     hints = typing.get_type_hints(function, include_extras=True)
     fields: dict[str, Any] = {
         p.name: (hints.get(p.name, Any), ... if p.default is p.empty else p.default)
-        for p in _parameters(function)
+        for p in parameters_of(function)
     }
     config = pydantic.ConfigDict(extra="forbid")
     model = pydantic.create_model(function.__name__, __config__=config, **fields)
     return {
-        "name": _name(function),
+        "name": name_of(function),
         "description": inspect.getdoc(function) or "",
         "parameters": model.model_json_schema(),
     }
 
 
-def _name(function: Callable[..., Any]) -> str:
+def name_of(function: Callable[..., Any]) -> str:
     definition = getattr(function, "__temporal_activity_definition", None)
     return str(definition.name) if definition else function.__name__
 
 
-def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
     return [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+
+
+def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
+    return {p.name: _default(p) for p in parameters_of(function) if p.default is not p.empty}
 
 
 def _default(parameter: inspect.Parameter) -> Any:

@@ -16,6 +16,7 @@ from scenecall.errors import RoutesExhausted, SceneError
 WITHDRAWN = "No worker took this call, so its caller withdrew it."
 OVERDUE = "The deadline of this call passed with no worker to end it."
 UNREADABLE = "The workers could not decode this call, so its caller withdrew it."
+NOT_WAITING = "The agent is not waiting for that approval."
 CODEC_FIX = "Give every process the same `client_factory` in scenecall.yaml, and the same keys."
 
 _CLASSES = {
@@ -42,6 +43,8 @@ def to_failure(
         details["call_id"] = error.call_id
     if error.cost is not None:
         details["cost"] = f"{error.cost:f}"
+    if error.conversation is not None:
+        details["conversation"] = error.conversation
     if isinstance(error, RoutesExhausted):
         details["causes"] = [[r, type(why).__name__, str(why)] for r, why in error.causes.items()]
     if side_queues:
@@ -63,7 +66,7 @@ def from_failure(failure: BaseException | None) -> SceneError | None:
         return None
     error = _CLASSES[failure.type](failure.message)
     details = failure.details[0] if failure.details else {}
-    error.call_id = details.get("call_id")
+    error.call_id, error.conversation = details.get("call_id"), details.get("conversation")
     error.cost = Decimal(details["cost"]) if "cost" in details else None
     if isinstance(error, RoutesExhausted):
         error.causes = {
@@ -71,6 +74,11 @@ def from_failure(failure: BaseException | None) -> SceneError | None:
             for route, name, message in details.get("causes", [])
         }
     return error
+
+
+def error_named(name: str, message: str) -> SceneError:
+    """Return an error of the class that the ledger has recorded by name."""
+    return _CLASSES.get(name, SceneError)(message)
 
 
 def side_queues_in(failure: exceptions.FailureError) -> list[str]:

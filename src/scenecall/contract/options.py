@@ -3,20 +3,20 @@
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any, TypedDict, cast
+from typing import Any, TypedDict
 
 from pydantic import BaseModel, PydanticUserError
 
 from scenecall.content import schemas
-from scenecall.content.tools import AnyTool, agent_tool, tools_text
+from scenecall.content.tools import AnyTool, tools_text
 from scenecall.contract import requests
 from scenecall.errors import InvalidInput
-from scenecall.wire import AgentRequest, CallRequest
+from scenecall.wire import CallRequest
 
 Input = Mapping[str, Any] | BaseModel | None
 
 
-class _Options(TypedDict, total=False):
+class SharedOptions(TypedDict, total=False):
     deadline: float | timedelta | None
     """Seconds for one call. It can shorten the scene's deadline, never extend it."""
     conversation: str | None
@@ -54,18 +54,11 @@ class _Options(TypedDict, total=False):
     """What a .prompt file reads as `{{@name}}`."""
 
 
-class CallOptions(_Options, total=False):
+class CallOptions(SharedOptions, total=False):
     key: str | None
     """Calls with one key, within a tenant, share one answer."""
     stream: bool
     """Make the answer's text readable as it arrives, from the handle's `events`."""
-
-
-class AgentOptions(_Options, total=False):
-    id: str | None
-    """The agent's workflow id, by which people find it to approve its tools."""
-    max_steps: int
-    approval_timeout: float | timedelta
 
 
 def build_request(
@@ -77,28 +70,11 @@ def build_request(
         "input": {} if input is None else input,
         "output_schema": _schema_text(output_type, options.get("output_schema")),
         "output_model": output_type.__name__ if output_type else None,
-        "deadline_seconds": _seconds(given.pop("deadline", None)),
+        "deadline_seconds": seconds_of(given.pop("deadline", None)),
         "tools": tools_text(given["tools"]) if given.get("tools") else None,
         "flow_budget": str(given["flow_budget"]) if "flow_budget" in given else None,
     }
     return requests.validate_request(CallRequest(scene, **given))
-
-
-def build_agent_request(
-    scene: str, input: Input, output_type: type[BaseModel] | None, options: AgentOptions
-) -> AgentRequest:
-    refuse_unknown(options, AgentOptions)
-    shared = {name: value for name, value in options.items() if name in _Options.__annotations__}
-    max_steps = options.get("max_steps", AgentRequest.max_steps)
-    timeout = _seconds(options.get("approval_timeout", AgentRequest.approval_timeout_seconds))
-    if max_steps < 1 or not timeout or timeout < 0:
-        raise InvalidInput("max_steps and approval_timeout must be above 0.")
-    return AgentRequest(
-        call=build_request(scene, input, output_type, cast(CallOptions, shared)),
-        tools=[agent_tool(cast(Any, tool)) for tool in options.get("tools") or ()],
-        max_steps=max_steps,
-        approval_timeout_seconds=timeout,
-    )
 
 
 def refuse_unknown(options: Mapping[str, Any], known: type) -> None:
@@ -106,7 +82,7 @@ def refuse_unknown(options: Mapping[str, Any], known: type) -> None:
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
 
 
-def _seconds(duration: float | timedelta | None) -> float | None:
+def seconds_of(duration: float | timedelta | None) -> float | None:
     return duration.total_seconds() if isinstance(duration, timedelta) else duration
 
 

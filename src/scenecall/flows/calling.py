@@ -16,15 +16,15 @@ from temporalio.common import RetryPolicy
 
 from scenecall import wire
 from scenecall.content.genkit import is_genkit_message
+from scenecall.contract.agents import AgentOptions, build_agent_request
 from scenecall.contract.failures import as_scene_errors
 from scenecall.contract.options import (
-    AgentOptions,
     CallOptions,
     Input,
-    build_agent_request,
     build_request,
 )
 from scenecall.contract.results import CallResult, Model, build_result
+from scenecall.contract.tool_context import context_of_workflow
 from scenecall.errors import InvalidInput
 from scenecall.helpers.money import from_nanos
 from scenecall.helpers.text import storable_json
@@ -99,11 +99,11 @@ async def agent(
 
 async def spent(*, flow: str | None = None, task_queue: str | None = None) -> Decimal:
     """Return what this flow has spent so far, in all of its child workflows."""
-    info = workflow.info()
+    info, tool = workflow.info(), context_of_workflow()
     with as_scene_errors():
         nanos: int = await workflow.execute_activity(
             wire.FLOW_SPEND,  # By name: its function would bring the database into the sandbox.
-            flow or (info.root or info).workflow_id,
+            flow or (tool.flow if tool else (info.root or info).workflow_id),
             result_type=int,
             task_queue=task_queue,
             start_to_close_timeout=timedelta(seconds=30),

@@ -41,7 +41,9 @@ LABEL_COLUMNS = ("prefix_hash", *(field.name for field in fields(Labels)))
 _r = requests.c
 _IS_CALL = _r.call_id == sa.bindparam("id")
 _WITHOUT_TEXT = [
-    column for column in _r if column.name not in ("messages", "output_schema", "tools")
+    column
+    for column in _r
+    if column.name not in ("messages", "compacted_past", "output_schema", "tools")
 ]
 _READ = sa.select(*_WITHOUT_TEXT).where(_IS_CALL)
 _LOCK = _READ.with_for_update()
@@ -52,6 +54,8 @@ _CONTENT = (
     .join_from(requests, prefixes, _r.prefix_hash == prefixes.c.prefix_hash)
     .where(_IS_CALL)
 )
+_CONTENT_AND_PAST = _CONTENT.add_columns(_r.compacted_past)
+_UPDATE = sa.update(requests).where(_IS_CALL, _r.erased_at.is_(None))
 _CHOOSE_ANSWER = sa.update(requests).where(_IS_CALL, _r.answer_attempt.is_(None))
 _FAIL = sa.update(requests).where(_IS_CALL, _r.error.is_(None))
 
@@ -124,22 +128,36 @@ def lock(tx: Transaction, call_id: str) -> Row:
 
 def content(tx: Transaction, call_id: str) -> Content:
     """Return the call's content, with the conversation before it."""
-    own, continues = _stored(tx, call_id)
-    if continues is None:
+    row = tx.execute(_CONTENT_AND_PAST, {"id": call_id}).one()
+    own = _content_of(row)
+    if row.compacted_past is not None:
+        return replace(own, past=row.compacted_past)
+    if row.continues is None:
         return own
-    return replace(own, past=conversations.turns(tx, continues, with_reasoning=bool(own.tools)))
+    return replace(own, past=conversations.turns(tx, row.continues, bool(own.tools)))
 
 
 def own_content(tx: Transaction, call_id: str) -> Content:
     """Return the call's content, without the conversation before it."""
-    return _stored(tx, call_id)[0]
+    return _content_of(tx.execute(_CONTENT, {"id": call_id}).one())
 
 
-def _stored(tx: Transaction, call_id: str) -> tuple[Content, str | None]:
-    row = tx.execute(_CONTENT, {"id": call_id}).one()
+def _content_of(row: Row) -> Content:
     system = [Message(role="system", content=row.content)] if row.content else []
     opening, turn = [*system, *row.messages[: row.examples]], row.messages[row.examples :]
-    return Content(opening, [], turn, row.output_schema, row.tools), row.continues
+    return Content(opening, [], turn, row.output_schema, row.tools)
+
+
+def mark_as_step(
+    tx: Transaction,
+    call_id: str,
+    agent_key: str,
+    compacted_past: list[Message] | None,
+    summarised_messages: int | None,
+) -> None:
+    """Record whose step a call is, and what it sends in place of its conversation."""
+    step = {"compacted_past": compacted_past, "summarised_messages": summarised_messages}
+    tx.execute(_UPDATE, {"id": call_id, "agent_key": agent_key, **step})
 
 
 def choose_answer(tx: Transaction, call_id: str, attempt: int) -> None:

@@ -1,8 +1,12 @@
 """A conversation is a chain of answered calls, each naming the one that it continues.
 
 Each call stores only its own turn, and none is ever changed. So a reference is just a call's id,
-and to continue one twice is to fork it.
+and to continue one twice is to fork it. A call that compacted its conversation also stores what
+it sent in its place, and later calls read back no further.
 """
+
+import functools
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -30,27 +34,53 @@ def last_call(tx: Transaction, reference: str, tenant: str | None) -> Row:
     return row
 
 
+def answered_part(tx: Transaction, reference: str, tenant: str | None) -> str:
+    """Return the reference, or if that is an agent's failed step, what the step continued."""
+    r = requests.c
+    failed = r.agent_key.is_not(None) & r.answer_attempt.is_(None) & r.error.is_not(None)
+    query = sa.select(r.continues).where(r.call_id == reference, r.tenant == tenant, failed)
+    return tx.execute(query).scalar() or reference
+
+
 def turns(tx: Transaction, reference: str, with_reasoning: bool) -> list[Message]:
-    """Return every message up to and including that call's answer, oldest first."""
+    """Return the messages that a call which continues this one sends, oldest first."""
+    return _messages(tx, reference, with_reasoning, compacted=True)
+
+
+def whole(tx: Transaction, reference: str) -> list[Message]:
+    """Return every message up to and including that call's answer, with nothing compacted."""
+    return _messages(tx, reference, with_reasoning=False, compacted=False)
+
+
+@functools.cache
+def _chain(compacted: bool) -> sa.Select[*tuple[Any, ...]]:
     r, exchange = requests.c, exchanges.c
-    start = sa.select(r.call_id, r.continues, sa.literal_column("0", sa.Integer).label("age"))
-    chain = start.where(r.call_id == reference).cte("chain", recursive=True)
-    chain = chain.union_all(
-        sa.select(r.call_id, r.continues, chain.c.age + 1).where(r.call_id == chain.c.continues)
-    )
+    earlier = sa.case((r.compacted_past.is_(None), r.continues)) if compacted else r.continues
+    link = (r.call_id, earlier.label("earlier"))
+    start = sa.select(*link, sa.literal_column("0", sa.Integer).label("age"))
+    chain = start.where(r.call_id == sa.bindparam("id")).cte("chain", recursive=True)
+    chain = chain.union_all(sa.select(*link, chain.c.age + 1).where(r.call_id == chain.c.earlier))
     answering = (attempts.c.call_id == r.call_id) & (attempts.c.attempt == r.answer_attempt)
     query = (
         sa.select(r.messages, r.examples, r.erased_at, attempts.c.provider, attempts.c.model)
         .add_columns(exchange.answer, exchange.reasoning, exchange.tool_calls)
-        .add_columns(exchange.provider_fields)
+        .add_columns(exchange.provider_fields, *([r.compacted_past] if compacted else []))
         .join_from(chain, requests, r.call_id == chain.c.call_id)
         .join(attempts, answering)
         .outerjoin(
             exchanges, (exchange.call_id == r.call_id) & (exchange.attempt == r.answer_attempt)
         )
     )
+    return query.order_by(chain.c.age.desc())
+
+
+def _messages(
+    tx: Transaction, reference: str, with_reasoning: bool, compacted: bool
+) -> list[Message]:
     messages: list[Message] = []
-    for row in tx.execute(query.order_by(chain.c.age.desc())):
+    for row in tx.execute(_chain(compacted), {"id": reference}):
+        if compacted and row.compacted_past is not None:
+            messages = row.compacted_past
         if row.erased_at is None:
             messages += [*row.messages[row.examples :], _answer(row, with_reasoning)]
         elif messages[-2:] != TOMBSTONE:

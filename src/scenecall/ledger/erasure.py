@@ -6,9 +6,11 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from scenecall.errors import CallCancelled
+from scenecall.ledger import agent_erasure
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import (
     IS_KEPT,
+    agents,
     attempts,
     batch_lines,
     erasures,
@@ -36,6 +38,7 @@ def stop_user(tx: Transaction, user: str, tenant: str | None) -> None:
     )
     recent = requests.c.created_at > tx.now - timedelta(seconds=MAX_DEADLINE_SECONDS)
     _end_running(tx, recent & _belongs_to_user(requests, user, tenant))
+    agent_erasure.erase(tx, _belongs_to_user(agents, user, tenant))
 
 
 def last_erased(tx: Transaction, user: str, tenant: str | None) -> datetime | None:
@@ -54,7 +57,7 @@ def erase_expired(tx: Transaction, retention: timedelta) -> int:
     abandoned = batch_lines.c.created_at < min(cutoff, tx.now - timedelta(days=7))
     tx.execute(sa.delete(batch_lines).where(abandoned))
     ended = r.answer_attempt.is_not(None) | r.error.is_not(None) | (r.deadline_at < tx.now)
-    return _erase(tx, (r.created_at < cutoff) & ended)
+    return _erase(tx, (r.created_at < cutoff) & ended) + agent_erasure.erase_before(tx, cutoff)
 
 
 def _erase(tx: Transaction, which: sa.ColumnElement[bool]) -> int:
@@ -63,7 +66,7 @@ def _erase(tx: Transaction, which: sa.ColumnElement[bool]) -> int:
     ids: Sequence[str] = tx.execute(query.with_for_update()).scalars().all()
     if ids:
         chosen = sa.update(requests).where(r.call_id.in_(ids))
-        tx.execute(chosen.values(messages=[], examples=0, erased_at=tx.now))
+        tx.execute(chosen.values(messages=[], examples=0, compacted_past=None, erased_at=tx.now))
         _end_running(tx, r.call_id.in_(ids))
         for table in (exchanges, events):
             tx.execute(sa.delete(table).where(table.c.call_id.in_(ids)))

@@ -1,11 +1,14 @@
-"""A streamed call's text as it arrives. It is here to keep it out of workflow histories."""
+"""A streamed call's text as it arrives. It is here to keep it out of workflow histories.
+
+The text of an agent's step goes to that agent's events instead.
+"""
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 import sqlalchemy as sa
 
-from scenecall.ledger import attempts, call_requests
+from scenecall.ledger import agent_events, attempts, call_requests
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import events
 
@@ -17,17 +20,21 @@ _CALLS_PER_QUERY = 200
 
 def reset(tx: Transaction, call_id: str, attempt: int) -> None:
     """Add an event that discards the text so far. The caller must have locked the call."""
-    _append(tx, call_id, attempt, "reset", "")
+    _append(tx, call_requests.read(tx, call_id), attempt, "reset", "")
 
 
 def add_text(tx: Transaction, call_id: str, attempt: int, text: str) -> None:
-    erased = call_requests.lock(tx, call_id).erased_at is not None
+    call = call_requests.lock(tx, call_id)
     # A worker that was presumed dead must not write into the next attempt's answer.
-    if not erased and attempt in attempts.pending(tx, call_id):
-        _append(tx, call_id, attempt, "text", text)
+    if call.erased_at is None and attempt in attempts.pending(tx, call_id):
+        _append(tx, call, attempt, "text", text)
 
 
-def _append(tx: Transaction, call_id: str, attempt: int, kind: str, text: str) -> None:
+def _append(tx: Transaction, call: Row, attempt: int, kind: str, text: str) -> None:
+    call_id = call.call_id
+    if call.agent_key is not None:
+        agent_events.append(tx, call.agent_key, kind, call_id, text=text)
+        return
     last = sa.select(sa.func.max(events.c.position)).where(events.c.call_id == call_id)
     place = {"call_id": call_id, "position": (tx.execute(last).scalar() or 0) + 1}
     event = {"attempt": attempt, "kind": kind, "text": text, "created_at": tx.now}

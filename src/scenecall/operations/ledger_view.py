@@ -98,7 +98,7 @@ class LedgerView:
         by = [Dimension.VERSION, Dimension.VARIANT, Dimension.TRACK]
         first = since or self.today - timedelta(days=COMPARED_DAYS - 1)
         groups = self.spend(by, first, self.today, scene=scene)
-        live = [group for group in groups if group["track"] != "evaluation"]
+        live = [group for group in groups if group["track"] not in ("evaluation", "summary")]
         live.sort(key=lambda group: group["track"] == "canary")
         return {"scene": scene, "since": first, "currency": self.config.currency, "versions": live}
 

@@ -200,6 +200,13 @@ class SceneConfig(Section):
             f"give scene '{scene}' the setting `caller_system: append`."
         )
 
+    def total_input_limit(self, system: int) -> int:
+        """Return the most tokens that may be sent, with a system section of this size."""
+        own = self.max_input_tokens + system
+        if (total := self.max_total_input_tokens) is None:
+            return own
+        return min(total, own) if "max_input_tokens" in self.model_fields_set else total
+
     def exceeded_input_limit(self, total: int, system: int) -> tuple[int, str] | None:
         """Return the tokens that are over a limit, with that setting and its value, or None.
 

@@ -1,22 +1,66 @@
-"""What an agent is asked, and what it tells of itself."""
+"""What an agent is asked, what it carries from run to run, and what it tells of itself."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
+from scenecall.wire.calls import ToolCall
 from scenecall.wire.requests import CallRequest
 
 
 @dataclass(frozen=True)
 class AgentTool:
+    """A tool runs as the activity of its name, unless it has a scene, an agent or a workflow."""
+
     name: str
-    """Its activity's name too."""
     arguments: list[str]
-    """In the order in which the activity takes them."""
+    """In the order in which the activity or the workflow takes them."""
     defaults: dict[str, Any] = field(default_factory=dict)
     approval: bool = False
+    """The next fields can only excuse a use from it, so a worker that drops them still asks."""
     timeout_seconds: float = 60
+    """For a workflow, 0 is no limit."""
     attempts: int = 3
     task_queue: str | None = None
+    approval_schema: str | None = None
+    """Only arguments that pass this JSON Schema need approval."""
+    approval_activity: str | None = None
+    """Says whether a use needs approval. It takes `approval_arguments`."""
+    approval_arguments: list[str] = field(default_factory=list)
+    scene: dict[str, Any] | None = None
+    """A SentCall, which lacks only its input."""
+    agent: dict[str, Any] | None = None
+    """A SentAgent, likewise."""
+    takes_message: bool = False
+    """The scene's or the agent's one argument is a user's message, and not its input."""
+    workflow: str | None = None
+
+
+@dataclass(frozen=True)
+class UserMessage:
+    text: str
+    id: str | None = None
+    """A message is dropped if a recent one had its id."""
+
+
+@dataclass(frozen=True)
+class ParentAgent:
+    """The outermost agent, whose events also show the approvals of those below it."""
+
+    key: str
+    path: str
+    """The tool uses that lead from it to this agent, such as `2.1/4.3`."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """An agent's work from a user's message to its answer."""
+
+    number: int = 1
+    steps_before: int = 0
+    nanos_before: int = 0
+    message_ids: list[str] = field(default_factory=list)
+    recent_uses: list[str] = field(default_factory=list)
+    """Hashes of the latest tool calls with their results."""
 
 
 @dataclass(frozen=True)
@@ -24,11 +68,29 @@ class AgentRequest:
     """An agent's remaining work. Nothing else is passed on to its next run."""
 
     call: CallRequest
+    """Its next step, without the messages in `inbox`."""
     tools: list[AgentTool]
     max_steps: int = 25
+    """For each turn."""
     approval_timeout_seconds: float = 86_400
     steps: int = 0
     cost_nanos: int = 0
+    keep_open: bool = False
+    idle_timeout_seconds: float = 7 * 86_400
+    waits: bool = False
+    """No step is due until a message comes."""
+    depth: int = 0
+    """How many agents are above it."""
+    parent: ParentAgent | None = None
+    turn: Turn = Turn()
+    inbox: list[UserMessage] = field(default_factory=list)
+    """The messages that no step has answered yet."""
+    seen_ids: list[str] = field(default_factory=list)
+    closing: bool = False
+    last_answer: str | None = None
+    """The call that ended its last answered turn."""
+    identity: str | None = None
+    """A hash of its first request, which Temporal may no longer have."""
 
 
 SentAgent = Annotated[dict[str, Any], AgentRequest]
@@ -46,6 +108,9 @@ class Decision:
     id: str
     approved: bool
     reason: str = ""
+    by: str = ""
+    arguments: dict[str, Any] | None = None
+    """These take the place of the model's arguments of the same names."""
 
 
 @dataclass(frozen=True)
@@ -56,3 +121,65 @@ class AgentProgress:
     """A decimal amount."""
     running: list[str]
     approvals: list[Approval]
+    turn: int = 1
+    idle: bool = False
+    """It waits for a message."""
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    """Whose work a tool is doing. None of it comes from the model."""
+
+    id: str
+    """Of this use of the tool. Retries share it, so it can be an idempotency key."""
+    agent_id: str
+    flow: str
+    tenant: str | None = None
+    user: str | None = None
+    tags: dict[str, str] = field(default_factory=dict)
+    flow_is_tenants_own: bool = False
+    depth: int = 0
+
+
+@dataclass(frozen=True)
+class AgentLabels:
+    key: str
+    """The agent's id and a part of its first run's, since an id may be used again."""
+    agent_id: str
+    scene: str
+    flow: str
+    tenant: str | None
+    user: str | None
+    keep_open: bool
+    asked_at: float
+    parent: ParentAgent | None = None
+
+
+@dataclass(frozen=True)
+class NewEvent:
+    kind: str
+    id: str
+    """With `kind`, it is unique in the agent. So an event that is written twice is stored once."""
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class AgentNews:
+    """What an agent writes to the ledger."""
+
+    agent: AgentLabels
+    events: list[NewEvent]
+    conversation: str | None
+    unanswered: list[dict[str, Any]]
+    """The tool results and users' messages that come after the conversation's last answer."""
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """Where an earlier agent stopped."""
+
+    conversation: str
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    """Those that have no result yet."""
+    results: list[dict[str, Any]] = field(default_factory=list)
+    messages: list[str] = field(default_factory=list)

@@ -71,6 +71,12 @@ class CallRequest(AttemptOptions):
     dimensions: int | None = None
     part_of: Label = None
     """The hash of the whole list that the texts are from."""
+    agent_key: Annotated[str | None, Rules(max_length=1100, changes_answer=False)] = None
+    """Of the agent whose step this is. Only a step's conversation is compacted."""
+    follow_ups: list[str] = field(default_factory=list)
+    """What users have sent to the agent since its last answer. These go last."""
+    summary: Annotated[str | None, Rules(max_length=300)] = None
+    """The call that has summarised the older part of this step's conversation."""
 
 
 SentCall = Annotated[dict[str, Any], CallRequest]

@@ -11,6 +11,7 @@ from temporalio.plugin import SimplePlugin
 from temporalio.worker import Plugin, Worker, WorkerConfig, WorkflowRunner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
+from scenecall.activities.agents import AgentActivities
 from scenecall.activities.attempt import AttemptActivity
 from scenecall.activities.batches import BatchActivities
 from scenecall.activities.embedding import EmbeddingActivities
@@ -33,7 +34,8 @@ from scenecall.worker.fleet import Fleet
 from scenecall.worker.maintenance import Maintenance
 from scenecall.worker.passing_on import PassingOn
 from scenecall.worker.plain_requests import RefusePlainRequests
-from scenecall.workflows.agent import SceneAgent
+from scenecall.worker.tool_interceptors import ToolContexts, ToolWorkflows
+from scenecall.workflows.agent.workflow import SceneAgent
 from scenecall.workflows.batch import SceneBatch
 from scenecall.workflows.embedding import SceneEmbedding, SceneVectors
 from scenecall.workflows.scene_call import SceneCall
@@ -67,7 +69,7 @@ class ScenecallPlugin(SimplePlugin):
         super().__init__(
             "scenecall",
             workflows=_WORKFLOWS if serve else None,
-            interceptors=[ToolResults(), AllowLooks()],
+            interceptors=[ToolResults(), AllowLooks(), ToolWorkflows()],
             workflow_runner=_pass_through,
             # Temporal would take an uncaught one for a bug, and retry the task for ever.
             workflow_failure_exception_types=[SceneError],
@@ -85,15 +87,19 @@ class ScenecallPlugin(SimplePlugin):
         if not (self._serve or others) and self._is_last_plugin(config):
             config["no_remote_activities"] = True  # It must not take other workers' activities.
         config["activities"] = [*others, ChildStateActivity().look]
+        config["interceptors"] = [*config.get("interceptors", []), ToolContexts(client)]
         if not self._serve:
             return config
         context = self._open()
         gate, batches = GateActivities(context), BatchActivities(context)
+        agents = AgentActivities(context)
         config["activities"] = [
             *config.get("activities", []),
             *(PlanActivity(context).plan, AttemptActivity(context).attempt),
             *(gate.gate, gate.close, gate.flow_spend, batches.page, batches.record),
             RecordedAnswerActivity(context).find,
+            *(agents.record, agents.unfinished, agents.earlier_attempts),
+            *(agents.check_arguments, agents.arguments_match),
             *(EmbeddingActivities(context).divide, EmbeddingActivities(context).read),
         ]
         self._contexts[config["task_queue"]] = context

@@ -14,6 +14,7 @@ from temporalio import exceptions, workflow
 
 from scenecall import wire
 from scenecall.contract.failures import error_from_cause
+from scenecall.contract.tool_context import context_of_workflow, on_behalf_of
 from scenecall.errors import InvalidInput
 from scenecall.wire import AgentRequest, Answer, CallRequest, ListRequest
 from scenecall.workflows import child_watch, display
@@ -26,9 +27,10 @@ async def call_scene(build: Callable[[], CallRequest], task_queue: str | None = 
     """Wait for the call's turn, then build its request and run it."""
     asked_at = workflow.time()
     request, slot = await Pacer.current().admit(build)
+    request = _as_sent(request, asked_at)
     return await _run(
         wire.SCENE_CALL,
-        _with_asked_at(request, asked_at),
+        request,
         slot,
         f"{request.scene}-{workflow.uuid4().hex[:16]}",
         task_queue=task_queue,
@@ -44,9 +46,11 @@ async def run_agent(
     """Wait for the agent's turn, then build its request and run it."""
     asked_at = workflow.time()
     request, slot = await Pacer.current().admit(build)
+    if tool := context_of_workflow():
+        request = replace(request, depth=max(request.depth, tool.depth + 1))
     return await _run(
         wire.SCENE_AGENT,
-        replace(request, call=_with_asked_at(request.call, asked_at)),
+        replace(request, call=_as_sent(request.call, asked_at)),
         slot,
         agent_id or f"{request.call.scene}-agent-{workflow.uuid4().hex[:16]}",
         task_queue=task_queue,
@@ -62,9 +66,10 @@ async def embed_list(request: ListRequest, task_queue: str | None) -> Answer:
         # Four bytes a number, doubled by base64 and a codec.
         Pacer.current().expect_answers_of(2 * min(4 * numbers, wire.MAX_PAGE_BYTES))
     _, slot = await Pacer.current().admit(lambda: request)
+    request = replace(request, call=_as_sent(request.call, asked_at))
     return await _run(
         wire.SCENE_EMBEDDING,
-        replace(request, call=_with_asked_at(request.call, asked_at)),
+        request,
         slot,
         f"{request.call.scene}-{workflow.uuid4().hex[:16]}-list",
         task_queue=task_queue,
@@ -74,8 +79,9 @@ async def embed_list(request: ListRequest, task_queue: str | None) -> Answer:
     )
 
 
-def _with_asked_at(request: CallRequest, asked_at: float) -> CallRequest:
-    """Note when a call that waited was made, so that erasing its user meanwhile ends it."""
+def _as_sent(request: CallRequest, asked_at: float) -> CallRequest:
+    request = on_behalf_of(context_of_workflow(), request)
+    # Note when a call that waited was made, so that erasing its user meanwhile ends it.
     waited = workflow.time() > asked_at
     return replace(request, asked_at=asked_at) if waited and not request.asked_at else request
 

@@ -1,5 +1,6 @@
 """The tables as they are today. `migrations/` is what creates them."""
 
+from scenecall.ledger.tables.agents import agent_events, agents, approvals
 from scenecall.ledger.tables.base import Instant, metadata
 from scenecall.ledger.tables.calls import (
     IS_CANARY,
@@ -35,7 +36,10 @@ __all__ = [
     "Instant",
     "Outcome",
     "actions",
+    "agent_events",
+    "agents",
     "alerts",
+    "approvals",
     "attempts",
     "batch_lines",
     "breakers",

@@ -1,0 +1,1 @@
+"""The agent's workflow, and its parts."""

@@ -1,0 +1,108 @@
+"""Write an agent's events to the ledger, where readers in any process find them.
+
+A local activity does it, so the events' text is not stored in the history a second time.
+"""
+
+import asyncio
+import contextlib
+from datetime import timedelta
+from typing import Any
+
+from temporalio import exceptions, workflow
+from temporalio.common import RetryPolicy
+
+from scenecall import wire
+from scenecall.activities.agents import AgentActivities
+from scenecall.contract.failures import from_failure
+from scenecall.errors import CallCancelled, InvalidInput, SceneError
+from scenecall.wire import AgentLabels, AgentNews, NewEvent
+from scenecall.workflows.agent.state import AgentState
+
+WRITE_TIMEOUT = timedelta(seconds=10)
+LONGEST_PAUSE_SECONDS = 300
+
+
+class AgentLog:
+    """While the ledger is away, events wait here, and the agent goes on."""
+
+    def __init__(self, state: AgentState) -> None:
+        self._state = state
+        self._outbox: list[NewEvent] = []
+        self._asked = self._tried = 0
+        self._writer: asyncio.Task[None] | None = None
+        self.stopped_by: SceneError | None = None
+        """Set once the ledger says that the agent may not go on."""
+        info = workflow.info()
+        self.key = wire.call_id_of(info.workflow_id, info.first_execution_run_id)
+
+    @property
+    def is_behind(self) -> bool:
+        return self._writer is not None and bool(self._outbox)
+
+    def open(self) -> None:
+        self._asked += 1
+        self._writer = asyncio.create_task(self._keep_writing())
+
+    def add(self, kind: str, id: str, **details: Any) -> None:
+        self._outbox.append(NewEvent(kind, id, details))
+        self._asked += 1
+
+    async def flush(self) -> None:
+        """Wait until every event so far is written, or the ledger has failed to take it."""
+        if self._writer is not None and self._tried < (asked := self._asked):
+            await workflow.wait_condition(lambda: self._tried >= asked)
+
+    async def flush_or_stop(self) -> None:
+        await self.flush()
+        if self.stopped_by:
+            raise self.stopped_by
+
+    async def _keep_writing(self) -> None:
+        pause = 1
+        while True:
+            with contextlib.suppress(TimeoutError):
+                await workflow.wait_condition(
+                    lambda: self._tried < self._asked,
+                    timeout=pause if self._outbox and self._tried == self._asked else None,
+                    timeout_summary="Wait for the ledger",
+                )
+            asked, count = self._asked, len(self._outbox)
+            if await self._write():
+                del self._outbox[:count]
+                pause = 1
+            else:
+                pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+            self._tried = asked
+
+    async def _write(self) -> bool:
+        conversation = self._state.request.call.conversation
+        try:
+            may_go_on = await workflow.execute_local_activity_method(
+                AgentActivities.record,
+                AgentNews(self._labels(), self._outbox[:], conversation, self._state.unanswered),
+                summary="Record the agent's events",
+                schedule_to_close_timeout=WRITE_TIMEOUT,
+                retry_policy=RetryPolicy(initial_interval=timedelta(seconds=0.5)),
+            )
+        except exceptions.FailureError as failure:
+            if not isinstance(error := from_failure(failure.cause or failure), InvalidInput):
+                return False
+            self.stopped_by = error
+            return True
+        if not may_go_on:
+            self.stopped_by = CallCancelled("The agent's conversation was erased.")
+        return True
+
+    def _labels(self) -> AgentLabels:
+        request, info = self._state.request, workflow.info()
+        return AgentLabels(
+            key=self.key,
+            agent_id=info.workflow_id,
+            scene=request.call.scene,
+            flow=request.call.flow or (info.root or info).workflow_id,
+            tenant=request.call.tenant,
+            user=request.call.user,
+            keep_open=request.keep_open,
+            asked_at=request.call.asked_at or info.workflow_start_time.timestamp(),
+            parent=request.parent,
+        )
