@@ -1,0 +1,175 @@
+"""The `agents` of scenecall.yaml, as far as they can be checked without importing their tools."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, SerializeAsAny
+
+from scenecall.helpers.money import MAX_AMOUNT
+from scenecall.helpers.yamltext import KeyPath, Section
+from scenecall.wire import MAX_AGENT_DEPTH, AgentRequest, AgentTool
+
+Problem = tuple[KeyPath, str]
+
+_IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
+
+
+def _import_path(text: str) -> str:
+    if not _IMPORT_PATH.fullmatch(text):
+        raise ValueError("write it as module:function, such as activities.orders:find_order")
+    return text
+
+
+def _approval(given: Any) -> Any:
+    if isinstance(given, str) and _IMPORT_PATH.fullmatch(given):
+        return given
+    if not isinstance(given, bool | dict) or given == {}:
+        raise ValueError(
+            "give true, false, a rule such as {amount: {exclusiveMinimum: 100}}, "
+            "or an activity as module:function"
+        )
+    return given
+
+
+ImportPath = Annotated[str, AfterValidator(_import_path)]
+Reference = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
+Seconds = Annotated[float, Field(gt=0, le=3650 * 86_400)]
+
+
+class ToolConfig(Section):
+    """What every kind of tool takes."""
+
+    approval: Annotated[bool | dict[str, Any] | str, PlainValidator(_approval)] = False
+    task_queue: str | None = Field(None, min_length=1, max_length=200)
+
+
+class CodeToolConfig(ToolConfig):
+    run: ImportPath
+    """An activity or a workflow class."""
+    timeout_seconds: Seconds | None = None
+    attempts: int = Field(AgentTool.attempts, ge=1, le=100)
+    activities: list[ImportPath] = Field(default_factory=list)
+    """Those that a workflow uses, for workers to serve with it."""
+
+
+class ChildToolConfig(ToolConfig):
+    name: str | None = None
+    input: dict[str, Any] | None = None
+
+
+class SceneToolConfig(ChildToolConfig):
+    scene: Reference
+    description: str
+
+
+class AgentToolConfig(ChildToolConfig):
+    agent: Reference
+    description: str | None = None
+
+
+TOOL_KINDS: dict[str, type[ToolConfig]] = {
+    "run": CodeToolConfig,
+    "scene": SceneToolConfig,
+    "agent": AgentToolConfig,
+}
+"""By the key that names what is run. `client/declared_agents.py` makes a tool of each."""
+
+
+def _tool(given: Any) -> ToolConfig:
+    if isinstance(given, str):
+        return CodeToolConfig(run=_import_path(given))
+    kinds = [kind for key, kind in TOOL_KINDS.items() if isinstance(given, dict) and key in given]
+    if len(kinds) != 1:
+        raise ValueError(f"give module:function, or a mapping with one of: {', '.join(TOOL_KINDS)}")
+    return kinds[0].model_validate(given)
+
+
+class AgentConfig(Section):
+    scene: Reference
+    description: str | None = None
+    tools: list[SerializeAsAny[Annotated[ToolConfig, BeforeValidator(_tool)]]] = Field(
+        default_factory=list
+    )
+    keep_open: bool = False
+    max_steps: int = Field(AgentRequest.max_steps, ge=1, le=100_000)
+    approval_timeout_seconds: Seconds = AgentRequest.approval_timeout_seconds
+    idle_timeout_seconds: Seconds = AgentRequest.idle_timeout_seconds
+    flow_budget: Decimal | None = Field(None, ge=0, le=MAX_AMOUNT)
+    http: bool = True
+    """Whether a tenant's token may start it."""
+    tenant_approves: bool = False
+    """Whether a tenant's token may approve the tools of its own agent."""
+
+
+def agent_problems(
+    agents: Mapping[str, AgentConfig], chat_scenes: Collection[str], store_messages: bool
+) -> list[Problem]:
+    problems = []
+    for name, agent in agents.items():
+        if agent.keep_open and not store_messages:
+            problems.append((["agents", name, "keep_open"], "it needs privacy.store_messages"))
+    found = [*problems, *_dead_references(agents, chat_scenes)]
+    return found or list(_nesting_problems(agents)) or list(_ways_round_approvals(agents))
+
+
+def _dead_references(
+    agents: Mapping[str, AgentConfig], chat_scenes: Collection[str]
+) -> Iterator[Problem]:
+    for name, agent in agents.items():
+        scenes: list[tuple[KeyPath, str]] = [(["agents", name, "scene"], agent.scene)]
+        for index, tool in enumerate(agent.tools):
+            if isinstance(tool, SceneToolConfig):
+                scenes.append((["agents", name, "tools", index, "scene"], tool.scene))
+        for place, scene in scenes:
+            if scene not in chat_scenes:
+                yield place, f"`scenes` has no chat scene '{scene}'"
+        for place, tool in _agents_below(name, agent):
+            if tool.agent not in agents:
+                yield place, f"there is no agent '{tool.agent}'. The agents are: {', '.join(agents)}"
+            elif not (tool.description or agents[tool.agent].description):
+                yield place, f"give it, or agent '{tool.agent}', a description for the model"
+
+
+def _nesting_problems(agents: Mapping[str, AgentConfig]) -> Iterator[Problem]:
+    """Yield the first cycle, or the first chain of agents that is too long."""
+    chains = {name: [name] for name in agents}  # One way to each agent, a level deeper each round.
+    while chains:
+        deeper = {}
+        for name, chain in chains.items():
+            for place, tool in _agents_below(name, agents[name]):
+                deeper[tool.agent] = longer = [*chain, tool.agent]
+                if tool.agent in chain:
+                    yield place, f"an agent cannot be its own tool: {' > '.join(longer)}"
+                    return
+                if len(chain) > MAX_AGENT_DEPTH:
+                    yield place, f"agents nest only {MAX_AGENT_DEPTH} deep: {' > '.join(longer)}"
+                    return
+        chains = deeper
+
+
+def _ways_round_approvals(agents: Mapping[str, AgentConfig]) -> Iterator[Problem]:
+    for name, agent in agents.items():
+        for place, tool in _agents_below(name, agent):
+            below = agents[tool.agent]
+            if tool.approval and "http" not in below.model_fields_set:
+                problem = f"a tenant could start '{tool.agent}' itself, with no approval."
+                yield place, f"{problem} Give that agent `http: false`, or `http: true` to allow it"
+            if agent.tenant_approves and not below.tenant_approves and _asks(agents, below):
+                problem = f"'{name}' has tenant_approves, which would cover the tools of"
+                yield place, f"{problem} '{tool.agent}'. Set it on both agents, or on neither"
+
+
+def _asks(agents: Mapping[str, AgentConfig], agent: AgentConfig) -> bool:
+    """Return whether the agent, or any below it, has a tool that may need approval."""
+    return any(
+        tool.approval or (isinstance(tool, AgentToolConfig) and _asks(agents, agents[tool.agent]))
+        for tool in agent.tools
+    )
+
+
+def _agents_below(name: str, agent: AgentConfig) -> Iterator[tuple[KeyPath, AgentToolConfig]]:
+    for index, tool in enumerate(agent.tools):
+        if isinstance(tool, AgentToolConfig):
+            yield ["agents", name, "tools", index, "agent"], tool

@@ -1,0 +1,1 @@
+"""The routes of declared agents, and of their approvals."""
