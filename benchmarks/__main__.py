@@ -4,7 +4,17 @@ import importlib.metadata
 import os
 import platform
 
-from benchmarks import behaviour, calls, capacity, large_ledger, overload, postgres, render, weather
+from benchmarks import (
+    behaviour,
+    calls,
+    capacity,
+    large_ledger,
+    overload,
+    postgres,
+    render,
+    session,
+    weather,
+)
 
 PARTS = {
     "latency": calls.latency,
@@ -19,6 +29,7 @@ PARTS = {
     "postgres": postgres.measure,
     "behaviour": behaviour.measure,
     "weather": weather.measure,
+    "session": session.measure,
     "render": render.measure,
 }
 PACKAGES = ("scenecall", "temporalio", "openai", "pydantic-ai-slim", "litellm")

@@ -14,6 +14,7 @@ import scenecall
 from scenecall import Tool
 from scenecall.testing import Reply
 from scenecall.wire import Decision
+from tests.agents import sent
 from tests.deployment import eventually, histories, history_bytes
 
 ran = []
@@ -176,36 +177,55 @@ async def count(n: int) -> str:
     raise NotImplementedError("the worker process has the real one")
 
 
-@pytest.mark.timeout(900)
+async def collect(events):
+    return [event async for event in events]
+
+
+@pytest.mark.timeout(600)
 @pytest.mark.slow
-async def test_500_steps_through_5_kills(deployment, simulator):
+async def test_a_session_of_120_steps_through_3_kills(deployment, simulator, monkeypatch):
     def model(body):
-        step = sum(message["role"] == "tool" for message in body["messages"]) + 1
-        return Reply("done") if step == 500 else Reply(tool_calls=[("count", {"n": step})])
+        step = sum(message["role"] == "assistant" for message in body["messages"]) + 1
+        return (
+            Reply(f"done {step}") if step % 30 == 0 else Reply(tool_calls=[("count", {"n": step})])
+        )
 
     simulator.always(model)
+    monkeypatch.setenv("SCENECALL_DATABASE_URL", deployment.database_url)
     deployment.scene(max_input_tokens=1_000_000)
     deployment.write("counting.py", COUNTING_WORKER)
     worker, scenes = await deployment.spawn("counting.py"), await deployment.connect()
     tools = [Tool(count, timeout=timedelta(seconds=5))]
-    agent = await scenes.start_agent("ask", {"text": "x"}, tools=tools, max_steps=500)
-    for kill in range(1, 6):
-        await eventually(lambda kill=kill: len(simulator.requests) >= 80 * kill, 300)
-        worker.kill()
-        worker = await deployment.spawn("counting.py")
-    result = await agent.result()
+    agent = await scenes.start_agent("ask", tools=tools, max_steps=30, keep_open=True)
+    reading = asyncio.create_task(collect(agent.events()))
+    said = []
+    for turn in range(4):
+        said.append(f"question {turn}")
+        asking = asyncio.create_task(agent.ask(said[-1]))
+        if turn < 3:
+            await eventually(lambda turn=turn: len(simulator.requests) >= 30 * turn + 10, 300)
+            worker.kill()
+            said.append(f"sent while no worker ran {turn}")
+            await agent.send(said[-1])
+            worker = await deployment.spawn("counting.py")
+        await asking
+    await agent.close()
+    result, events = await agent.result(), await reading
 
-    assert (result.text, result.steps) == ("done", 500)
+    assert (result.text, result.steps, sent(simulator, "user")) == ("done 120", 120, said)
+    assert [event.text for event in events if event.kind == "message"] == said
+    kinds = Counter(event.kind for event in events)
+    assert (kinds["step"], kinds["tool_start"], kinds["tool_result"]) == (120, 116, 116)
     outcomes = Counter(deployment.outcomes())
-    assert outcomes["ok"] == 500 and outcomes.total() - 500 == outcomes["lost"] <= 5
+    assert outcomes["ok"] == 120 and outcomes.total() - 120 == outcomes["lost"] <= 3
     assert len(simulator.requests) <= outcomes.total()
 
     runs = await histories(scenes.client, f"WorkflowId = '{agent.id}'")
     completed = EventType.EVENT_TYPE_ACTIVITY_TASK_COMPLETED
-    assert sum(event.event_type == completed for run in runs for event in run.events) == 499
+    assert sum(event.event_type == completed for run in runs for event in run.events) == 116
     # A tool runs again only as a further attempt, which Temporal starts only if none completed.
     executions = (deployment.root / "tool.log").read_text().splitlines()
-    assert len(set(executions)) == len(executions) <= 499 + 5
+    assert len(set(executions)) == len(executions) <= 116 + 3
     largest = max(map(history_bytes, runs))
     print(f"{outcomes}, {len(executions)} tool runs, {len(runs)} runs, largest {largest} bytes")
     assert len(runs) > 1 and largest < 5_000_000

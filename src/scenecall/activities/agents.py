@@ -1,6 +1,7 @@
 """The small activities of an agent. Each may run twice without harm."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from temporalio import activity
@@ -57,6 +58,13 @@ class AgentActivities:
             problems = await _check(lambda: schemas.compile_schema(schema)(arguments))
             # Only a problem with a place is a verdict. Any other is the validator's own failure.
             return not any(problem.startswith("$") for problem in problems)
+
+    @activity.defn(name=wire.TAGGED_SPEND)
+    async def tagged_spend(self, flow: str, tag: str, value: str, since: float) -> int:
+        """Return what a flow's calls with this tag have cost, in nanos."""
+        with as_failures():
+            moment = datetime.fromtimestamp(since, UTC)
+            return await self._database.read(agents.tagged_spend, flow, tag, value, moment)
 
     @activity.defn(name=wire.EARLIER_ATTEMPTS)
     async def earlier_attempts(self, started_event_id: int) -> int:

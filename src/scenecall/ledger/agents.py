@@ -1,11 +1,13 @@
 """An agent's row: whose it is, how far its conversation has come, and how it ended."""
 
+from datetime import datetime, timedelta
+
 import sqlalchemy as sa
 
 from scenecall.content.messages import Message
 from scenecall.ledger import agent_events, approvals, conversations, erasure
 from scenecall.ledger.database import Row, Transaction
-from scenecall.ledger.tables import agents, requests
+from scenecall.ledger.tables import agents, attempts, requests
 from scenecall.wire import AgentLabels, AgentNews, NewEvent
 
 _a = agents.c
@@ -119,3 +121,11 @@ def transcript(tx: Transaction, key: str) -> list[Message]:
         return []
     past = conversations.whole(tx, row.conversation) if row.conversation else []
     return [*past, *(row.unanswered or [])]
+
+
+def tagged_spend(tx: Transaction, flow: str, tag: str, value: str, since: datetime) -> int:
+    c = attempts.c
+    # `since` only narrows the search, and is from Temporal's clock, not the database's.
+    recent = c.started_at > since - timedelta(hours=1)
+    query = sa.select(sa.func.sum(c.cost_nanos)).where(c.root_flow == flow, recent)
+    return int(tx.execute(query.where(c.tags[tag].as_string() == value)).scalar() or 0)

@@ -99,7 +99,7 @@ class ScenecallPlugin(SimplePlugin):
             *(gate.gate, gate.close, gate.flow_spend, batches.page, batches.record),
             RecordedAnswerActivity(context).find,
             *(agents.record, agents.unfinished, agents.earlier_attempts),
-            *(agents.check_arguments, agents.arguments_match),
+            *(agents.check_arguments, agents.arguments_match, agents.tagged_spend),
             *(EmbeddingActivities(context).divide, EmbeddingActivities(context).read),
         ]
         self._contexts[config["task_queue"]] = context

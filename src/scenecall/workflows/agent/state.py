@@ -80,8 +80,8 @@ class AgentState:
         self.change(inbox=[*self.request.inbox, message], seen_ids=seen, waits=False)
 
     def try_again(self, message_id: str) -> None:
-        """Make a turn due, if the last one failed and left this message waiting."""
-        if any(message.id == message_id for message in self.request.inbox):
+        """Make a turn due, if the last one failed and left this message unanswered."""
+        if message_id in (*self.request.turn.message_ids, *(m.id for m in self.request.inbox)):
             self.change(waits=False)
 
     # Steps.
@@ -159,10 +159,11 @@ class AgentState:
         self._change_call(messages=[message | {"content": WITHHELD} for message in messages])
         return self._take_messages()
 
-    def end_turn(self) -> None:
+    def end_turn(self, has_failed: bool) -> None:
         """Begin the next turn, which is due at once if a message has come meanwhile."""
         request = self.request
-        turn = Turn(request.turn.number + 1, request.steps, request.cost_nanos)
+        unanswered = request.turn.message_ids if has_failed else []
+        turn = Turn(request.turn.number + 1, request.steps, request.cost_nanos, unanswered)
         self.change(turn=turn, waits=len(request.inbox) <= self._answered_by_step)
         self._answered_by_step = 0
 

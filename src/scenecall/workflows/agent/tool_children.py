@@ -1,6 +1,7 @@
 """Run a tool that is a scene, an agent or a user's workflow, on its agent's behalf."""
 
 import asyncio
+import contextlib
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -8,12 +9,14 @@ from typing import Any
 from temporalio import exceptions, workflow
 
 from scenecall import wire
+from scenecall.activities.agents import AgentActivities
 from scenecall.contract.tool_context import context_of_use, on_behalf_of
 from scenecall.contract.versions import read_request
 from scenecall.errors import InvalidInput, SceneError
 from scenecall.helpers.money import to_nanos
 from scenecall.wire import AgentRequest, AgentTool, Answer, CallRequest, ParentAgent
 from scenecall.workflows import children
+from scenecall.workflows.agent import local
 from scenecall.workflows.agent.approvals import Use
 from scenecall.workflows.agent.state import AgentState
 
@@ -72,6 +75,17 @@ class ChildTool:
         return replace(call, chat=True, messages=[message])
 
     async def _run_workflow(self, name: str) -> Any:
+        # Its calls are the user's own, so only the ledger can say what they cost.
+        tag, value = f"tool_use_{self._context.depth}", self._context.id[-255:]
+        began = workflow.time()
+        try:
+            return await self._execute_workflow(name, self._context.tags | {tag: value})
+        finally:
+            with contextlib.suppress(SceneError):
+                spend = AgentActivities.tagged_spend
+                self._state.add_cost(await local.run(spend, self._context.flow, tag, value, began))
+
+    async def _execute_workflow(self, name: str, tags: dict[str, str]) -> Any:
         seconds = self._tool.timeout_seconds
         try:
             return await workflow.execute_child_workflow(
@@ -81,7 +95,7 @@ class ChildTool:
                 task_queue=self._tool.task_queue,
                 execution_timeout=timedelta(seconds=seconds) if seconds else None,
                 parent_close_policy=workflow.ParentClosePolicy.REQUEST_CANCEL,
-                memo={wire.TOOL_CONTEXT_MEMO: self._context},
+                memo={wire.TOOL_CONTEXT_MEMO: replace(self._context, tags=tags)},
                 static_summary=f"Tool use {self._use.id}",
             )
         except exceptions.WorkflowAlreadyStartedError:

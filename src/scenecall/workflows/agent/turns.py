@@ -51,11 +51,12 @@ class Turns:
                 await between_steps()
         except SceneError as error:
             self._fail(error)
-        else:
-            self.last_answer = answer
-            self._state.change(last_answer=answer.call_id)
-            self._record_end(call_id=answer.call_id, text=answer.text)
-        self._state.end_turn()
+            self._state.end_turn(has_failed=True)
+            return
+        self.last_answer = answer
+        self._state.change(last_answer=answer.call_id)
+        self._record_end(call_id=answer.call_id, text=answer.text)
+        self._state.end_turn(has_failed=False)
 
     async def _take_step(self) -> Answer:
         while (answer := await self._call_scene()).prompt_id == wire.SUMMARY:
