@@ -15,6 +15,7 @@ from scenecall.calls.context import WorkerContext
 from scenecall.calls.decisions import AdmittedAttempt, Decision, Wait, crowded_out, waiter_of
 from scenecall.calls.patience import Patience
 from scenecall.calls.route_health import RouteHealth
+from scenecall.calls.sharing import Sharing, Verdicts
 from scenecall.errors import CallCancelled, DeadlineExceeded, ProviderError, SceneError, Unavailable
 from scenecall.helpers.logs import call_logger
 from scenecall.ledger import (
@@ -51,6 +52,7 @@ class Admission:
         context: WorkerContext,
         route_request: RouteRequest,
         worst_case: WorstCase,
+        verdicts: Verdicts | None = None,
     ) -> None:
         self._tx, self._context, self._worst_case = tx, context, worst_case
         self._route_request, self._plan = route_request, route_request.plan
@@ -59,6 +61,7 @@ class Admission:
         self._rows = attempts.of_call(tx, self._plan.call_id)
         self._own_rows = outcomes.rows_of(route_request, self._rows)
         self._patience = Patience(tx, context, route_request, self._call, self._rows)
+        self._sharing = Sharing(tx, context, self._plan, self._call, verdicts)
         provider, model = split_route(route_request.route)
         self._position = attempts.Position(
             attempt=len(self._rows) + 1,
@@ -75,6 +78,8 @@ class Admission:
         route = self._route_or_ending()
         if not isinstance(route, Route):
             return route if isinstance(route, SceneError) else None
+        if self._sharing.may_be_free():
+            return None
         health = RouteHealth.read(self._tx, route, self._patience.caller)
         if isinstance(obstacle := self._breaker_obstacle(health), SceneError):
             return obstacle
@@ -87,7 +92,7 @@ class Admission:
         `waiting_in` is the line that this run of the activity has already joined.
         """
         decision = self._decide(activity_attempt, has_queued=waiting_in is not None)
-        if isinstance(decision, Wait):
+        if isinstance(decision, Wait) and not decision.is_for_answer:
             if decision.line != waiting_in:
                 queue.join(self._tx, waiter_of(self._route_request), decision.line, decision.need)
         elif (waiting_in or activity_attempt > 1) and not isinstance(decision, Unavailable):
@@ -101,6 +106,8 @@ class Admission:
             return route
         if rival := self._rival_attempt(activity_attempt):
             return rival
+        if shared := self._sharing.answer_or_wait():
+            return shared
 
         health, learned = RouteHealth.read(tx, route, caller), throttle.read(tx, route.name)
         most = self._worst_case(route)
@@ -131,6 +138,8 @@ class Admission:
         budgets = self._lock_budgets(hold, ahead)
         if not isinstance(budgets, list):
             return budgets
+        if overtaken := self._sharing.become_buyer():
+            return overtaken
         return self._reserve(health, budgets, hold, tokens, tests_limit, activity_attempt)
 
     def _route_or_ending(self) -> Route | Answer | SceneError:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from scenecall.calls.waiting_room import ANSWER_LINE
 from scenecall.errors import DeadlineExceeded, SceneError
 from scenecall.ledger import queue
 from scenecall.providers.routes import Route, split_route
@@ -41,6 +42,11 @@ class Wait:
     tries: int = 0
     """In a breaker's line, a request that has failed less often makes a better probe."""
 
+    @property
+    def is_for_answer(self) -> bool:
+        """It waits for an equal request. That needs no order, and so no place in the ledger."""
+        return self.line.startswith(ANSWER_LINE)
+
 
 Decision = AdmittedAttempt | Wait | Answer | SceneError
 """An error is returned, not raised: raising would roll back the row that records a refusal."""
@@ -50,6 +56,13 @@ def waiter_of(route_request: RouteRequest) -> queue.Waiter:
     plan = route_request.plan
     provider, model = split_route(route_request.route)
     return queue.Waiter(plan.call_id, provider, model, plan.critical, plan.started_at)
+
+
+def outwaited(plan: Plan) -> DeadlineExceeded:
+    return DeadlineExceeded(
+        f"The call's deadline of {plan.deadline_seconds:g} s passed, or came too near, "
+        "while it waited for the answer to an equal request."
+    )
 
 
 def crowded_out(plan: Plan) -> DeadlineExceeded:

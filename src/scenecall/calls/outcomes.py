@@ -12,6 +12,7 @@ from scenecall.ledger import attempts
 from scenecall.ledger.attempts import Exchange
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import Outcome
+from scenecall.providers.chat.endings import LENGTH
 from scenecall.providers.faults import ACCOUNT, RETRIED, Fault
 from scenecall.wire import Answer, RouteRequest, ToolCall
 
@@ -36,7 +37,7 @@ def recorded_answer(tx: Transaction, call: Row, exchange: Exchange | None = None
     if (exchange := exchange or attempts.exchange(tx, call.call_id, row.attempt)) is None:
         raise errors.AnswerErased(f"Call {call.call_id} was answered, but its text is not kept.")
     start, end = exchange.output_start, exchange.output_end
-    counted = not row.cost_estimated
+    counted, shared = not row.cost_estimated, row.outcome == Outcome.SHARED
     return Answer(
         call_id=call.call_id,
         text=exchange.answer,
@@ -51,7 +52,7 @@ def recorded_answer(tx: Transaction, call: Row, exchange: Exchange | None = None
         currency=row.currency,
         output_span=None if start is None or end is None else [start, end],
         output_is_bare=bool(exchange.output_is_bare),
-        truncated=row.outcome == Outcome.TRUNCATED,
+        truncated=row.outcome == Outcome.TRUNCATED or (shared and row.finish_reason == LENGTH),
         served_model=row.served_model,
         filing_number=row.filing_number,
         input_tokens=row.input_tokens if counted else None,
@@ -60,6 +61,7 @@ def recorded_answer(tx: Transaction, call: Row, exchange: Exchange | None = None
         reasoning_tokens=row.reasoning_tokens,
         cache_write_tokens=row.cache_write_tokens or 0,
         dimensions=exchange.dimensions,
+        shared=shared,
     )
 
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from scenecall import wire
-from scenecall.calls import admission, composing, embedding_content, routing
+from scenecall.calls import admission, composing, embedding_content, routing, sharing
 from scenecall.calls.context import WorkerContext
 from scenecall.calls.outcomes import recorded_answer
 from scenecall.calls.request_kinds import paid_request_for
@@ -173,6 +173,9 @@ class Planner:
             tx, labels, content, request.conversation, left, store, self._key_taken_from
         )
         plan = plan if store else _with_messages(plan, content)
+        plan = sharing.with_sharing(tx, self._context, scene, plan, content)
+        if plan.earlier_answer:
+            return plan
         # Doing the gate's check here saves most calls a trip through the workflow.
         first = RouteRequest(plan, route_index=0, reask=0)
         worst_case = paid_request_for(first).worst_case

@@ -4,10 +4,18 @@ import time
 
 from scenecall.calls.admission import Admission
 from scenecall.calls.context import WorkerContext
-from scenecall.calls.decisions import AdmittedAttempt, Decision, Wait, crowded_out, waiter_of
+from scenecall.calls.decisions import (
+    AdmittedAttempt,
+    Decision,
+    Wait,
+    crowded_out,
+    outwaited,
+    waiter_of,
+)
 from scenecall.calls.paid_request import PaidRequest
+from scenecall.calls.sharing import NotValidated
 from scenecall.calls.waiting_room import Seat
-from scenecall.errors import Busy, SceneError, Unavailable
+from scenecall.errors import Busy, DeadlineExceeded, SceneError, Unavailable
 from scenecall.ledger import queue, traffic
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.traffic import Target
@@ -40,6 +48,7 @@ class Queueing:
         self._seat = Seat(route_request.plan.call_id)
         self._line: str | None = None
         self._must_leave: str | None = None
+        self._verdicts: dict[str, bool] = {}
 
     def leave(self, why: str) -> None:
         """Stop waiting, if the call is, so that another worker takes it."""
@@ -50,7 +59,7 @@ class Queueing:
         """Return admission's decision. `deadline` is on the monotonic clock."""
         plan, room = self._route_request.plan, self._context.waiting_room
         with room.visit(self._seat):
-            while isinstance(decision := await self._context.database.write(self._admit), Wait):
+            while isinstance(decision := await self._ask(), Wait):
                 self._line = decision.line
                 order = (decision.tries, not plan.critical, plan.started_at)
                 seconds = deadline - LAST_MOMENT_SECONDS - time.monotonic()
@@ -58,13 +67,23 @@ class Queueing:
                     seconds = min(seconds, decision.ask_again_seconds)
                 await room.wait(self._seat, decision.line, order, seconds)
                 if error := await self._reason_to_stop(deadline - time.monotonic(), seconds):
-                    return error
+                    ran_out = decision.is_for_answer and isinstance(error, DeadlineExceeded)
+                    return outwaited(plan) if ran_out else error
         return decision
+
+    async def _ask(self) -> Decision:
+        while True:
+            try:
+                return await self._context.database.write(self._admit)
+            except NotValidated as offered:
+                self._verdicts[offered.buyer_id] = await offered.passes()
 
     def _admit(self, tx: Transaction) -> Decision:
         if self._line is None:
             self._request.load(tx)
-        admission = Admission(tx, self._context, self._route_request, self._request.worst_case)
+        admission = Admission(
+            tx, self._context, self._route_request, self._request.worst_case, self._verdicts
+        )
         return admission.admit(self._activity_attempt, self._line)
 
     async def _reason_to_stop(self, seconds_left: float, longest_wait: float) -> SceneError | None:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from scenecall.errors import Unavailable
-from scenecall.ledger import queue
+from scenecall.ledger import queue, shared_answers
 from scenecall.ledger.database import Database
 
 DEFAULT_CAPACITY = 300
@@ -22,6 +22,8 @@ RENEW_SECONDS = 1.5
 SECONDS_PER_CHECK = 0.05
 """Checks that are only made in case are spread this far apart, however many calls wait."""
 SHORTEST_RECHECK_SECONDS = 2
+ANSWER_LINE = "answer:"
+"""With a call's id, the line of the equal calls that wait for its answer."""
 
 
 @dataclass(eq=False)
@@ -105,8 +107,17 @@ class WaitingRoom:
                     call_ids = [seat.call_id for seats in self._lines.values() for seat in seats]
                     await self._database.write(queue.renew, call_ids)
                     renewed_at = now
+                await self._wake_for_answers()
                 latest = await self._database.read(queue.activity)
+            queues = [line for line in self._lines if not line.startswith(ANSWER_LINE)]
             pause = WAKE_ANYWAY_SECONDS if latest == seen else 0
-            if now - woken_at >= max(pause, len(self._lines) * SECONDS_PER_CHECK):
+            if now - woken_at >= max(pause, len(queues) * SECONDS_PER_CHECK):
                 seen, woken_at = latest, now
-                self.wake(self._lines)
+                self.wake(queues)
+
+    async def _wake_for_answers(self) -> None:
+        """Wake the calls whose buyer has finished or stopped. One query serves them all."""
+        lines = (line for line in self._lines if line.startswith(ANSWER_LINE))
+        if buyers := [line.removeprefix(ANSWER_LINE) for line in lines]:
+            buying = await self._database.read(shared_answers.still_buying, buyers)
+            self.wake(ANSWER_LINE + buyer for buyer in buyers if buyer not in buying)

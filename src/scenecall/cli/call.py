@@ -65,6 +65,7 @@ def call(
         f"{result.attempts} attempt{'s' if result.attempts > 1 else ''}",
         f"{result.cost:f} {result.currency}",
         *(["cut at the output cap"] if result.truncated else []),
+        *(["shared with an equal request"] if result.shared else []),
         f"call {result.call_id}",
     ]
     note(" · ".join(facts))

@@ -49,6 +49,8 @@ def show_call(call: Record) -> None:
         say(f"\nAttempt {row['attempt']}  {_route(row)}, {row['reason']}: {row['outcome']}")
         if row["sent"]:
             say(f"  {_measures(row)}")
+        if row["shared_from"]:
+            say(f"  Bought by call {row['shared_from']}. Saved {_saved(row)} {row['currency']}")
         if row["follow_up"]:
             _quote("also sent, after the rejected answer", row["follow_up"][-1]["content"])
         for label in ("reasoning", "answer", "error_message"):
@@ -75,6 +77,19 @@ def show_costs(report: Record) -> None:
             for group in [*report["groups"], total]
         ),
     )
+    if total["shared"]:
+        say("\nAnswers shared between equal requests")
+        say_table(
+            [*by, "shared", "of calls", f"{report['currency']} saved"],
+            (
+                [
+                    *(group[dimension] for dimension in by),
+                    *(group["shared"], _share(group["shared"], group["calls"]), _saved(group)),
+                ]
+                for group in [*report["groups"], total]
+                if group["shared"]
+            ),
+        )
     if cache := [group for group in report["cache"] if group["input_tokens"]]:
         say()
         say_table(
@@ -97,10 +112,11 @@ def show_costs_as_csv(report: Record) -> None:
             *(g[c] for c in (*report["by"], *counts)),
             *(format_nanos(g[a]) for a in amounts.values()),
             report["currency"],
+            *(g["shared"], _saved(g)),
         ]
         for g in report["groups"]
     )
-    say_csv([*report["by"], *counts, *amounts, "currency"], rows)
+    say_csv([*report["by"], *counts, *amounts, "currency", "shared", "saved"], rows)
 
 
 def show_comparison(report: Record) -> None:
@@ -108,13 +124,15 @@ def show_comparison(report: Record) -> None:
         say(f"Scene {report['scene']} has had no calls since {report['since']}.")
         return
     say(f"Scene {report['scene']} since {report['since']}, without evaluations")
-    headers = ["version", "track", "calls", "answered", "re-asks", "cache hits"]
+    headers = ["version", "track", "calls", "answered", "shared", "re-asks", "cache hits"]
     say_table(
         [*headers, f"{report['currency']} a call", "ms an answer"],
         (
             [
                 " ".join(filter(None, [group["version"], group["variant"]])),
-                *(group["track"], group["calls"], _share(group["answers"], group["calls"])),
+                *(group["track"], group["calls"]),
+                _share(group["answers"] + group["shared"], group["calls"]),
+                _share(group["shared"], group["calls"]),
                 *(group["reasks"], _share(group["cached_input_tokens"], group["input_tokens"])),
                 format_nanos(group["cost_nanos"] // group["calls"]),
                 group["answering_ms"] // group["answers"] if group["answers"] else None,
@@ -190,6 +208,10 @@ def _route(row: Record) -> str:
 
 def _cost(row: Record) -> str:
     return ("~" if row["cost_estimated"] else "") + format_nanos(row["cost_nanos"])
+
+
+def _saved(row: Record) -> str:
+    return format_nanos(row["saved_nanos"])
 
 
 def _share(part: int, whole: int) -> str | None:

@@ -66,6 +66,8 @@ class EmbeddingResult:
     simulated: bool = False
     packed: bytes | None = field(default=None, repr=False)
     """The vectors as little-endian 32-bit floats. None in a flow, if they are too large for it."""
+    shared: bool = False
+    """Every part was bought by an equal request."""
 
     @cached_property
     def vectors(self) -> list[list[float]]:
@@ -181,6 +183,7 @@ def combine(answers: Sequence[Answer]) -> Answer:
         attempts=sum(answer.attempts for answer in answers),
         cost_nanos=sum(answer.cost_nanos for answer in answers),
         input_tokens=None if None in tokens else sum(filter(None, tokens)),
+        shared=all(answer.shared for answer in answers),
     )
 
 
@@ -201,4 +204,5 @@ def build_embedding_result(
         input_tokens=answer.input_tokens,
         simulated=simulated,
         packed=packed,
+        shared=answer.shared,
     )

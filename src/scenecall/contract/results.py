@@ -52,6 +52,8 @@ class CallResult(Generic[Output]):
     """Part of `output_tokens`."""
     cache_write_tokens: int = 0
     """Part of `input_tokens`."""
+    shared: bool = False
+    """An equal request bought this answer, so it used no tokens."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ def build_result(
         simulated=simulated,
         reasoning_tokens=answer.reasoning_tokens,
         cache_write_tokens=answer.cache_write_tokens,
+        shared=answer.shared,
     )
 
 

@@ -105,15 +105,15 @@ def probe_name(call_id: str, attempt: int) -> str:
 
 def refuse(tx: Transaction, call: Row, position: Position, outcome: Outcome, message: str) -> None:
     columns = {"sent": False, "hold_nanos": 0, "settled_at": tx.now, "error_message": message}
-    _insert(tx, call, position, outcome, columns)
+    insert_row(tx, call, position, outcome, columns)
 
 
 def admit(tx: Transaction, call: Row, position: Position, columns: dict[str, Any]) -> None:
     """Write the pending row, which must be committed before the request is sent."""
-    _insert(tx, call, position, Outcome.PENDING, columns | {"sent": True})
+    insert_row(tx, call, position, Outcome.PENDING, columns | {"sent": True})
 
 
-def _insert(
+def insert_row(
     tx: Transaction, call: Row, position: Position, outcome: Outcome, columns: dict[str, Any]
 ) -> None:
     labels = {name: getattr(call, name) for name in call_requests.LABEL_COLUMNS}

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from scenecall.errors import CallCancelled
+from scenecall.ledger import shared_answers
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import (
     IS_KEPT,
@@ -36,6 +37,8 @@ def stop_user(tx: Transaction, user: str, tenant: str | None) -> None:
     )
     recent = requests.c.created_at > tx.now - timedelta(seconds=MAX_DEADLINE_SECONDS)
     _end_running(tx, recent & _belongs_to_user(requests, user, tenant))
+    theirs = sa.select(requests.c.call_id).where(IS_KEPT, _belongs_to_user(requests, user, tenant))
+    shared_answers.stop_sharing(tx, theirs)
 
 
 def last_erased(tx: Transaction, user: str, tenant: str | None) -> datetime | None:
@@ -65,6 +68,8 @@ def _erase(tx: Transaction, which: sa.ColumnElement[bool]) -> int:
         chosen = sa.update(requests).where(r.call_id.in_(ids))
         tx.execute(chosen.values(messages=[], examples=0, erased_at=tx.now))
         _end_running(tx, r.call_id.in_(ids))
+        shared_answers.stop_sharing(tx, ids)
+        shared_answers.unlink(tx, ids)
         for table in (exchanges, events):
             tx.execute(sa.delete(table).where(table.c.call_id.in_(ids)))
         # An error may quote the input or the answer. Its class says enough.

@@ -71,6 +71,8 @@ def spend(
         *groups,
         sa.func.count(c.call_id.distinct()).label("calls"),
         sa.func.count().filter(answered).label("answers"),
+        sa.func.count().filter(c.outcome == Outcome.SHARED).label("shared"),
+        total(c.saved_nanos).label("saved_nanos"),
         sa.func.count().label("rows"),
         sa.func.count().filter(c.sent).label("requests"),
         sa.func.count().filter(c.reason == "re-ask").label("reasks"),

@@ -19,6 +19,7 @@ _LONG_REQUEST = timedelta(minutes=2)
 
 _a = attempts.c
 _ANSWERED = (_a.outcome == Outcome.OK) & _a.latency_ms.is_not(None)
+_NOT_SHARED = _a.outcome != Outcome.SHARED
 _TOKENS = sa.case(
     ((_a.settled_at.is_(None)) | _a.cost_estimated, _a.hold_tokens),
     else_=_a.input_tokens + _a.output_tokens,
@@ -88,7 +89,8 @@ def _aggregate(
 
 
 def _exists(tx: Transaction, target: Target, *where: sa.ColumnExpressionArgument[bool]) -> bool:
-    return tx.execute(sa.select(_a.attempt).where(_of(target), *where).limit(1)).first() is not None
+    query = sa.select(_a.attempt).where(_of(target), _NOT_SHARED, *where)
+    return tx.execute(query.limit(1)).first() is not None
 
 
 def _of(target: Target) -> sa.ColumnElement[bool]:

@@ -205,6 +205,7 @@ class Batch:
                 answer = recorded_answer(tx, call)
                 assert answer is not None, "a line is done with an answer or an error"
                 result = build_result(answer, None)
+                place |= {"shared": True} if result.shared else {}
                 if self._scene.settings.embeds:
                     vector = unpack(vectors.of_call(tx, row.call_id).packed)
                     yield place | {"vector": vector, "cost": result.cost, "model": result.model}

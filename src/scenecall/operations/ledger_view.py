@@ -132,4 +132,5 @@ class LedgerView:
 def _record(row: Row) -> Record:
     ratio = round(row.cached_input_tokens / row.input_tokens, 4) if row.input_tokens else None
     money = {"cost": from_nanos(row.cost_nanos), "miss_cost": from_nanos(row.miss_nanos)}
+    money["saved"] = from_nanos(row.saved_nanos or 0)
     return row._asdict() | money | {"cache_hit_ratio": ratio}

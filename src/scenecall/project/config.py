@@ -130,6 +130,7 @@ class CanaryConfig(Section):
 _FOR_EMBEDDING = {
     *("kind", "routes", "dimensions", "critical", "max_input_tokens", "attempts_per_route"),
     *("max_attempts", "attempt_timeout_seconds", "deadline_seconds", "patience_seconds"),
+    "cache_seconds",
 }
 
 
@@ -160,6 +161,7 @@ class SceneConfig(Section):
     attempt_timeout_seconds: float = Field(60, gt=0, le=3600)
     deadline_seconds: float = Field(600, gt=0, le=MAX_DEADLINE_SECONDS)
     patience_seconds: float = Field(DEFAULT_PATIENCE_SECONDS, ge=0, le=MAX_DEADLINE_SECONDS)
+    cache_seconds: float = Field(0, ge=0, le=365 * 86_400)
     chat_variable: str | None = None
     caller_system: Literal["refuse", "append"] = "refuse"
     output_schema: Any = None

@@ -22,6 +22,7 @@ _COUNTERS = {
     "rows": ("attempts", "Rows in the ledger."),
     "requests": ("requests", "Requests sent."),
     "cost": ("cost", "Spend, in the ledger's currency."),
+    "saved": ("saved", "What shared answers would have cost."),
     "input_tokens": ("input_tokens", "Input tokens, cached ones too."),
     "cached_input_tokens": ("cached_input_tokens", "Input tokens that hit the cache."),
     "output_tokens": ("output_tokens", "Output tokens, reasoning too."),

@@ -63,6 +63,8 @@ class Answer:
     """For a list of texts, the calls that hold its vectors."""
     vectors: str | None = None
     """In base64, if a flow asked for them and they fit a payload."""
+    shared: bool = False
+    """It was bought by an equal request."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class Plan:
     images: int = 0
     searchable: bool = False
     earlier_answer: Answer | None = None
-    """Set when the idempotency key has been answered before."""
+    """Set when the idempotency key, or an equal request, has been answered before."""
     messages: list[dict[str, Any]] | None = None
     """Set only where the ledger may not store them."""
     cleared: bool = False
@@ -114,6 +116,9 @@ class Plan:
     stream: bool = False
     options: dict[str, Any] = field(default_factory=dict)
     """The other AttemptOptions that are set. By name, so that no older worker can drop one."""
+    request_hash: str | None = None
+    """Set if the call may share an answer. Equal requests have the same."""
+    cache_seconds: float = 0
 
     def attempt_options(self) -> dict[str, Any]:
         return {"tool_choice": self.tool_choice, "stream": self.stream, **self.options}

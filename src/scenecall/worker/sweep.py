@@ -5,7 +5,7 @@ import logging
 from datetime import timedelta
 
 from scenecall.helpers.logs import call_logger
-from scenecall.ledger import attempts, client_retries, erasure, events, keys, queue
+from scenecall.ledger import attempts, client_retries, erasure, events, keys, queue, shared_answers
 from scenecall.ledger.database import Database
 from scenecall.ledger.tables import Outcome
 
@@ -21,5 +21,7 @@ async def sweep(database: Database, retention_days: float | None = None) -> None
     await database.write(client_retries.delete_expired)
     await database.write(events.delete_old)
     await database.write(queue.delete_lapsed)
+    while await database.write(shared_answers.delete_expired):
+        await asyncio.sleep(0.1)
     while retention_days and await database.write(erasure.erase_expired, timedelta(retention_days)):
         await asyncio.sleep(0.1)  # Calls need the database too.

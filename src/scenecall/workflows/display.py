@@ -54,6 +54,8 @@ def begun(plan: Plan) -> None:
 def answered(plan: Plan, answer: Answer) -> None:
     cost = format_nanos(answer.cost_nanos, answer.currency)
     origin = f"Its key was answered in call {answer.call_id}" if plan.earlier_answer else "Answered"
+    if answer.shared and answer.call_id == plan.call_id:
+        origin = "Shared with an equal request, which was answered"
     route = f"{answer.provider}/{answer.model}"
     _describe(plan, f"{origin} by {route}. Attempts: {answer.attempts}. Cost: {cost}.")
     if plan.searchable:

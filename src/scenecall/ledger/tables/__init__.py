@@ -26,6 +26,7 @@ from scenecall.ledger.tables.operating import (
     pauses,
     promotions,
 )
+from scenecall.ledger.tables.sharing import shared_answers
 
 __all__ = [
     "IS_CANARY",
@@ -52,6 +53,7 @@ __all__ = [
     "prefixes",
     "promotions",
     "requests",
+    "shared_answers",
     "throttles",
     "waiters",
 ]

@@ -36,6 +36,7 @@ class Outcome(StrEnum):
     BREAKER_OPEN = "breaker_open"
     THROTTLED = "throttled"
     BUDGET_REJECTED = "budget_rejected"
+    SHARED = "shared"
 
 
 # As text, not bound values, or PostgreSQL's prepared plans could not use the partial indexes.
@@ -45,6 +46,7 @@ IS_ESTIMATED = text("cost_estimated")
 IS_KEPT = text("erased_at IS NULL")
 _HAS_USER = text("user_id IS NOT NULL AND erased_at IS NULL")
 _IN_FLOW = text("root_flow IS NOT NULL")
+_IS_LINKED = text("shared_from IS NOT NULL")
 
 
 def _labels() -> list[Column[Any]]:
@@ -142,6 +144,14 @@ attempts = Table(
     Column("hold_tokens", Integer),
     Column("probe", Boolean),
     Column("activity_attempt", Integer),
+    Column("shared_from", Text),
+    Column("saved_nanos", BigInteger),
+    Index(
+        "ix_ob_ai_call_shared_from",
+        "shared_from",
+        sqlite_where=_IS_LINKED,
+        postgresql_where=_IS_LINKED,
+    ),
     Index("ix_ob_ai_call_day", "budget_day"),
     Index(
         "ix_ob_ai_call_estimated",

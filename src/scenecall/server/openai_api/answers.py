@@ -93,7 +93,7 @@ def headers_of(call_id: str, result: CallResult[Any] | None = None) -> dict[str,
 
 def accounting(result: CallResult[Any]) -> dict[str, Any]:
     names = ("call_id", "currency", "provider", "model", "attempts", "prompt_version")
-    more = ("conversation", "filing_number", "simulated")
+    more = ("conversation", "filing_number", "simulated", "shared")
     facts = {name: getattr(result, name) for name in (*names, *more)}
     wrong = {call.id: call.problem for call in result.tool_calls if call.problem}
     return {"scenecall": facts | {"cost": f"{result.cost:f}", "tool_problems": wrong}}

@@ -58,7 +58,7 @@ async def embed(
 
 def _body(scene: str, result: EmbeddingResult, as_base64: bool) -> Iterator[bytes]:
     names = ("call_id", "call_ids", "currency", "provider", "model", "attempts", "filing_number")
-    facts = {name: getattr(result, name) for name in (*names, "simulated")}
+    facts = {name: getattr(result, name) for name in (*names, "simulated", "shared")}
     tokens = result.input_tokens
     head = {
         "object": "list",
