@@ -59,7 +59,7 @@ async def test_a_crowd_on_two_workers_buys_one_answer(deployment, simulator, hel
     handles = []
     while len(set(waiting.values())) < 2:  # Temporal chooses the worker.
         users = [f"u{len(handles) + number}" for number in range(20)]
-        handles += await asyncio.gather(*(scenes.start("ask", ASKED, user=u) for u in users))
+        handles.extend(await asyncio.gather(*(scenes.start("ask", ASKED, user=u) for u in users)))
         await eventually(lambda: simulator.requests and len(waiting) >= len(handles) - 1)
     held.set()
     answers = await asyncio.gather(*(handle.result() for handle in handles))

@@ -12,7 +12,6 @@ from scenecall.ledger import attempts
 from scenecall.ledger.attempts import Exchange
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import Outcome
-from scenecall.providers.chat.endings import LENGTH
 from scenecall.providers.faults import ACCOUNT, RETRIED, Fault
 from scenecall.wire import Answer, RouteRequest, ToolCall
 
@@ -37,7 +36,7 @@ def recorded_answer(tx: Transaction, call: Row, exchange: Exchange | None = None
     if (exchange := exchange or attempts.exchange(tx, call.call_id, row.attempt)) is None:
         raise errors.AnswerErased(f"Call {call.call_id} was answered, but its text is not kept.")
     start, end = exchange.output_start, exchange.output_end
-    counted, shared = not row.cost_estimated, row.outcome == Outcome.SHARED
+    counted = not row.cost_estimated
     return Answer(
         call_id=call.call_id,
         text=exchange.answer,
@@ -52,7 +51,7 @@ def recorded_answer(tx: Transaction, call: Row, exchange: Exchange | None = None
         currency=row.currency,
         output_span=None if start is None or end is None else [start, end],
         output_is_bare=bool(exchange.output_is_bare),
-        truncated=row.outcome == Outcome.TRUNCATED or (shared and row.finish_reason == LENGTH),
+        truncated=_is_truncated(row),
         served_model=row.served_model,
         filing_number=row.filing_number,
         input_tokens=row.input_tokens if counted else None,
@@ -61,8 +60,14 @@ def recorded_answer(tx: Transaction, call: Row, exchange: Exchange | None = None
         reasoning_tokens=row.reasoning_tokens,
         cache_write_tokens=row.cache_write_tokens or 0,
         dimensions=exchange.dimensions,
-        shared=shared,
+        shared=row.outcome == Outcome.SHARED,
     )
+
+
+def _is_truncated(row: Row) -> bool:
+    if row.outcome == Outcome.SHARED:  # It has the finish reason of the attempt that it copies.
+        return bool(row.finish_reason == "length")
+    return bool(row.outcome == Outcome.TRUNCATED)
 
 
 def _tool_calls(exchange: Exchange) -> list[ToolCall]:
