@@ -2,8 +2,9 @@
 
 from scenecall.calls import admission
 from scenecall.calls.request_kinds import paid_request_for
+from scenecall.contract import requests
 from scenecall.ledger import call_requests
-from scenecall.wire import Plan, RouteRequest
+from scenecall.wire import CallRequest, Plan, RouteRequest
 
 
 def first_request(tx, call_id, route, input_tokens=500, critical=False, tenant=None):
@@ -28,6 +29,10 @@ def first_request(tx, call_id, route, input_tokens=500, critical=False, tenant=N
         deadline_seconds=600,
     )
     return RouteRequest(plan, 0, 0)
+
+
+def hash_key(key):
+    return requests.key_hash(CallRequest("ask", key=key))
 
 
 def admit(tx, context, route_request):

@@ -17,6 +17,7 @@ from scenecall.testing import Reply, failure
 from scenecall.workflows import pacing
 from tests.deployment import eventually, histories, history_bytes, http_client
 from tests.integration.embedding_flow import Index
+from tests.ledger import hash_key
 
 QWEN = "qwen/text-embedding-v4"
 
@@ -206,7 +207,9 @@ async def test_a_flow_buys_no_vectors_that_its_history_could_not_hold(
 
 async def test_a_retry_finds_a_list_whose_first_part_was_answered_long_ago(deployment, monkeypatch):
     async def key(retries):
-        return await deployment.database.write(client_retries.key_for, "body", retries, None, 600)
+        return await deployment.database.write(
+            client_retries.key_for, "body", retries, hash_key, 600
+        )
 
     monkeypatch.setattr(client_retries, "AFTER_THE_ANSWER", timedelta(0))
     scenes = await deployment.start()

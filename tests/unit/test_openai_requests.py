@@ -17,6 +17,7 @@ from scenecall.server.openai_api.chat_request import ChatRequest
 from scenecall.server.openai_api.responses_request import ResponsesRequest
 from scenecall.server.problems import UnsupportedParameter
 from scenecall.testing import Reply
+from tests.ledger import hash_key
 
 USER = {"role": "user", "content": "你好"}
 TOOLS = [{"type": "function", "function": {"name": name}} for name in ("look", "refund")]
@@ -208,7 +209,7 @@ async def test_what_a_response_could_not_repeat_is_refused_before_the_call(calls
 
 async def test_each_retry_finds_its_own_first_try_while_that_is_recent(calls):
     async def key(retries, body="same"):
-        return await calls.database.write(client_retries.key_for, body, retries, None, 600)
+        return await calls.database.write(client_retries.key_for, body, retries, hash_key, 600)
 
     first, second = await key(0), await key(0)
     assert first != second and {await key(1), await key(1)} == {first, second}

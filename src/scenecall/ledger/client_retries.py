@@ -5,11 +5,11 @@ idempotency key, and a later try with the same body gets that key again.
 """
 
 import secrets
+from collections.abc import Callable
 from datetime import timedelta
 
 import sqlalchemy as sa
 
-from scenecall.helpers.text import canonical_json, digest
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import attempts, client_tries, keys, requests
 from scenecall.wire import EMBEDDING
@@ -20,9 +20,13 @@ AFTER_THE_ANSWER = timedelta(minutes=1)
 
 
 def key_for(
-    tx: Transaction, request_hash: str, retries: int, tenant: str | None, deadline_seconds: float
+    tx: Transaction,
+    request_hash: str,
+    retries: int,
+    hash_key: Callable[[str], str],
+    deadline_seconds: float,
 ) -> str:
-    """Return the idempotency key for one try of a request."""
+    """Return the idempotency key for one try of a request. `hash_key` gives a key's hash."""
     if retries and (earlier := _earlier_try(tx, request_hash, retries)):
         tx.execute(
             sa.update(client_tries).where(client_tries.c.key == earlier), {"retries": retries}
@@ -31,7 +35,7 @@ def key_for(
     key = KEY_PREFIX + secrets.token_hex(16)
     row = {
         "key": key,
-        "key_hash": digest(canonical_json([tenant, key])),
+        "key_hash": hash_key(key),
         "request_hash": request_hash,
         "retries": retries,
         "expires_at": tx.now + timedelta(seconds=deadline_seconds) + AFTER_THE_ANSWER,

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from fastapi import Depends, Header, Request
 
+from scenecall.contract import requests
 from scenecall.contract.options import CallOptions
 from scenecall.helpers.money import MAX_AMOUNT
 from scenecall.ledger import client_retries
@@ -15,6 +16,7 @@ from scenecall.project.scenes import Scene
 from scenecall.server.access import Tenant
 from scenecall.server.problems import UnsupportedParameter
 from scenecall.server.service import Service
+from scenecall.wire import CallRequest
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,12 @@ class Caller:
         """Return the options. A stock client's tries all get one key, and so share one call."""
         if self.retries is None or self.options.get("key") is not None:
             return self.options
+        tenant = self.options.get("tenant")
         key = await service.database.write(
             client_retries.key_for,
             self.request_hash,
             self.retries,
-            self.options.get("tenant"),
+            lambda key: requests.key_hash(CallRequest(scene.name, key=key, tenant=tenant)),
             scene.settings.deadline_seconds,
         )
         return self.options | {"key": key}

@@ -94,11 +94,8 @@ async def start_call(
     if request.key and (holder := await _key_holder(service, request)):
         return await get_call(holder, service, tenant)
     handle = await service.scenes.start(scene, new.input, **options)
-    # A worker settles who has a key. Waiting a moment for that lets a conflict be a 409.
-    for _ in range(KEY_WAIT_SECONDS * 20 if request.key else 0):
-        if await _key_holder(service, request) or await handle.status() != "running":
-            break
-        await asyncio.sleep(0.05)
+    if request.key:
+        await _wait_for_key(service, request, handle)
     return CallState(call_id=handle.call_id, status="running")
 
 
@@ -162,6 +159,21 @@ async def _events(handle: CallHandle[Any], after: int) -> AsyncIterator[str]:
                 yield sse.event(data, event.kind, event.offset)
     except SceneError as error:
         yield sse.event({"error": problems.describe(error).model_dump()}, "error")
+
+
+async def _wait_for_key(service: Service, request: CallRequest, handle: CallHandle[Any]) -> None:
+    """Wait a moment for a worker to settle who has the key, so that a conflict can be a 409."""
+    # A call that is refused never takes its key. One long poll tells of that.
+    ending = asyncio.create_task(handle.answer())
+    try:
+        for _ in range(KEY_WAIT_SECONDS * 20):
+            ended = ending.done()  # Then this look is the last.
+            if await _key_holder(service, request) or ended:
+                return
+            await asyncio.wait([ending], timeout=0.05)
+    finally:
+        ending.cancel()  # The call goes on.
+        ending.add_done_callback(lambda task: task.cancelled() or task.exception())
 
 
 async def _key_holder(service: Service, request: CallRequest) -> str | None:
