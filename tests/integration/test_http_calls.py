@@ -11,8 +11,9 @@ import pytest
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 
+from scenecall.server import calls as call_routes
 from scenecall.testing import Reply
-from scenecall.wire import workflow_id_of
+from scenecall.wire import CallRequest, workflow_id_of
 from tests.deployment import eventually, http_client
 from tests.postgres import on_both_databases
 
@@ -170,3 +171,15 @@ async def test_schemathesis_finds_no_server_error(deployment, simulator):
         )
         assert done.returncode == 0, done.stdout[-5000:]
     assert simulator.requests and "Traceback" not in server.log.read_text()
+
+
+async def test_the_wait_for_a_key_ends_when_its_call_is_refused(deployment, monkeypatch):
+    monkeypatch.setattr(call_routes, "KEY_WAIT_SECONDS", 600)
+    scenes = await deployment.start()
+    request = CallRequest("ask", key=deployment.queue)  # It lacks the prompt's input.
+    handle = await scenes.start("ask", {}, key=request.key)
+
+    async with asyncio.timeout(60):
+        await call_routes._wait_for_key(deployment, request, handle)
+
+    assert await handle.status() == "failed"

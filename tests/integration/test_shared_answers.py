@@ -188,3 +188,18 @@ async def test_hits_over_http_and_in_a_batch_and_what_they_saved(deployment, sim
     await deployment.cli("erase", "--user", "ann")
     assert not (await scenes.call("ask", ASKED, tenant="acme")).shared
     deployment.assert_ledger_balances()
+
+
+async def test_a_list_to_embed_shares_its_equal_parts(deployment, simulator):
+    qwen = {"kind": "qwen", "base_url": simulator.url("qwen"), "api_key_env": None}
+    deployment.config["providers"]["qwen"] = qwen
+    scene = {"kind": "embedding", "routes": ["qwen/text-embedding-v4"], "cache_seconds": 60}
+    deployment.config["scenes"]["vectors"] = scene
+    scenes, texts = await deployment.start(), [f"第{number}" for number in range(12)]
+
+    first, again = [await scenes.embed("vectors", texts) for _ in range(2)]
+    longer = await scenes.embed("vectors", [*texts, "more"])
+
+    assert (again.shared, again.cost, longer.shared) == (True, 0, False)
+    assert first.vectors == again.vectors == longer.vectors[:12]
+    assert len(simulator.requests) == 3  # Parts of ten texts.
