@@ -51,7 +51,7 @@ def recorded_answer(tx: Transaction, call: Row, exchange: Exchange | None = None
         currency=row.currency,
         output_span=None if start is None or end is None else [start, end],
         output_is_bare=bool(exchange.output_is_bare),
-        truncated=row.outcome == Outcome.TRUNCATED,
+        truncated=_is_truncated(row),
         served_model=row.served_model,
         filing_number=row.filing_number,
         input_tokens=row.input_tokens if counted else None,
@@ -60,7 +60,14 @@ def recorded_answer(tx: Transaction, call: Row, exchange: Exchange | None = None
         reasoning_tokens=row.reasoning_tokens,
         cache_write_tokens=row.cache_write_tokens or 0,
         dimensions=exchange.dimensions,
+        shared=row.outcome == Outcome.SHARED,
     )
+
+
+def _is_truncated(row: Row) -> bool:
+    if row.outcome == Outcome.SHARED:  # It has the finish reason of the attempt that it copies.
+        return bool(row.finish_reason == "length")
+    return bool(row.outcome == Outcome.TRUNCATED)
 
 
 def _tool_calls(exchange: Exchange) -> list[ToolCall]:

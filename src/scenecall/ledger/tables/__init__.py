@@ -27,6 +27,7 @@ from scenecall.ledger.tables.operating import (
     pauses,
     promotions,
 )
+from scenecall.ledger.tables.sharing import shared_answers
 
 __all__ = [
     "IS_CANARY",
@@ -56,6 +57,7 @@ __all__ = [
     "prefixes",
     "promotions",
     "requests",
+    "shared_answers",
     "throttles",
     "waiters",
 ]
