@@ -1,4 +1,7 @@
-"""A support assistant. It looks orders up by itself, and a person approves each refund."""
+"""The assistant as a step of a flow: one question, and a person approves each refund.
+
+scenecall.yaml declares it as a session, which takes any number of messages.
+"""
 
 from datetime import timedelta
 

@@ -9,6 +9,7 @@ from scenecall.cli import (
     agent,
     batch,
     call,
+    chat,
     doctor,
     environment,
     evaluate,
@@ -31,7 +32,7 @@ app = typer.Typer(
 app.callback()(environment.read_env_file)
 for command in (
     *(project.demo, project.init, serve.dev, serve.worker, serve.serve, call.call),
-    *(batch.batch, agent.agent),
+    *(batch.batch, agent.agent, agent.approvals, chat.chat),
     *(ledger.calls, ledger.costs, ledger.status, doctor.doctor),
     *(operating.cap, operating.breaker, operating.pause, operating.resume, operating.actions),
     *(maintenance.audit, maintenance.erase),

@@ -39,6 +39,13 @@ def read_input(argument: str) -> dict[str, Any]:
     return values
 
 
+def read_arguments(argument: str) -> dict[str, Any]:
+    values = _read_json("--arguments", argument)
+    if not isinstance(values, dict):
+        raise ConfigError("""--arguments should be a JSON object, such as '{"amount": 50}'""")
+    return values
+
+
 def read_messages(argument: str) -> list[Any]:
     messages = _read_json("--messages", argument)
     if not isinstance(messages, list):

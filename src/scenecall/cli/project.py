@@ -22,6 +22,7 @@ def init(directory: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -
     if directory != Path():
         say(f"  cd {shlex.quote(str(directory))}")
     say("""  scenecall call summarize --input '{"text": "Hello"}' --simulate""")
+    say("  scenecall chat --simulate")
     say("For a real call, set DEEPSEEK_API_KEY, in the shell or in .env, and leave out --simulate.")
 
 

@@ -21,6 +21,7 @@ from scenecall.cli.output import note, say, say_json, say_table, write_file
 from scenecall.errors import ConfigError
 
 if TYPE_CHECKING:
+    from scenecall.project import Project
     from scenecall.prompts import Prompt, PromptRegistry
     from scenecall.prompts.lock import Lock
 
@@ -41,7 +42,8 @@ def check(as_json: AsJson = False) -> None:
     review = checking.review_prompts(registry, _lock())
     if config_path().exists():
         try:
-            checking.review_project(Project.load(), review)
+            checking.review_project(project := Project.load(), review)
+            review.mistakes += _mistakes_in_agents(project)
         except ConfigError as error:
             if not review.mistakes:
                 raise
@@ -58,6 +60,17 @@ def check(as_json: AsJson = False) -> None:
         say(f"Prompts checked: {checked}. Problems: {len(errors) + len(findings) or 'none'}.")
     if errors or findings:
         raise typer.Exit(1)
+
+
+def _mistakes_in_agents(project: "Project") -> list[str]:
+    if project.config.agents:
+        from scenecall.client.declared_agents import load_agents
+
+        try:
+            load_agents(project)
+        except ConfigError as error:
+            return [str(error)]
+    return []
 
 
 @app.command()

@@ -35,14 +35,26 @@ def worker() -> None:
 def dev(
     simulate: Simulate = False, port: Port = None, ui_port: Port = None, http_port: Port = None
 ) -> None:
-    """Run the embedded Temporal server, its UI, a worker and the dashboard until stopped."""
+    """Run the embedded Temporal server, its UI, a worker and the dashboard until stopped.
+
+    The worker also serves the flows and activities in workflows/ and activities/.
+    """
+    from scenecall.project import Project
+    from scenecall.worker.project_flows import find_flows
     from scenecall.worker.running import resident_worker, stop_signal
 
     async def run() -> None:
         async with contextlib.AsyncExitStack() as stack:
             stop = stack.enter_context(stop_signal())
+            flows = find_flows(Project.load())
             scenes = await stack.enter_async_context(
-                resident_worker(simulate=simulate, port=port, ui_port=ui_port)
+                resident_worker(
+                    workflows=flows.workflows,
+                    activities=flows.activities,
+                    simulate=simulate,
+                    port=port,
+                    ui_port=ui_port,
+                )
             )
             url = NEEDS_EXTRA
             if has_server_extra():
@@ -51,6 +63,8 @@ def dev(
                 listener = stack.enter_context(hosting.listen("127.0.0.1", http_port or 0))
                 url = await stack.enter_async_context(hosting.serving(scenes, listener))
             _announce(scenes, url)
+            for label, served in (("Flows", flows.workflows), ("Activities", flows.activities)):
+                say(f"{label:<12} {', '.join(each.__name__ for each in served) or 'none'}")
             say("Ready. Call scenes from this directory; Ctrl-C stops.")
             await stop.wait()
 

@@ -1,12 +1,15 @@
 """The client for services with no event loop. Any number of threads may share one."""
 
-from collections.abc import AsyncGenerator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Generic, Self, Unpack, overload
 
 from pydantic import BaseModel
 
+from scenecall.client.blocking_agents import BlockingAgent
 from scenecall.client.call_handle import CallHandle, Status
 from scenecall.client.scenes import Scenes
+from scenecall.contract.agent_events import ApprovalRecord
+from scenecall.contract.agents import AgentOptions
 from scenecall.contract.embedding import EmbeddingResult, EmbedOptions, Texts
 from scenecall.contract.options import CallOptions, Input
 from scenecall.contract.results import CallResult, Model, Output, StreamEvent
@@ -23,7 +26,7 @@ class BlockingHandle(Generic[Output]):
         return self._loop.run(self._handle.result())
 
     def events(self, after: int = 0) -> Iterator[StreamEvent]:
-        return _iterate(self._loop, self._handle.events(after))
+        return self._loop.iterate(self._handle.events(after))
 
     def status(self) -> Status:
         return self._loop.run(self._handle.status())
@@ -76,7 +79,7 @@ class BlockingScenes:
         **options: Unpack[CallOptions],
     ) -> Iterator[StreamEvent]:
         events = self._scenes.stream(scene, input, output_type=output_type, **options)
-        return _iterate(self._loop, events)
+        return self._loop.iterate(events)
 
     def embed(self, scene: str, texts: Texts, **options: Unpack[EmbedOptions]) -> EmbeddingResult:
         return self._loop.run(self._scenes.embed(scene, texts, **options))
@@ -89,6 +92,41 @@ class BlockingScenes:
     ) -> BlockingHandle[Any]:
         return BlockingHandle(self._loop, self._scenes.handle(call_id, output_type))
 
+    def start_agent(
+        self,
+        scene: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        **options: Unpack[AgentOptions],
+    ) -> BlockingAgent[Any]:
+        starting = self._scenes.start_agent(scene, input, output_type=output_type, **options)
+        return BlockingAgent(self._loop, self._loop.run(starting))
+
+    def start_declared_agent(
+        self,
+        name: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        reuse_id: bool = True,
+        **options: Unpack[AgentOptions],
+    ) -> BlockingAgent[Any]:
+        starting = self._scenes.start_declared_agent(
+            name, input, output_type=output_type, reuse_id=reuse_id, **options
+        )
+        return BlockingAgent(self._loop, self._loop.run(starting))
+
+    def agent(
+        self, agent_id: str, output_type: type[BaseModel] | None = None
+    ) -> BlockingAgent[Any]:
+        return BlockingAgent(self._loop, self._scenes.agent(agent_id, output_type))
+
+    def approvals(
+        self, *, tenant: str | None = None, decided: bool = False, limit: int = 100
+    ) -> list[ApprovalRecord]:
+        return self._loop.run(self._scenes.approvals(tenant=tenant, decided=decided, limit=limit))
+
     def close(self) -> None:
         if not self._loop.closed:
             self._loop.run(self._scenes.close())
@@ -99,17 +137,3 @@ class BlockingScenes:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _iterate(
-    loop: BackgroundLoop, events: AsyncGenerator[StreamEvent, None]
-) -> Iterator[StreamEvent]:
-    async def next_event() -> StreamEvent | None:
-        return await anext(events, None)
-
-    try:
-        while event := loop.run(next_event()):
-            yield event
-    finally:
-        if not loop.closed:
-            loop.run(events.aclose())

@@ -9,6 +9,7 @@ from collections.abc import AsyncGenerator, Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 from pydantic import BaseModel
+from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from scenecall import wire
@@ -19,6 +20,7 @@ from scenecall.client.backlog import Backlog
 from scenecall.client.call_handle import CallHandle
 from scenecall.client.call_watch import Sources
 from scenecall.client.codec_check import CodecCheck
+from scenecall.client.declared_agents import NAME_MEMO, DeclaredAgents
 from scenecall.client.embedding import Embedder
 from scenecall.client.known_scenes import KnownScenes
 from scenecall.client.starting import CallStarter
@@ -68,6 +70,7 @@ class Scenes:
         self._feed = functools.cache(self._open_feed)
         self._ledger = functools.cache(self._open_ledger)
         self._known = KnownScenes(config)
+        self.declared = DeclaredAgents(config, home.config_path)
         self._backlog = Backlog(self.client, task_queue)
         self._sources = Sources(
             self.client,
@@ -179,6 +182,35 @@ class Scenes:
         **options: Unpack[AgentOptions],
     ) -> AgentHandle[Any]:
         """Start an agent, or join the one that this `id` and request have started."""
+        return await self._start_agent(scene, input, output_type, options)
+
+    async def start_declared_agent(
+        self,
+        name: str,
+        input: Input = None,
+        *,
+        output_type: type[BaseModel] | None = None,
+        reuse_id: bool = True,
+        **options: Unpack[AgentOptions],
+    ) -> AgentHandle[Any]:
+        """Start an agent of scenecall.yaml. Any options take the place of the declared ones.
+
+        Unless `reuse_id` is set, an id whose agent has ended joins that agent too.
+        """
+        scene, options = self.declared.get(name).scene, self.declared.options(name) | options
+        how: dict[str, Any] = {"memo": {NAME_MEMO: name}}
+        if not reuse_id:
+            how["id_reuse_policy"] = WorkflowIDReusePolicy.REJECT_DUPLICATE
+        return await self._start_agent(scene, input, output_type, options, **how)
+
+    async def _start_agent(
+        self,
+        scene: str,
+        input: Input,
+        output_type: type[BaseModel] | None,
+        options: AgentOptions,
+        **how: Any,
+    ) -> AgentHandle[Any]:
         request = build_agent_request(scene, input, output_type, options)
         self._known.refuse_caller_system(request.call)
         await self.codec_check.require_match()
@@ -192,6 +224,7 @@ class Scenes:
                     task_queue=self.task_queue,
                     static_summary=agent_label(request),
                     rpc_timeout=RPC_TIMEOUT,
+                    **how,
                 )
                 run_id = str(started.result_run_id)
                 run = AgentRun(wire.call_id_of(agent_id, run_id), run_id)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from temporalio.client import Client
 
+from scenecall.client.declared_agents import load_agents
 from scenecall.client.waiting import rpc_errors
 from scenecall.contract.failures import CODEC_FIX
 from scenecall.errors import SceneError
@@ -37,6 +38,8 @@ async def run_checks(live: bool = False, simulate: bool = False) -> AsyncIterato
     home = Home(project.path, simulate).simulated_if_dev_is()
     yield Check("config", "ok", f"{project.path}, with {len(project.scenes)} scenes")
     yield _prompts(project)
+    if project.config.agents:
+        yield _agents(project)
     yield _keys(project, home, live)
     database, ledger_id = _database(project, home)
     yield database
@@ -65,6 +68,14 @@ def _prompts(project: Project) -> Check:
     return Check(
         "prompts", "ok", f"{len(project.prompts.prompts)} load, and every scene's is usable"
     )
+
+
+def _agents(project: Project) -> Check:
+    try:
+        load_agents(project)
+    except SceneError as error:
+        return Check("agents", "failed", str(error))
+    return Check("agents", "ok", f"{len(project.config.agents)} declared, and their tools load")
 
 
 def _keys(project: Project, home: Home, live: bool) -> Check:

@@ -127,7 +127,10 @@ def _dead_references(
                 yield place, f"`scenes` has no chat scene '{scene}'"
         for place, tool in _agents_below(name, agent):
             if tool.agent not in agents:
-                yield place, f"there is no agent '{tool.agent}'. The agents are: {', '.join(agents)}"
+                yield (
+                    place,
+                    f"there is no agent '{tool.agent}'. The agents are: {', '.join(agents)}",
+                )
             elif not (tool.description or agents[tool.agent].description):
                 yield place, f"give it, or agent '{tool.agent}', a description for the model"
 

@@ -20,6 +20,7 @@ from scenecall.helpers import lookalikes
 from scenecall.helpers.money import MAX_AMOUNT, to_nanos
 from scenecall.helpers.text import NAME, NAME_RULE, read_text
 from scenecall.helpers.yamltext import Document, Section
+from scenecall.project.agent_config import AgentConfig, agent_problems
 from scenecall.providers.routes import ProviderConfig, Route, resolve_route
 from scenecall.wire import DEFAULT_TASK_QUEUE, EMBEDDING, MAX_DEADLINE_SECONDS
 
@@ -229,6 +230,7 @@ class Config(Section):
     currency: Annotated[str, Field(pattern="^[A-Za-z]{3}$"), AfterValidator(str.upper)] = "CNY"
     task_queue: str = Field(DEFAULT_TASK_QUEUE, min_length=1, max_length=200)
     imports: list[str] = Field(default_factory=list)
+    dev_modules: list[str] | None = None
     client_factory: str | None = None
     model_aliases: dict[str, str] = Field(default_factory=dict)
     default_routes: Routes | None = None
@@ -240,6 +242,7 @@ class Config(Section):
     budget: BudgetConfig
     providers: dict[Name, ProviderConfig]
     scenes: dict[Name, SceneConfig] = Field(default_factory=dict)
+    agents: dict[Name, AgentConfig] = Field(default_factory=dict)
 
     @field_validator("compliance", mode="before")
     @classmethod
@@ -304,6 +307,9 @@ def load_config(path: Path) -> tuple[Config, Document]:
         merged = document.data | {"scenes": scenes}
         config = Document(merged, OVERRIDES_VARIABLE).validate(Config)
         document.source += f" (with {OVERRIDES_VARIABLE})"
+    chat_scenes = [name for name, scene in config.scenes.items() if not scene.embeds]
+    if problems := agent_problems(config.agents, chat_scenes, config.privacy.store_messages):
+        raise ConfigError("\n".join(document.locate(*problem) for problem in problems))
     return config, document
 
 

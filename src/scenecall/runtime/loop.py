@@ -1,8 +1,9 @@
 """An event loop on a thread of its own."""
 
 import asyncio
+import contextlib
 import threading
-from collections.abc import Coroutine
+from collections.abc import AsyncGenerator, Coroutine, Iterator
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -23,6 +24,19 @@ class BackgroundLoop:
             return future.result()
         finally:
             future.cancel()
+
+    def iterate(self, items: AsyncGenerator[T, None]) -> Iterator[T]:
+        async def next_item() -> T | None:
+            return await anext(items, None)
+
+        try:
+            while (item := self.run(next_item())) is not None:
+                yield item
+        finally:
+            # After Ctrl-C it may still be running, but then it has been cancelled.
+            with contextlib.suppress(RuntimeError):
+                if not self.closed:
+                    self.run(items.aclose())
 
     @property
     def closed(self) -> bool:

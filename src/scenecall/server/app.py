@@ -9,6 +9,7 @@ from fastapi.staticfiles import StaticFiles
 
 from scenecall.server import calls, dashboard, operating, problems
 from scenecall.server.access import Access
+from scenecall.server.agent_api import approvals, sessions, starting
 from scenecall.server.guard import Guard
 from scenecall.server.openai_api import chat, embeddings, responses
 from scenecall.server.pages import page
@@ -34,6 +35,9 @@ def create_app(service: Service, access: Access) -> FastAPI:
     problems.install(app)
     for_callers = (chat.router, responses.router, embeddings.router, calls.router)
     for router in (*for_callers, operating.router, operating.probes, dashboard.router):
+        app.include_router(router)
+    # Approvals come before sessions, whose route would take that word for an id.
+    for router in (starting.router, approvals.router, sessions.router, approvals.operator_router):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[("scenecall.server", "static")]))
 

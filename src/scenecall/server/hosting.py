@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterator
 
 import uvicorn
 
+from scenecall.client.declared_agents import load_agents
 from scenecall.client.scenes import Scenes
 from scenecall.errors import ConfigError
 from scenecall.ledger import schema
@@ -41,6 +42,7 @@ async def serving(scenes: Scenes, listener: socket.socket) -> AsyncIterator[str]
     """Serve the app on the socket, and yield its URL."""
     host, port = listener.getsockname()[:2]
     project = Project.load(scenes.home.config_path)
+    load_agents(project)  # A tool that cannot be imported should not wait for a request.
     with contextlib.closing(Database(scenes.home.database_url())) as database:
         await asyncio.to_thread(schema.prepare, database, project.config.currency, upgrade=False)
         service = Service(

@@ -26,6 +26,7 @@ _STATUSES: dict[type[SceneError], int] = {
     errors.UnknownCall: 404,
     errors.IdempotencyConflict: 409,
     errors.CallCancelled: 409,
+    errors.AgentEnded: 409,
     errors.AnswerErased: 410,
     errors.VolatilePrefix: 422,
     errors.PromptRefused: 422,

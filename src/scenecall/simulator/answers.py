@@ -1,5 +1,6 @@
 """The simulator's default answers. They say that they do not come from a model."""
 
+import contextlib
 import json
 from typing import Any
 
@@ -26,13 +27,21 @@ def stand_in_answer(messages: list[dict[str, Any]]) -> str:
 
 
 def stand_in_tool_calls(body: dict[str, Any]) -> list[tuple[str, Any]]:
-    """Return a call of the forced tool, or else of the first, once for each user message."""
+    """Return a call of the forced tool, or else of the first, once for each user message.
+
+    A message such as `refund {"amount": 5}` gets just that call, so that any tool can be tried.
+    """
     choice = body.get("tool_choice", "auto")
     if choice == "none" or (choice == "auto" and body["messages"][-1]["role"] == "tool"):
         return []
     functions = [tool["function"] for tool in body.get("tools", ())]
     if isinstance(choice, dict):
         functions = [f for f in functions if f["name"] == choice["function"]["name"]]
+    name, _, arguments = str(body["messages"][-1]["content"]).strip().partition(" ")
+    if any(function["name"] == name for function in functions):
+        with contextlib.suppress(ValueError):
+            if isinstance(given := json.loads(arguments), dict):
+                return [(name, given)]
     schemas = {function["name"]: function.get("parameters", {}) for function in functions[:1]}
     return [(name, _instance(schema, schema)) for name, schema in schemas.items()]
 

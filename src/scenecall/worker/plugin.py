@@ -30,6 +30,7 @@ from scenecall.providers.transport import Transport
 from scenecall.runtime import codec, converter, namespace
 from scenecall.runtime.home import Home
 from scenecall.worker.child_state import AllowLooks, ChildStateActivity
+from scenecall.worker.declared_tools import add_declared_tools, add_threads_if_needed
 from scenecall.worker.fleet import Fleet
 from scenecall.worker.maintenance import Maintenance
 from scenecall.worker.passing_on import PassingOn
@@ -91,6 +92,8 @@ class ScenecallPlugin(SimplePlugin):
         if not self._serve:
             return config
         context = self._open()
+        add_declared_tools(config, context.project)
+        add_threads_if_needed(config, ACTIVITY_SLOTS)
         gate, batches = GateActivities(context), BatchActivities(context)
         agents = AgentActivities(context)
         config["activities"] = [

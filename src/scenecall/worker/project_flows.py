@@ -64,7 +64,9 @@ def _code_in(module: str, root: Path) -> Iterator[Any]:
     try:
         values = list(vars(importlib.import_module(module)).values())
     except (Exception, SystemExit) as error:
-        logger.warning("Nothing in %s is served: importing it raised %s", module, _told(error, root))
+        logger.warning(
+            "Nothing in %s is served: importing it raised %s", module, _told(error, root)
+        )
         return
     for value in filter(inspect.isroutine, values):
         if is_activity(value) and not _is_ours(value):

@@ -127,4 +127,6 @@ async def _require_own_conversation(service: Service, prefix: str, conversation:
     """
     key = await service.database.read(agent_lookup.agent_of_step, storable(conversation))
     if key is None or not key.startswith(prefix) or "/" in key:
-        raise InvalidInput(f"No agent of yours has the conversation '{shorten(conversation, 200)}'.")
+        raise InvalidInput(
+            f"No agent of yours has the conversation '{shorten(conversation, 200)}'."
+        )
