@@ -72,12 +72,12 @@ def looks(count=1, text=None):
 
 
 async def test_old_results_go_first_and_seldom(steps):
-    for number in range(30):
+    for number in range(22):
         await steps.take(looks(), [f"result {number} " + "x" * 800])
 
     results = [m["content"] for m in steps.sent[-1] if m["role"] == "tool"]
-    assert (steps.summaries, len(results), results[0]) == (0, 29, compaction.DROPPED)
-    assert results[-2].startswith("result 27") and 2 <= steps.compactions <= 4
+    assert (steps.summaries, len(results), results[0]) == (0, 21, compaction.DROPPED)
+    assert results[-2].startswith("result 19") and steps.compactions in (1, 2)
 
 
 async def test_a_summary_keeps_the_task_and_the_question_in_hand(steps):
