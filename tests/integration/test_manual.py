@@ -81,6 +81,39 @@ def test_flows_and_agents(starter):
     assert "2 passed" in python("-m", "pytest", "-o", "asyncio_mode=auto", cwd=starter)
 
 
+AGENT_EXAMPLES = """
+import asyncio
+from scenecall.testing import Reply
+
+
+async def test_the_examples(scene_env):
+    script = scene_env.provider.script
+    async with scene_env.worker([Digest], [stock, refund]) as scenes:
+        assert "simulated" in await ask_once(scenes)
+        await support(scenes)
+        await watch(scenes.agent("chat-7"))
+        agent = await scenes.start_agent("assistant", {"question": "x"}, tools=[stock], max_steps=1)
+        assert "simulated" in await with_more_steps(scenes, agent)
+
+        large = Reply(tool_calls=[("refund", {"order_id": "A", "amount": 300})])
+        script(Reply(tool_calls=[("billing", {"request": "x"})]), large, Reply("a"), Reply("b"))
+        await (await scenes.start_agent("assistant", {"question": "x"}, tools=children)).result()
+        script(large)
+        agent = await scenes.start_agent("assistant", {"question": "x"}, tools=tools)
+        while not await scenes.approvals():
+            await asyncio.sleep(0.05)
+        await halve_each_refund(scenes)
+        assert "Refunded 150.0" in (await agent.result()).text + str(await agent.transcript())
+"""
+
+
+@pytest.mark.long
+def test_agents_and_tools(starter):
+    code = [*manual.blocks("agents", "python"), *manual.blocks("tools", "python"), AGENT_EXAMPLES]
+    (starter / "test_guide.py").write_text("\n".join(code), "utf-8")
+    assert "1 passed" in python("-m", "pytest", "-o", "asyncio_mode=auto", cwd=starter)
+
+
 async def test_an_openai_client(deployment, simulator):
     deployment.scene("summarize")
     await deployment.start()
