@@ -31,12 +31,12 @@ class Calls:
         (root / "prompts" / "ask.prompt").write_text("{{text}}")
         self.configure()
 
-    def configure(self, provider=None, model=None, scene=None):
+    def configure(self, provider=None, model=None, scene=None, budget=None):
         """Provider `p` has the models `flat` and `spare`. Each has a scene of its own."""
         models = {"flat": {"price": PRICE, **(model or {})}, "spare": {"price": PRICE}}
         settings = {"kind": "openai", "base_url": self._simulator.url(), "models": models}
         config = {
-            "budget": {"daily": 1},
+            "budget": {"daily": 1, **(budget or {})},
             "providers": {"p": settings | (provider or {})},
             "scenes": {
                 "ask": {"prompt": "ask", "routes": ["p/flat"], **(scene or {})},

@@ -6,11 +6,11 @@ from scenecall.ledger import call_requests
 from scenecall.wire import Plan, RouteRequest
 
 
-def first_request(tx, call_id, route, input_tokens=500, critical=False, tenant=None):
+def first_request(tx, call_id, route, input_tokens=500, critical=False, tenant=None, user=None):
     prompt = {"scene": "ask", "prompt_id": "ask", "prompt_version": "v1", "prompt_hash": "hash"}
     call = prompt | {"call_id": call_id, "critical": critical}
     labels = call_requests.Labels(
-        **call, workflow_id="w", run_id="r", currency="CNY", tags={}, tenant=tenant
+        **call, workflow_id="w", run_id="r", currency="CNY", tags={}, tenant=tenant, user_id=user
     )
     call_requests.begin(tx, labels, call_requests.Content([], [], []), None, 600)
     plan = Plan(

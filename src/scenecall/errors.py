@@ -3,7 +3,9 @@
 Class names travel through Temporal as failure types, so they are stored data and never change.
 """
 
+import re
 from collections.abc import Mapping
+from datetime import datetime
 from decimal import Decimal
 
 
@@ -73,7 +75,27 @@ class StepLimitReached(SceneError):
 
 
 class BudgetExceeded(SceneError):
-    """The platform's, tenant's or flow's budget cannot cover the request's worst case."""
+    """The platform's, tenant's, user's or flow's budget cannot cover the request's worst case."""
+
+    # A refusal is stored in the ledger as its message, so these facts are read back from that.
+    _LAST_SENTENCE = re.compile(r"This cap \((\w+)\) (?:never resets|resets at ([-+:\d ]+))\.$")
+
+    @staticmethod
+    def last_sentence(cap: str, resets_at: datetime | None) -> str:
+        when = f"resets at {resets_at.isoformat(' ', 'minutes')}" if resets_at else "never resets"
+        return f"This cap ({cap}) {when}."
+
+    @property
+    def cap(self) -> str | None:
+        """The cap's name under `budget` in the config. None if a worker of 0.1.0 refused."""
+        found = self._LAST_SENTENCE.search(str(self))
+        return found[1] if found else None
+
+    @property
+    def resets_at(self) -> datetime | None:
+        """When the cap resets. None for a flow's, which never does."""
+        found = self._LAST_SENTENCE.search(str(self))
+        return datetime.fromisoformat(found[2]) if found and found[2] else None
 
 
 class ScenePaused(SceneError):

@@ -6,11 +6,11 @@ The gate only checks for a refusal. An attempt is admitted, refused, or told to 
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import partial
 
 from scenecall.calls import budget_limits, outcomes, route_health, route_limits
-from scenecall.calls.budget_limits import Limit
+from scenecall.calls.budget_limits import CallBudgets, Limit
 from scenecall.calls.context import WorkerContext
 from scenecall.calls.decisions import AdmittedAttempt, Decision, Wait, crowded_out, waiter_of
 from scenecall.calls.patience import Patience
@@ -189,17 +189,18 @@ class Admission:
         most, seconds = self._worst_case(route), self._plan.attempt_timeout_seconds
         return route.price.worst_case(most.input_tokens, most.output_tokens, self._tx.now, seconds)
 
+    def _budgets(self) -> CallBudgets:
+        return CallBudgets(self._tx, self._config.budget, self._call, self._position.budget_day)
+
     def _read_budgets(self) -> list[Limit]:
-        return [
-            budget_limits.read(self._tx, account, self._config.budget, self._plan.critical)
-            for account in budget.accounts_of(self._call, self._position.budget_day)
-        ]
+        budgets = self._budgets()
+        return [budgets.read(account) for account in budgets.accounts()]
 
     def _lock_budgets(self, hold: int, ahead: Counter[str]) -> list[Limit] | Wait | SceneError:
         """Lock the call's budgets, and return them if all have room for the hold."""
-        limits = []
-        for account in budget.accounts_of(self._call, self._position.budget_day):
-            limit = budget_limits.lock(self._tx, account, self._config.budget, self._plan, hold)
+        budgets, limits = self._budgets(), []
+        for account in budgets.accounts():
+            limit = budgets.lock(account, hold)
             if limit is None:
                 return Wait(budget_limits.line_of(account), hold, ask_again_seconds=0)
             limits.append(limit)
@@ -212,12 +213,14 @@ class Admission:
         return limits
 
     def _budget_refusal(self, limits: Sequence[Limit], hold: int) -> SceneError | None:
-        for limit in limits:
-            if limit.balance.room(hold, limit.binding) is Room.NONE:
-                message = limit.refusal(hold, self._config.currency)
-                budget.count_refusal(self._tx, limit.account, limit.binding or 0, message)
-                return self._refuse(Outcome.BUDGET_REJECTED, message)
-        return None
+        full = [limit for limit in limits if limit.balance.room(hold, limit.binding) is Room.NONE]
+        if not full:
+            return None
+        # Name the cap that resets last, since trying again before then is no use.
+        limit = max(full, key=lambda limit: limit.account.resets_on or date.max)
+        message = limit.refusal(hold, self._config.currency, self._config.budget)
+        budget.count_refusal(self._tx, limit.account, limit.binding or 0, message)
+        return self._refuse(Outcome.BUDGET_REJECTED, message)
 
     def _reserve(
         self,
@@ -234,12 +237,14 @@ class Admission:
         timeout = self._timeout_seconds(route, probed)
         expires_at = tx.now + timedelta(seconds=timeout + SETTLE_GRACE_SECONDS)
         for limit in budgets:
-            budget.hold(tx, limit.account, plan.call_id, hold, limit.cap)
+            if limit.account.has_counter:
+                budget.hold(tx, limit.account, plan.call_id, hold, limit.cap)
         if plan.stream and any(row.sent for row in self._rows):
             events.reset(tx, plan.call_id, number)
         columns = {
             "hold_nanos": hold,
             "hold_tokens": tokens,
+            "in_user_counter": any(limit.account.level == "user" for limit in budgets) or None,
             "expires_at": expires_at,
             "filing_number": route.filing_number,
             "api_key_name": key,

@@ -1,22 +1,36 @@
 """The cap that each of a call's accounts has for it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
 
+from scenecall.errors import BudgetExceeded
 from scenecall.helpers.money import format_nanos, to_nanos
-from scenecall.ledger import budget
+from scenecall.ledger import balances, budget, tenant_caps
 from scenecall.ledger.budget import STRIPES, Account, Balance, Room
-from scenecall.ledger.database import Transaction
-from scenecall.project.config import BudgetConfig
-from scenecall.wire import Plan
+from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.tenant_caps import TenantCaps
+from scenecall.project.budget_config import BudgetConfig
 
 MARGIN_PERCENT = 1
+
+_DESCRIPTIONS = {
+    "daily": "daily budget",
+    "critical_ceiling": "ceiling for critical scenes",
+    "per_flow": "budget for flow {!r}",
+    "per_tenant_daily": "daily budget for tenant {!r}",
+    "per_tenant_monthly": "monthly budget for tenant {!r}",
+    "per_user_daily": "daily budget for user {!r}",
+}
 
 
 @dataclass(frozen=True)
 class Limit:
     account: Account
     balance: Balance
-    name: str
+    setting: str
+    """The cap's name in the config, which is a key of `_DESCRIPTIONS`."""
     cap: int | None
     """The account's own cap, which warnings are measured against."""
     binding: int | None
@@ -33,12 +47,17 @@ class Limit:
         margin = self.binding * MARGIN_PERCENT // 100
         return hold * STRIPES <= margin and self.balance.room(margin, self.binding) is Room.ENOUGH
 
-    def refusal(self, hold: int, currency: str) -> str:
-        when = "" if self.account.level == "flow" else f" on {self.account.day}"
+    def refusal(self, hold: int, currency: str, config: BudgetConfig) -> str:
+        account = self.account
+        name = _DESCRIPTIONS[self.setting].format(account.owner)
+        periods = {"flow": "", "tenant_month": f" in {account.day:%Y-%m}"}
+        when = periods.get(account.level, f" on {account.day}")
         cap, spent = format_nanos(self.binding or 0, currency), format_nanos(self.balance.spent)
+        resets_at: datetime | None = account.resets_on and config.start_of(account.resets_on)
         return (
-            f"The {self.name} of {cap} has no room{when}: "
-            f"{spent} is spent, and this request could cost {format_nanos(hold)}."
+            f"The {name} of {cap} has no room{when}: "
+            f"{spent} is spent, and this request could cost {format_nanos(hold)}. "
+            + BudgetExceeded.last_sentence(self.setting, resets_at)
         )
 
 
@@ -46,37 +65,60 @@ def line_of(account: Account) -> str:
     return f"budget:{account.scope}"
 
 
-def read(tx: Transaction, account: Account, config: BudgetConfig, critical: bool) -> Limit:
-    return limit_of(account, budget.read(tx, account), config, critical)
+class CallBudgets:
+    """The accounts that one attempt of a call must fit in, and their caps."""
+
+    def __init__(self, tx: Transaction, config: BudgetConfig, call: Row, day: date) -> None:
+        self._tx, self._config, self._call, self._day = tx, config, call, day
+        chosen = tenant_caps.read(tx, call.tenant) if call.tenant else TenantCaps()
+        daily = config.tenants.get(call.tenant, config.per_tenant_daily)
+        self._tenants_caps = TenantCaps(
+            _nanos(daily) if chosen.daily is None else chosen.daily,
+            _nanos(config.per_tenant_monthly) if chosen.monthly is None else chosen.monthly,
+        )
+
+    def accounts(self) -> Iterator[Account]:
+        """Yield the accounts in the order to lock them."""
+        with_user = self._config.per_user_daily is not None
+        for account in budget.accounts_to_hold(self._call, self._day, with_user):
+            yield account
+            if account.level == "tenant" and self._tenants_caps.monthly is not None:
+                # The day's lock is not enough: at midnight, two days admit side by side.
+                yield budget.tenant_month(account.owner, self._day)
+
+    def read(self, account: Account) -> Limit:
+        return self._limit(account, balances.read(self._tx, account))
+
+    def lock(self, account: Account, hold: int) -> Limit | None:
+        """Lock the account for a hold, and return its limit.
+
+        Far from the cap, one stripe is locked. Return None if that turns out not to be enough.
+        """
+        if not (budget.is_striped(self._tx, account) and self.read(account).has_ample_room(hold)):
+            return self._limit(account, balances.lock(self._tx, account))
+        budget.lock_stripe(self._tx, account, self._call.call_id)
+        # Taking the other stripes now, out of order, could deadlock.
+        latest = self.read(account)
+        return latest if latest.has_ample_room(hold) else None
+
+    def _limit(self, account: Account, balance: Balance) -> Limit:
+        config, critical = self._config, self._call.critical
+        if account.level == "flow":  # Critical or not: a loop that runs away does so in any scene.
+            caps = (balance.chosen_cap, _nanos(config.per_flow))
+            cap = min((cap for cap in caps if cap is not None), default=None)
+            return Limit(account, balance, "per_flow", cap, cap)
+        if account.level == "platform":
+            cap, ceiling = config.cap_and_ceiling(balance.chosen_cap)
+            if critical:
+                return Limit(account, balance, "critical_ceiling", cap, ceiling)
+            return Limit(account, balance, "daily", cap, cap)
+        setting, cap = {
+            "user": ("per_user_daily", _nanos(config.per_user_daily)),
+            "tenant": ("per_tenant_daily", self._tenants_caps.daily),
+            "tenant_month": ("per_tenant_monthly", self._tenants_caps.monthly),
+        }[account.level]
+        return Limit(account, balance, setting, cap, None if critical else cap)
 
 
-def lock(
-    tx: Transaction, account: Account, config: BudgetConfig, plan: Plan, hold: int
-) -> Limit | None:
-    """Lock the account for a hold, and return its limit.
-
-    Far from the cap, one stripe is locked. Return None if that turns out not to be enough.
-    """
-    striped = budget.is_striped(tx, account)
-    if not (striped and read(tx, account, config, plan.critical).has_ample_room(hold)):
-        return limit_of(account, budget.lock(tx, account), config, plan.critical)
-    budget.lock_stripe(tx, account, plan.call_id)
-    # Taking the other stripes now, out of order, could deadlock.
-    latest = read(tx, account, config, plan.critical)
-    return latest if latest.has_ample_room(hold) else None
-
-
-def limit_of(account: Account, balance: Balance, config: BudgetConfig, critical: bool) -> Limit:
-    if account.level == "flow":  # Critical or not: a loop that runs away does so in any scene.
-        caps = (balance.chosen_cap, None if config.per_flow is None else to_nanos(config.per_flow))
-        cap = min((cap for cap in caps if cap is not None), default=None)
-        return Limit(account, balance, f"budget for flow '{account.owner}'", cap, cap)
-    if account.level == "tenant":
-        amount = config.tenants.get(account.owner, config.per_tenant_daily)
-        cap = None if amount is None else to_nanos(amount)
-        name = f"daily budget for tenant '{account.owner}'"
-        return Limit(account, balance, name, cap, None if critical else cap)
-    cap, ceiling = config.cap_and_ceiling(balance.chosen_cap)
-    if not critical:
-        return Limit(account, balance, "daily budget", cap, cap)
-    return Limit(account, balance, "ceiling for critical scenes", cap, ceiling)
+def _nanos(amount: Decimal | None) -> int | None:
+    return None if amount is None else to_nanos(amount)

@@ -18,6 +18,7 @@ from scenecall.cli import (
     project,
     prompts,
     serve,
+    tokens,
 )
 from scenecall.cli.output import note, print_error
 from scenecall.errors import ConfigError, SceneError
@@ -39,6 +40,7 @@ for command in (
     app.command()(command)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(prompts.app, name="prompts")
+app.add_typer(tokens.app, name="tokens")
 
 
 def main() -> None:

@@ -10,9 +10,8 @@ import typer
 
 from scenecall.cli.ledger import open_ledger
 from scenecall.cli.options import AsJson, Simulate, read_amount
-from scenecall.cli.output import say, say_json, say_table
+from scenecall.cli.output import note, say, say_json, say_table
 from scenecall.errors import ConfigError
-from scenecall.helpers.money import to_nanos
 
 if TYPE_CHECKING:
     from scenecall.ledger.controls import Operator
@@ -28,13 +27,17 @@ class BreakerAction(StrEnum):
 
 def cap(
     amount: Annotated[str, typer.Argument(help="An amount, or `reset` for the config's.")],
+    tenant: Annotated[str | None, typer.Option(help="Change this tenant's daily cap.")] = None,
+    monthly: Annotated[bool, typer.Option("--monthly", help="The tenant's monthly cap.")] = False,
     reason: Reason = "",
     simulate: Simulate = False,
 ) -> None:
-    """Change today's cap. Tomorrow's is the config's again."""
-    nanos = None if amount == "reset" else to_nanos(read_amount(amount))
+    """Change the platform's cap for today, or a tenant's until it is reset."""
+    from scenecall.operations.caps import change_cap
+
+    chosen = None if amount == "reset" else read_amount(amount)
     with operating(reason, simulate) as (operator, ledger):
-        operator.set_cap(ledger.today, nanos)
+        change_cap(operator, ledger.config.budget, chosen, tenant, monthly)
 
 
 def breaker(
@@ -81,10 +84,13 @@ def actions(
 
 
 @contextlib.contextmanager
-def operating(reason: str, simulate: bool) -> Iterator[tuple["Operator", "LedgerView"]]:
+def operating(
+    reason: str, simulate: bool, *, to_stderr: bool = False
+) -> Iterator[tuple["Operator", "LedgerView"]]:
+    """Make a change in one transaction, and then say what was recorded."""
     from scenecall.ledger.controls import Operator
 
     with open_ledger(simulate, writing=True) as ledger:
         yield Operator(ledger.tx, getpass.getuser(), reason), ledger
         done = ledger.actions(1)[0]["action"]
-    say(f"Recorded: you {done}.")
+    (note if to_stderr else say)(f"Recorded: you {done}.")

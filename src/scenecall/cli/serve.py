@@ -70,6 +70,8 @@ def serve(
     from scenecall.server import hosting
     from scenecall.worker.running import stop_signal
 
+    hosting.require_tokens(host, simulate)
+
     async def run() -> None:
         with hosting.listen(host, port) as listener, stop_signal() as stop:
             async with (

@@ -140,6 +140,10 @@ def show_status(status: Record) -> None:
         if budget[key] is not None:
             say(f"  {label:<29}{format_amount(budget[key])}")
     say(f"  {'calls refused':<29}{budget['rejections']}\n")
+    if caps := status["tenant_caps"]:
+        rows = ([c["tenant"], c["period"], f"{c['cap']:f}", f"{c['spent']:f}"] for c in caps)
+        say_table(["tenant", "period", "cap, set by an operator", "spent"], rows)
+        say()
     say_table(
         ["provider", "breaker", "faults", "not filed", "reason"],
         (

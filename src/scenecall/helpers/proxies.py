@@ -13,6 +13,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies
 
 from scenecall.errors import ConfigError
+from scenecall.helpers.hosts import is_loopback
 from scenecall.helpers.text import without_secret
 
 _SCHEMES = ("http", "https", "socks5", "socks5h")
@@ -66,11 +67,7 @@ def _checked_url(variable: str, value: str) -> str:
 
 def _is_this_machine(host: str) -> bool:
     """Return whether the host is this machine, as the simulator is. No proxy could reach it."""
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
-    return address.is_loopback or address.is_unspecified
+    return is_loopback(host) or host.endswith(".localhost") or host in ("0.0.0.0", "::")
 
 
 def _covers(entry: str, target: SplitResult) -> bool:

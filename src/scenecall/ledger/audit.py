@@ -37,7 +37,7 @@ def suspects(tx: Transaction) -> list[Account]:
     counters = sa.select(b.scope, b.day, total(b.spent_nanos), total(b.held_nanos))
     for scope, day, spent, held in tx.execute(counters.group_by(b.scope, b.day)):
         account, sums = summed.pop(scope + str(day), (budget.from_scope(scope, day), (0, 0)))
-        found += [account] if sums != (spent, held) else []
+        found += [account] if account.has_counter and sums != (spent, held) else []
     return found + [account for account, sums in summed.values() if sums != (0, 0)]
 
 
@@ -50,6 +50,10 @@ def check_account(tx: Transaction, account: Account, repair: bool) -> Drift | No
     of_account = {
         "platform": _a.budget_day == account.day,
         "tenant": (_a.budget_day == account.day) & (_a.tenant == account.owner),
+        "user": (_a.budget_day == account.day)
+        & (_a.user_id == account.owner)
+        & (_a.tenant == account.within_tenant)
+        & _a.in_user_counter,
         "flow": (_a.root_flow == account.owner) & (_a.flow_tenant == account.within_tenant),
     }[account.level]
     rows = Balance(*tx.execute(sa.select(*_SUMS).where(of_account)).one())
@@ -74,5 +78,8 @@ def _sums(tx: Transaction) -> Iterator[tuple[Account, tuple[int, int]]]:
         yield budget.platform(day), (spent, held)
     for spent, held, day, tenant in grouped(_a.budget_day, _a.tenant):
         yield Account("tenant", day, tenant), (spent, held)
+    by_user = (_a.budget_day, _a.tenant, _a.user_id, _a.in_user_counter)
+    for spent, held, day, tenant, user, _ in grouped(*by_user):
+        yield Account("user", day, user, tenant), (spent, held)
     for spent, held, tenant, flow in grouped(_a.flow_tenant, _a.root_flow):
         yield budget.flow(flow, tenant), (spent, held)

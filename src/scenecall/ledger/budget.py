@@ -10,7 +10,7 @@ import logging
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from enum import Enum, auto
 from typing import Any, Literal
 
@@ -27,18 +27,16 @@ ALERT_AT_PERCENT = (80, 100)
 FLOW_DAY = date(1970, 1, 1)
 """The day of a flow's counter, which midnight does not reset."""
 
-_TENANTS_FLOW = "tenant_flow"
-
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Account:
-    level: Literal["platform", "tenant", "flow"]
+    level: Literal["platform", "tenant", "tenant_month", "user", "flow"]
     day: date
     owner: str = ""
     within_tenant: str | None = None
-    """Set for a flow that one tenant has named for itself."""
+    """A user's tenant, or the tenant that has named a flow for itself."""
 
     def __str__(self) -> str:
         return self.scope if self.level == "flow" else f"{self.scope} on {self.day}"
@@ -47,15 +45,28 @@ class Account:
     def scope(self) -> str:
         if self.within_tenant is not None:
             names = json.dumps([self.within_tenant, self.owner], ensure_ascii=False)
-            return f"{_TENANTS_FLOW}:{names}"
+            return f"tenant_{self.level}:{names}"
         return f"{self.level}:{self.owner}" if self.owner else self.level
+
+    @property
+    def has_counter(self) -> bool:
+        """A tenant's month is the sum of its days. Its own row is only something to lock."""
+        return self.level != "tenant_month"
+
+    @property
+    def resets_on(self) -> date | None:
+        if self.level == "flow":
+            return None
+        if self.level == "tenant_month":
+            return (self.day + timedelta(days=31)).replace(day=1)
+        return self.day + timedelta(days=1)
 
 
 def from_scope(scope: Any, day: date) -> Account:
     level, _, owner = scope.partition(":")
-    if level == _TENANTS_FLOW:
-        tenant, name = json.loads(owner)
-        return flow(name, tenant)
+    if level in ("tenant_flow", "tenant_user"):
+        within_tenant, name = json.loads(owner)
+        return Account(level.removeprefix("tenant_"), day, name, within_tenant)
     return Account(level, day, owner)
 
 
@@ -67,13 +78,23 @@ def flow(name: str, within_tenant: str | None = None) -> Account:
     return Account("flow", FLOW_DAY, name, within_tenant)
 
 
-def accounts_of(call: Row, day: date) -> list[Account]:
-    """Return the accounts that pay for a call, in the order in which to lock them.
+def tenant_month(tenant: str, day: date) -> Account:
+    return Account("tenant_month", day.replace(day=1), tenant)
+
+
+def accounts_of(attempt: Row, day: date) -> list[Account]:
+    """Return the accounts whose counters include an attempt's row, in the order to lock them."""
+    return accounts_to_hold(attempt, day, with_user=bool(attempt.in_user_counter))
+
+
+def accounts_to_hold(call: Row, day: date, with_user: bool) -> list[Account]:
+    """Return the accounts that pay for a call's next attempt, in the order to lock them.
 
     The platform's account, which every call shares, is last, so that it is locked most briefly.
     """
     return [
         *([flow(call.root_flow, call.flow_tenant)] if call.root_flow else []),
+        *([Account("user", day, call.user_id, call.tenant)] if with_user and call.user_id else []),
         *([Account("tenant", day, call.tenant)] if call.tenant else []),
         platform(day),
     ]

@@ -18,6 +18,7 @@ from scenecall.ledger import (
 )
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.reports import Dimension
+from scenecall.operations.caps import changed_tenant_caps
 from scenecall.operations.provider_status import provider_statuses
 from scenecall.project.config import Config
 from scenecall.wire import workflow_id_of
@@ -123,6 +124,7 @@ class LedgerView:
                 "critical": from_nanos(today.critical_nanos),
                 "rejections": today.budget_rejections,
             },
+            "tenant_caps": changed_tenant_caps(self.tx, settings),
             "providers": provider_statuses(self.tx, self.config),
             "paused": controls.paused(self.tx),
             "cache_collapses": [vars(found) for found in cache_health.collapses(self.tx)],

@@ -4,12 +4,9 @@ import json
 import os
 import re
 import unicodedata
-from datetime import date, datetime
-from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
-from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
@@ -17,9 +14,10 @@ from scenecall.content.sampling import Stops
 from scenecall.content.vectors import MAX_DIMENSIONS
 from scenecall.errors import ConfigError
 from scenecall.helpers import lookalikes
-from scenecall.helpers.money import MAX_AMOUNT, to_nanos
+from scenecall.helpers.hosts import is_loopback
 from scenecall.helpers.text import NAME, NAME_RULE, read_text
 from scenecall.helpers.yamltext import Document, Section
+from scenecall.project.budget_config import BudgetConfig
 from scenecall.providers.routes import ProviderConfig, Route, resolve_route
 from scenecall.wire import DEFAULT_TASK_QUEUE, EMBEDDING, MAX_DEADLINE_SECONDS
 
@@ -43,14 +41,6 @@ def _name(value: Any) -> str:
     return text
 
 
-def _timezone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (LookupError, ValueError, OSError):
-        raise ValueError(f"'{name}' is not a time zone such as Asia/Shanghai") from None
-    return name
-
-
 def _no_repeats(routes: list[str]) -> list[str]:
     if len(set(routes)) < len(routes):
         raise ValueError("a route is listed twice; raise attempts_per_route instead")
@@ -58,38 +48,8 @@ def _no_repeats(routes: list[str]) -> list[str]:
 
 
 Name = Annotated[str, BeforeValidator(_name)]
-Amount = Annotated[Decimal, Field(ge=0, le=MAX_AMOUNT)]
 Tokens = Annotated[int, Field(ge=1, le=10_000_000)]
 Routes = Annotated[list[str], Field(min_length=1, max_length=20), AfterValidator(_no_repeats)]
-
-
-class BudgetConfig(Section):
-    daily: Amount
-    critical_ceiling: Amount | None = None
-    per_flow: Amount | None = None
-    per_tenant_daily: Amount | None = None
-    tenants: dict[Annotated[str, BeforeValidator(str)], Amount] = Field(default_factory=dict)
-    timezone: Annotated[str, AfterValidator(_timezone)] = "Asia/Shanghai"
-
-    @model_validator(mode="after")
-    def _ceiling_above_cap(self) -> Self:
-        if self.critical_ceiling is not None and self.critical_ceiling < self.daily:
-            raise ValueError("critical_ceiling is below daily")
-        return self
-
-    def cap_and_ceiling(self, chosen_cap: int | None) -> tuple[int, int | None]:
-        """Return a day's cap and ceiling in nanos.
-
-        Raising the cap raises the ceiling by as much, so that critical scenes keep their margin.
-        """
-        daily = to_nanos(self.daily)
-        cap = daily if chosen_cap is None else chosen_cap
-        if self.critical_ceiling is None:
-            return cap, None
-        return cap, to_nanos(self.critical_ceiling) + max(0, cap - daily)
-
-    def day(self, now: datetime) -> date:
-        return now.astimezone(ZoneInfo(self.timezone)).date()
 
 
 class PrivacyConfig(Section):
@@ -109,8 +69,7 @@ class PromptSource(Section):
         url = urlsplit(self.url or "https://host/name.prompt")
         if url.scheme not in ("http", "https") or not url.path.lower().endswith(".prompt"):
             raise ValueError("give the https:// URL of a .prompt file")
-        local = url.hostname in ("localhost", "127.0.0.1", "::1")
-        if url.scheme == "http" and not (local or self.sha256):
+        if url.scheme == "http" and not (is_loopback(url.hostname) or self.sha256):
             raise ValueError("anyone on the way could change it: use https://, or pin its sha256")
         return self
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from scenecall.errors import ConfigError
+from scenecall.helpers.hosts import is_loopback
 from scenecall.project.config import Config, config_path, load_config
 from scenecall.providers.extra_body import COSTLY_FIELDS, turns_thinking_on
 from scenecall.providers.prices import KnownModel, price_table
@@ -89,7 +90,7 @@ def _lost_prices(route: Route, known: KnownModel, currency: str) -> dict[str, st
 def _is_from_vendor(route: Route, known: KnownModel) -> bool:
     settings = route.settings
     # On this machine, the vendor's own kind is a tunnel to it, or its simulator.
-    is_local = settings.host in ("localhost", "127.0.0.1", "::1")
+    is_local = is_loopback(settings.host)
     at_list_prices = is_local or route.profile.charges_list_prices_at(settings.host)
     return settings.kind == known.kind and at_list_prices
 

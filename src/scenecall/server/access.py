@@ -2,81 +2,103 @@
 
 import base64
 import hmac
-import ipaddress
 import os
 from dataclasses import dataclass, field
-from typing import Annotated, Self
+from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPBearer
 
 from scenecall.errors import ConfigError
+from scenecall.helpers.hosts import is_loopback
+from scenecall.ledger.tokens import Grant, Role
+from scenecall.server.token_cache import TokenCache
 
 API_KEYS_VARIABLE = "SCENECALL_API_KEYS"
 OPERATOR_KEY_VARIABLE = "SCENECALL_OPERATOR_KEY"
 
+_NAMELESS_OPERATOR = Grant("the HTTP API", Role.OPERATOR)
+_NAMELESS_CALLER = Grant("", Role.TENANT)
+
+
+def tokens_from_environment() -> dict[str, Grant]:
+    grants: dict[str, Grant] = {}
+    pairs = filter(str.strip, os.environ.get(API_KEYS_VARIABLE, "").split(","))
+    for number, pair in enumerate(pairs, 1):
+        name, _, token = (part.strip() for part in pair.partition(":"))
+        if not name or not token or token in grants:
+            raise ConfigError(
+                f"{API_KEYS_VARIABLE}: entry {number} is not name:token with a new token"
+            )
+        grants[token] = Grant(name, Role.TENANT, tenant=name)
+    if operator_key := os.environ.get(OPERATOR_KEY_VARIABLE, "").strip():
+        if operator_key in grants:
+            raise ConfigError(f"{OPERATOR_KEY_VARIABLE} is also a tenant's token")
+        grants[operator_key] = _NAMELESS_OPERATOR
+    return grants
+
 
 @dataclass(frozen=True)
 class Access:
-    tenants: dict[str, str] = field(repr=False)
-    """By token."""
-    operator_key: str | None = field(repr=False)
+    host: str
+    """Where the server listens."""
+    from_environment: dict[str, Grant] = field(repr=False)
+    from_ledger: TokenCache
 
-    @property
-    def has_no_tokens(self) -> bool:
-        return not self.tenants and self.operator_key is None
+    async def find(self, given: str) -> Grant | None:
+        found = [grant for token, grant in self.from_environment.items() if _same(given, token)]
+        return found[0] if found else await self.from_ledger.find(given)
 
-    @classmethod
-    def from_environment(cls, host: str) -> Self:
-        tenants: dict[str, str] = {}
-        pairs = filter(str.strip, os.environ.get(API_KEYS_VARIABLE, "").split(","))
-        for number, pair in enumerate(pairs, 1):
-            name, _, token = (part.strip() for part in pair.partition(":"))
-            if not name or not token or token in tenants:
-                raise ConfigError(
-                    f"{API_KEYS_VARIABLE}: entry {number} is not name:token with a new token"
-                )
-            tenants[token] = name
-        operator_key = os.environ.get(OPERATOR_KEY_VARIABLE, "").strip() or None
-        if operator_key in tenants:
-            raise ConfigError(f"{OPERATOR_KEY_VARIABLE} is also a tenant's token")
-        if not (is_loopback(host) or tenants or operator_key):
-            raise ConfigError(
-                f"Anyone who could reach {host} could spend your budget. Set {API_KEYS_VARIABLE} "
-                f"and {OPERATOR_KEY_VARIABLE}, or stay on loopback."
-            )
-        return cls(tenants, operator_key)
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
+    async def is_open(self) -> bool:
+        """Return whether this machine needs no token. Revoking the last one does not open it."""
+        if self.from_environment or not is_loopback(self.host):
+            return False
+        return not await self.from_ledger.has_had_tokens()
 
 
 _bearer = HTTPBearer(auto_error=False)
 
 
-async def _tenant(request: Request, _: Annotated[object, Depends(_bearer)]) -> str | None:
+async def _grant(request: Request, if_open: Grant) -> Grant | None:
     access: Access = request.app.state.access
-    if access.has_no_tokens:
+    grant = await access.find(_token(request))
+    if grant is None and await access.is_open():
         _require_local(request)
-        return None
-    given = _token(request)
-    if names := [name for token, name in access.tenants.items() if _same(given, token)]:
-        return names[0]
-    message = f"This needs a bearer token from {API_KEYS_VARIABLE}."
-    raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+        return if_open
+    return grant
 
 
-async def require_operator(request: Request, _: Annotated[object, Depends(_bearer)]) -> None:
-    access: Access = request.app.state.access
-    if access.has_no_tokens:
-        _require_local(request)
-    elif access.operator_key is None or not _same(_token(request), access.operator_key):
-        message = f"This needs {OPERATOR_KEY_VARIABLE}, as a bearer token or as the password."
+async def require_tenant(request: Request, _: Annotated[object, Depends(_bearer)]) -> Grant:
+    grant = await _grant(request, if_open=_NAMELESS_CALLER)
+    if grant is None or grant.role != Role.TENANT:
+        message = (
+            "This needs a tenant's bearer token that is not revoked or expired, "
+            f"from `scenecall tokens create` or {API_KEYS_VARIABLE}."
+        )
+        raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+    return grant
+
+
+async def require_operator(request: Request, _: Annotated[object, Depends(_bearer)]) -> Grant:
+    grant = await _grant(request, if_open=_NAMELESS_OPERATOR)
+    if grant is None or grant.role == Role.TENANT:
+        message = (
+            f"This needs {OPERATOR_KEY_VARIABLE} or a token from `scenecall tokens create NAME "
+            "--operator`, as a bearer token or as the password."
+        )
         raise HTTPException(401, message, {"WWW-Authenticate": 'Basic realm="scenecall"'})
+    if request.method not in ("GET", "HEAD"):
+        refuse_read_only(grant)
+    return grant
+
+
+def refuse_read_only(grant: Grant) -> None:
+    if grant.role != Role.OPERATOR:
+        raise HTTPException(403, f"The token '{grant.name}' is read-only.")
+
+
+async def _tenant(grant: Annotated[Grant, Depends(require_tenant)]) -> str | None:
+    return grant.tenant
 
 
 Tenant = Annotated[str | None, Depends(_tenant)]
@@ -87,10 +109,12 @@ def _require_local(request: Request) -> None:
 
     With no tokens set, a web page could otherwise reach us by pointing its own name at loopback.
     """
-    if not is_loopback(request.url.hostname or ""):
+    if not is_loopback(request.url.hostname):
         raise HTTPException(403, "With no tokens set, use the host name localhost or 127.0.0.1.")
     if "x-forwarded-for" in request.headers or "forwarded" in request.headers:
-        raise HTTPException(403, f"Set {API_KEYS_VARIABLE} before serving through a proxy.")
+        raise HTTPException(
+            403, f"Create a token, or set {API_KEYS_VARIABLE}, before serving through a proxy."
+        )
 
 
 def _token(request: Request) -> str:

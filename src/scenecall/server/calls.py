@@ -23,6 +23,7 @@ from scenecall.ledger import keys, reports
 from scenecall.operations.ledger_view import LedgerView
 from scenecall.server import problems, sse
 from scenecall.server.access import Tenant
+from scenecall.server.allowed_scenes import AllowedScenes
 from scenecall.server.caller import CurrentCaller
 from scenecall.server.service import CurrentService, Service
 from scenecall.wire import CallRequest, workflow_id_of
@@ -84,10 +85,14 @@ class Attempt(BaseModel):
 
 @router.post("", status_code=202)
 async def start_call(
-    new: NewCall, service: CurrentService, tenant: Tenant, caller: CurrentCaller
+    new: NewCall,
+    service: CurrentService,
+    tenant: Tenant,
+    caller: CurrentCaller,
+    allowed: AllowedScenes,
 ) -> CallState:
     """Start a call and return at once. It runs on whatever happens to this server."""
-    scene = service.project.scene(new.scene).name
+    scene = allowed.scene(new.scene).name
     given = {name: value for name, value in vars(new).items() if name not in ("scene", "input")}
     options = cast(CallOptions, given) | caller.options
     request = build_request(scene, new.input, None, options)

@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from scenecall.ledger.controls import Operator
 from scenecall.ledger.database import Database
+from scenecall.ledger.tokens import Grant
+from scenecall.server.access import refuse_read_only, require_operator
 from scenecall.server.service import CurrentService
 
 
@@ -31,8 +33,11 @@ class Changes:
         return {"recorded": done}
 
 
-async def _changes(service: CurrentService) -> Changes:
-    return Changes(service.database, "the HTTP API")
+async def _changes(
+    service: CurrentService, grant: Annotated[Grant, Depends(require_operator)]
+) -> Changes:
+    refuse_read_only(grant)
+    return Changes(service.database, grant.name)
 
 
 CurrentChanges = Annotated[Changes, Depends(_changes)]

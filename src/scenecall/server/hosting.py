@@ -10,12 +10,21 @@ import uvicorn
 
 from scenecall.client.scenes import Scenes
 from scenecall.errors import ConfigError
-from scenecall.ledger import schema
+from scenecall.helpers.hosts import is_loopback
+from scenecall.ledger import schema, tokens
 from scenecall.ledger.database import Database
 from scenecall.project import Project
-from scenecall.server.access import Access
+from scenecall.project.config import config_path, load_config
+from scenecall.runtime.home import Home
+from scenecall.server.access import (
+    API_KEYS_VARIABLE,
+    OPERATOR_KEY_VARIABLE,
+    Access,
+    tokens_from_environment,
+)
 from scenecall.server.app import create_app
 from scenecall.server.service import Service
+from scenecall.server.token_cache import TokenCache
 
 UI_VARIABLE = "SCENECALL_TEMPORAL_UI_URL"
 DRAIN_SECONDS = 20
@@ -27,8 +36,24 @@ class _Server(uvicorn.Server):
         yield
 
 
+def require_tokens(host: str, simulate: bool) -> None:
+    """Raise if the host is not loopback, and there has never been a token to ask callers for."""
+    if tokens_from_environment() or is_loopback(host):
+        return
+    config, _ = load_config(config_path())
+    home = Home(config_path(), simulate).simulated_if_dev_is()
+    with (
+        schema.opened(home.database_url(), config.currency) as database,
+        database.transaction(writing=False) as tx,
+    ):
+        if not tokens.version(tx).created:
+            raise ConfigError(
+                f"Serving on {host} needs tokens. Run `scenecall tokens create`, or set "
+                f"{API_KEYS_VARIABLE} and {OPERATOR_KEY_VARIABLE}, or stay on loopback."
+            )
+
+
 def listen(host: str, port: int) -> socket.socket:
-    Access.from_environment(host)  # It refuses an open address with no tokens.
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=2048)
@@ -41,13 +66,16 @@ async def serving(scenes: Scenes, listener: socket.socket) -> AsyncIterator[str]
     """Serve the app on the socket, and yield its URL."""
     host, port = listener.getsockname()[:2]
     project = Project.load(scenes.home.config_path)
-    with contextlib.closing(Database(scenes.home.database_url())) as database:
+    url, from_environment = scenes.home.database_url(), tokens_from_environment()
+    # Tokens have a connection of their own, so that no request waits behind a long report.
+    with contextlib.closing(Database(url)) as database, contextlib.closing(Database(url)) as own:
         await asyncio.to_thread(schema.prepare, database, project.config.currency, upgrade=False)
+        from_ledger = await TokenCache.load(own)
         service = Service(
             scenes, project, database, os.environ.get(UI_VARIABLE) or scenes.server.ui_url
         )
         config = uvicorn.Config(
-            create_app(service, Access.from_environment(host)),
+            create_app(service, Access(host, from_environment, from_ledger)),
             lifespan="off",
             ws="none",
             log_config=None,
@@ -60,3 +88,4 @@ async def serving(scenes: Scenes, listener: socket.socket) -> AsyncIterator[str]
         finally:
             server.should_exit = True
             await running
+            await from_ledger.close()

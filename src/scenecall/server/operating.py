@@ -11,10 +11,11 @@ from prometheus_client.registry import Collector
 from pydantic import Field
 
 from scenecall.client.waiting import rpc_errors
-from scenecall.errors import SceneError
-from scenecall.helpers.money import MAX_AMOUNT, to_nanos
+from scenecall.errors import ConfigError, SceneError
+from scenecall.helpers.money import MAX_AMOUNT
 from scenecall.helpers.text import json_text
 from scenecall.ledger.controls import Operator
+from scenecall.operations.caps import change_cap
 from scenecall.operations.ledger_view import LedgerView
 from scenecall.runtime import namespace
 from scenecall.server.access import require_operator
@@ -30,6 +31,8 @@ class Cap(Change):
     amount: Annotated[Decimal, Field(ge=0, le=MAX_AMOUNT)] | None = Field(
         description="Null for the config's."
     )
+    tenant: str | None = Field(None, description="Null for the platform.")
+    monthly: bool = Field(False, description="The tenant's monthly cap, not its daily one.")
 
 
 class BreakerChange(Change):
@@ -81,14 +84,14 @@ async def status(service: CurrentService) -> Response:
 
 @router.put("/v1/operator/cap")
 async def set_cap(cap: Cap, service: CurrentService, changes: CurrentChanges) -> dict[str, str]:
-    """Change today's cap."""
-    nanos, budget = (
-        None if cap.amount is None else to_nanos(cap.amount),
-        service.project.config.budget,
-    )
-    return await changes.make(
-        cap, lambda operator: operator.set_cap(budget.day(operator.tx.now), nanos)
-    )
+    """Change the platform's cap for today, or a tenant's until it is reset."""
+    budget = service.project.config.budget
+    try:
+        return await changes.make(
+            cap, lambda operator: change_cap(operator, budget, cap.amount, cap.tenant, cap.monthly)
+        )
+    except ConfigError as error:
+        raise HTTPException(400, str(error)) from None
 
 
 @router.put("/v1/operator/breakers/{provider}")

@@ -3,8 +3,10 @@
 A person in a browser gets the same message as a page.
 """
 
+import math
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any
 
@@ -76,6 +78,9 @@ def install(app: FastAPI) -> None:
         # We have retried already. A client's own retry is safe only where it cannot pay twice.
         safe = error.call_id is None or "idempotency-key" in request.headers
         retry = {"x-should-retry": "true"} if isinstance(error, errors.Unavailable) and safe else {}
+        if isinstance(error, errors.BudgetExceeded) and error.resets_at:
+            seconds = (error.resets_at - datetime.now(UTC)).total_seconds()
+            retry["retry-after"] = str(max(1, math.ceil(seconds)))
         return _error_response(request, _status(error), describe(error), retry)
 
     @app.exception_handler(UnsupportedParameter)

@@ -28,6 +28,12 @@ class _NotStarted(Exception):
     """The line is left for a later run."""
 
 
+def _stops_the_batch(error: SceneError) -> bool:
+    if isinstance(error, BudgetExceeded) and error.cap == "per_user_daily":
+        return not workflow.patched("other-users-lines-go-on")
+    return isinstance(error, _ERRORS_THAT_STOP_THE_BATCH)
+
+
 @workflow.defn(name=wire.SCENE_BATCH)
 class SceneBatch:
     def __init__(self) -> None:
@@ -95,7 +101,7 @@ class SceneBatch:
         try:
             answer = await children.call_scene(request_unless_stopped)
         except SceneError as error:
-            self._stopping |= isinstance(error, _ERRORS_THAT_STOP_THE_BATCH)
+            self._stopping |= _stops_the_batch(error)
             problem = (type(error).__name__, shorten(str(error), 2000))
             return BatchOutcome(batch.batch_id, line.number, error.call_id, *problem)
         return BatchOutcome(batch.batch_id, line.number, answer.call_id)

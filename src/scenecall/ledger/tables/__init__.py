@@ -5,6 +5,7 @@ from scenecall.ledger.tables.calls import (
     IS_CANARY,
     IS_ESTIMATED,
     IS_KEPT,
+    IS_OUTSIDE_USER_COUNTER,
     IS_PENDING,
     Outcome,
     attempts,
@@ -26,11 +27,13 @@ from scenecall.ledger.tables.operating import (
     pauses,
     promotions,
 )
+from scenecall.ledger.tables.tenants import tenant_caps, tokens
 
 __all__ = [
     "IS_CANARY",
     "IS_ESTIMATED",
     "IS_KEPT",
+    "IS_OUTSIDE_USER_COUNTER",
     "IS_PENDING",
     "Instant",
     "Outcome",
@@ -52,6 +55,8 @@ __all__ = [
     "prefixes",
     "promotions",
     "requests",
+    "tenant_caps",
     "throttles",
+    "tokens",
     "waiters",
 ]

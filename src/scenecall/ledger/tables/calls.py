@@ -43,6 +43,7 @@ IS_PENDING = text("outcome = 'pending'")
 IS_CANARY = text("track = 'canary'")
 IS_ESTIMATED = text("cost_estimated")
 IS_KEPT = text("erased_at IS NULL")
+IS_OUTSIDE_USER_COUNTER = text("user_id IS NOT NULL AND in_user_counter IS NULL AND hold_nanos > 0")
 _HAS_USER = text("user_id IS NOT NULL AND erased_at IS NULL")
 _IN_FLOW = text("root_flow IS NOT NULL")
 
@@ -140,6 +141,7 @@ attempts = Table(
     Column("latency_ms", Integer),
     Column("api_key_name", Text),
     Column("hold_tokens", Integer),
+    Column("in_user_counter", Boolean),
     Column("probe", Boolean),
     Column("activity_attempt", Integer),
     Index("ix_ob_ai_call_day", "budget_day"),
@@ -152,6 +154,14 @@ attempts = Table(
     ),
     Index("ix_ob_ai_call_flow", "root_flow", sqlite_where=_IN_FLOW, postgresql_where=_IN_FLOW),
     Index("ix_ob_ai_call_started", "started_at"),
+    Index(
+        "ix_ob_ai_call_user",
+        "user_id",
+        "budget_day",
+        "tenant",
+        sqlite_where=IS_OUTSIDE_USER_COUNTER,
+        postgresql_where=IS_OUTSIDE_USER_COUNTER,
+    ),
     Index(
         "ix_ob_ai_call_pending", "expires_at", sqlite_where=IS_PENDING, postgresql_where=IS_PENDING
     ),

@@ -12,7 +12,7 @@ from scenecall.contract.results import CallResult
 from scenecall.errors import SceneError
 from scenecall.project.scenes import Scene
 from scenecall.server import problems, sse
-from scenecall.server.access import Tenant
+from scenecall.server.allowed_scenes import AllowedScenes
 from scenecall.server.caller import CurrentCaller
 from scenecall.server.openai_api import answers
 from scenecall.server.openai_api.chat_request import ChatRequest
@@ -22,19 +22,20 @@ router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
 
 
 @router.get("/models")
-async def list_models(service: CurrentService, _: Tenant) -> dict[str, Any]:
+async def list_models(service: CurrentService, allowed: AllowedScenes) -> dict[str, Any]:
     """The scenes, and the prompts that can be called without one."""
     project = service.project
     bare = (
         name for name, scene in project.prompts_without_scene.items() if isinstance(scene, Scene)
     )
-    return {"object": "list", "data": list(map(_model, dict.fromkeys([*project.scenes, *bare])))}
+    names = dict.fromkeys([*project.scenes, *bare])
+    return {"object": "list", "data": [_model(name) for name in names if name in allowed]}
 
 
 @router.get("/models/{scene}")
-async def get_model(scene: str, service: CurrentService, _: Tenant) -> dict[str, Any]:
+async def get_model(scene: str, allowed: AllowedScenes) -> dict[str, Any]:
     """One scene."""
-    return _model(service.project.scene(scene).name)
+    return _model(allowed.scene(scene).name)
 
 
 @router.post(
@@ -43,10 +44,10 @@ async def get_model(scene: str, service: CurrentService, _: Tenant) -> dict[str,
     responses={200: {"content": {sse.MEDIA_TYPE: {}}}},
 )
 async def complete(
-    request: ChatRequest, service: CurrentService, caller: CurrentCaller
+    request: ChatRequest, service: CurrentService, caller: CurrentCaller, allowed: AllowedScenes
 ) -> Response:
     """Call a scene and wait for its answer, or stream it."""
-    scene = service.project.scene(request.model)
+    scene = allowed.scene(request.model)
     options = request.options(scene) | await caller.options_for(service, scene)
     call = await answers.start(service, scene, request.input, options, request.stream)
     head = {"id": call.handle.call_id, "created": int(time.time()), "model": scene.name}

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from scenecall.content import vectors
 from scenecall.contract.embedding import EmbeddingResult, EmbedOptions
 from scenecall.project import embedding_scenes
+from scenecall.server.allowed_scenes import AllowedScenes
 from scenecall.server.caller import CurrentCaller
 from scenecall.server.openai_api.answers import headers_of
 from scenecall.server.problems import UnsupportedParameter
@@ -40,10 +41,13 @@ class EmbeddingsRequest(BaseModel):
     "/embeddings", response_description="OpenAI's list of embeddings, with its cost in scenecall"
 )
 async def embed(
-    request: EmbeddingsRequest, service: CurrentService, caller: CurrentCaller
+    request: EmbeddingsRequest,
+    service: CurrentService,
+    caller: CurrentCaller,
+    allowed: AllowedScenes,
 ) -> StreamingResponse:
     """Embed texts and wait for their vectors."""
-    scene = service.project.scene(request.model)
+    scene = allowed.scene(request.model)
     embedding_scenes.refuse_other_kind(scene.name, scene.settings, embeds=True)
     if isinstance(request.input, list) and any(type(x) in (int, list) for x in request.input):
         raise UnsupportedParameter("input", _NO_TOKENS)

@@ -14,6 +14,7 @@ from scenecall.contract.results import CallResult
 from scenecall.errors import InvalidInput, SceneError
 from scenecall.helpers.text import digest, storable_json
 from scenecall.server import problems, sse
+from scenecall.server.allowed_scenes import AllowedScenes
 from scenecall.server.caller import CurrentCaller
 from scenecall.server.openai_api import answers
 from scenecall.server.openai_api.responses_request import ID_PREFIX, ResponsesRequest
@@ -36,10 +37,13 @@ _REPEATED_FIELDS = {
     responses={200: {"content": {sse.MEDIA_TYPE: {}}}},
 )
 async def respond(
-    request: ResponsesRequest, service: CurrentService, caller: CurrentCaller
+    request: ResponsesRequest,
+    service: CurrentService,
+    caller: CurrentCaller,
+    allowed: AllowedScenes,
 ) -> Response:
     """Call a scene and wait for its answer, or stream it."""
-    scene = service.project.scene(request.model)
+    scene = allowed.scene(request.model)
     repeated = _repeated_fields(request)
     options = request.options(scene) | await caller.options_for(service, scene)
     call = await answers.start(service, scene, request.values, options, request.stream)

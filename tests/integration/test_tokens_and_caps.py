@@ -1,0 +1,121 @@
+"""Tokens and caps, changed while two servers or two workers run."""
+
+import asyncio
+import json
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import pytest
+
+import scenecall
+from scenecall.helpers.money import from_nanos
+from scenecall.server.token_cache import TRUSTED_SECONDS
+from scenecall.testing import Reply
+from tests.deployment import FLAT, http_client
+from tests.integration.test_budget import FULL_LENGTH, WORST_CASE
+from tests.postgres import on_both_databases_slowly
+
+HI = {"text": "hi"}
+CHAT = {"model": "ask", "input": HI}
+NO_TOKENS = {"SCENECALL_API_KEYS": "", "SCENECALL_OPERATOR_KEY": ""}
+
+
+@pytest.mark.long
+async def test_tokens_are_created_rotated_and_revoked_on_two_servers(deployment):
+    async def create(*arguments):
+        done = await deployment.cli("tokens", "create", *arguments, "--json")
+        return json.loads(done.stdout)["token"]
+
+    async def statuses(token, **changes):
+        found = []
+        for server in servers:
+            async with http_client(server.url, token) as http:
+                reply = await http.post("/v1/chat/completions", json=CHAT | changes)
+                found.append(reply.status_code)
+        return found
+
+    deployment.scene("other")
+    await deployment.start()
+    servers = await asyncio.gather(*(deployment.serve(**NO_TOKENS) for _ in range(2)))
+    old = await create("acme", "--scenes", "ask", "--expires", "1h")
+    assert await statuses(old) == [200, 200]
+    assert await statuses(old, model="other") == [403, 403]
+    assert await statuses(None) == [401, 401]
+
+    async with http_client(servers[0].url, await create("alice", "--operator")) as alice:
+        made = await alice.post("/v1/operator/tokens", json={"name": "acme-2", "tenant": "acme"})
+        new = made.json()["token"]
+        assert await statuses(new) == await statuses(old) == [200, 200]
+        await alice.post("/v1/operator/tokens/acme/revoke", json={"reason": "rotated"})
+    await asyncio.sleep(TRUSTED_SECONDS)
+    assert (await statuses(old), await statuses(new)) == ([401, 401], [200, 200])
+    await deployment.cli("tokens", "revoke", "acme-2")
+    await asyncio.sleep(TRUSTED_SECONDS)
+    assert await statuses(new) == [401, 401]
+
+    assert {row.tenant for row in deployment.rows()} == {"acme"}
+    listed = json.loads((await deployment.cli("tokens", "list", "--json")).stdout)
+    assert [token["state"] for token in listed] == ["revoked", "active", "revoked"]
+    rotated = json.loads((await deployment.cli("actions", "--json")).stdout)[1]
+    assert (rotated["operator"], rotated["reason"]) == ("alice", "rotated")
+    assert not any(token in server.log.read_text() for server in servers for token in (old, new))
+
+
+@pytest.mark.long
+@on_both_databases_slowly
+async def test_one_users_burst_and_a_tenants_changed_caps_on_two_workers(deployment, simulator):
+    async def burst(count, **who):
+        calls = (scenes.call("ask", HI, **who) for _ in range(count))
+        results = await asyncio.gather(*calls, return_exceptions=True)
+        return Counter(
+            r.cap if isinstance(r, scenecall.BudgetExceeded) else r.text for r in results
+        )
+
+    deployment.config["budget"]["per_user_daily"] = float(3 * WORST_CASE)
+    deployment.scene(routes=[FLAT])
+    simulator.always(Reply(FULL_LENGTH, delay=0.3), "openai")
+    await asyncio.gather(deployment.spawn(), deployment.spawn())
+    server, scenes = await deployment.serve(), await deployment.connect()
+    # On a busy machine a workflow task in this crowd can outlast Temporal's 10 s, and run twice.
+    start = partial(scenes.client.start_workflow, task_timeout=timedelta(seconds=60))
+    scenes.client.start_workflow = start
+
+    greedy, neighbour, namesake = await asyncio.gather(
+        burst(40, tenant="acme", user="u"),
+        burst(2, tenant="acme", user="v"),
+        burst(2, tenant="else", user="u"),
+    )
+    assert greedy == {FULL_LENGTH: 3, "per_user_daily": 37}
+    assert neighbour == namesake == {FULL_LENGTH: 2}
+
+    spent = from_nanos(sum(row.cost_nanos for row in deployment.rows() if row.tenant == "acme"))
+    await deployment.cli("cap", str(spent + WORST_CASE), "--tenant", "acme", "--monthly")
+    assert await burst(4, tenant="acme") == {FULL_LENGTH: 1, "per_tenant_monthly": 3}
+    async with http_client(server.url, "token-op") as operator, http_client(server.url) as acme:
+        change = partial(operator.put, "/v1/operator/cap")
+        assert (await change(json={"amount": 1, "monthly": True})).status_code == 400
+        await change(json={"amount": None, "tenant": "acme", "monthly": True})
+        await change(json={"amount": 0, "tenant": "acme"})
+        assert await burst(4, tenant="acme") == {"per_tenant_daily": 4}
+        (shown,) = (await operator.get("/v1/operator/status")).json()["tenant_caps"]
+        assert (shown["tenant"], shown["period"], shown["cap"]) == ("acme", "daily", "0")
+        refused = await acme.post("/v1/chat/completions", json=CHAT)
+    resets_at = scenecall.BudgetExceeded(refused.json()["error"]["message"]).resets_at
+    seconds = (resets_at - datetime.now(UTC)).total_seconds()
+    assert (refused.status_code, seconds <= int(refused.headers["retry-after"])) == (429, True)
+    await deployment.cli("cap", "reset", "--tenant", "acme")
+    assert await burst(2, tenant="acme") == {FULL_LENGTH: 2}
+
+    assert (await deployment.cli("audit")).returncode == 0
+    deployment.assert_ledger_balances()
+
+
+async def test_a_users_cap_does_not_stop_a_batch(deployment):
+    deployment.config["budget"]["per_user_daily"] = 0
+    lines = [{"input": {"text": "a"}, "user": "u"}, {"input": {"text": "b"}}]
+    deployment.write("in.jsonl", "\n".join(map(json.dumps, lines)))
+    await deployment.start()
+    done = await deployment.cli("batch", "ask", "in.jsonl", "--concurrency", "1", "--json")
+    summary = json.loads(done.stdout)
+    assert (summary["answered"], summary["errors"]) == (1, {"BudgetExceeded": 1})
