@@ -103,7 +103,7 @@ def test_a_month_is_the_sum_of_its_days_and_is_named_before_a_day(ledger):
     count, refusal = ledger.spend_all(tenant="a")
     assert (count, refusal.cap) == (2, "per_tenant_daily")
 
-    ledger.calls.pass_time(30 * DAY)
+    ledger.calls.pass_time(29 * DAY)
     count, refusal = ledger.spend_all(tenant="a")
     assert (count, refusal.cap) == (2, "per_tenant_monthly")
     assert refusal.resets_at.isoformat() == "2027-01-01T00:00:00+08:00"

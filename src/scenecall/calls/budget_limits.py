@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal
 
 from scenecall.errors import BudgetExceeded
@@ -53,7 +53,7 @@ class Limit:
         periods = {"flow": "", "tenant_month": f" in {account.day:%Y-%m}"}
         when = periods.get(account.level, f" on {account.day}")
         cap, spent = format_nanos(self.binding or 0, currency), format_nanos(self.balance.spent)
-        resets_at: datetime | None = account.resets_on and config.start_of(account.resets_on)
+        resets_at = config.start_of(account.resets_on) if account.resets_on else None
         return (
             f"The {name} of {cap} has no room{when}: "
             f"{spent} is spent, and this request could cost {format_nanos(hold)}. "
