@@ -21,7 +21,6 @@ CHAT = {"model": "ask", "input": HI}
 NO_TOKENS = {"SCENECALL_API_KEYS": "", "SCENECALL_OPERATOR_KEY": ""}
 
 
-@pytest.mark.long
 async def test_tokens_are_created_rotated_and_revoked_on_two_servers(deployment):
     async def create(*arguments):
         done = await deployment.cli("tokens", "create", *arguments, "--json")
