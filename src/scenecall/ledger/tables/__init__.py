@@ -6,6 +6,7 @@ from scenecall.ledger.tables.calls import (
     IS_CANARY,
     IS_ESTIMATED,
     IS_KEPT,
+    IS_OUTSIDE_USER_COUNTER,
     IS_PENDING,
     Outcome,
     attempts,
@@ -28,11 +29,13 @@ from scenecall.ledger.tables.operating import (
     promotions,
 )
 from scenecall.ledger.tables.sharing import shared_answers
+from scenecall.ledger.tables.tenants import tenant_caps, tokens
 
 __all__ = [
     "IS_CANARY",
     "IS_ESTIMATED",
     "IS_KEPT",
+    "IS_OUTSIDE_USER_COUNTER",
     "IS_PENDING",
     "Instant",
     "Outcome",
@@ -58,6 +61,8 @@ __all__ = [
     "promotions",
     "requests",
     "shared_answers",
+    "tenant_caps",
     "throttles",
+    "tokens",
     "waiters",
 ]
