@@ -8,6 +8,7 @@ from scenecall.contract.requests import payload_size
 from scenecall.helpers.text import digest
 from scenecall.wire import (
     AgentRequest,
+    AgentTool,
     Answer,
     CallRequest,
     ToolCall,
@@ -57,6 +58,17 @@ class AgentState:
         results = [m for m in self.request.call.messages if m.get("role") == "tool"]
         said = [{"role": "user", "content": message.text} for message in self.request.inbox]
         return [*results, *self._result_messages(), *said]
+
+    def drop_later_options(self) -> None:
+        """Read the request as release 0.1.0 did, whose worker began this run."""
+        tools = [
+            AgentTool(
+                *(tool.name, tool.arguments, tool.defaults, tool.approval),
+                *(tool.timeout_seconds, tool.attempts, tool.task_queue),
+            )
+            for tool in self.request.tools
+        ]
+        self.change(tools=tools, waits=False)
 
     def add_cost(self, nanos: int) -> None:
         self.change(cost_nanos=self.request.cost_nanos + nanos)

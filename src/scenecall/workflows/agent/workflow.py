@@ -53,6 +53,8 @@ class SceneAgent:
             if workflow.patched("agent-events"):
                 self._log.open()
                 await self._turns.take_over()
+            else:
+                self._state.drop_later_options()
             return await self._serve()
         except asyncio.CancelledError:
             await self._record_end(CallCancelled())
