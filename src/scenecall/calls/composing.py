@@ -17,13 +17,15 @@ from scenecall.content.messages import (
 from scenecall.contract.requests import messages_of
 from scenecall.errors import InvalidInput, VolatilePrefix
 from scenecall.helpers.text import shorten
-from scenecall.ledger.call_requests import Content
+from scenecall.ledger.call_requests import CallInput, Content
 from scenecall.project.config import PrefixMode
 from scenecall.project.scenes import Scene
 from scenecall.prompts.model import SENDABLE_IMAGE
 from scenecall.wire import CallRequest
 
 MAX_IMAGES = 100
+
+_SHAPE_THE_ANSWER = ("tools", "output_schema", "instructions", "context", "config", "model")
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +65,10 @@ def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: Pref
     ]
     opening = [*rendering.opening, *(m for m in _instructions(request) if m["content"])]
     turn = [*system, *earlier, *closing, *tool_turns]
-    return Content(opening, past, turn, schema, _valid_tools(request.tools))
+    others = [name for name in _SHAPE_THE_ANSWER if getattr(request, name)]
+    others += [name for name, had in (("images", images), ("tool results", tool_turns)) if had]
+    given = CallInput(values, len(system) + len(earlier), others)
+    return Content(opening, past, turn, schema, _valid_tools(request.tools), given)
 
 
 def tool_turn(request: CallRequest) -> Content:

@@ -9,6 +9,7 @@ from scenecall.calls.waiting_room import WaitingRoom
 from scenecall.errors import ConfigError, Unavailable
 from scenecall.ledger.database import Database
 from scenecall.project import Project
+from scenecall.project.serving import ServedScenes
 from scenecall.providers.routes import Route
 from scenecall.providers.transport import Transport
 from scenecall.wire import Plan
@@ -24,11 +25,13 @@ class WorkerContext:
     transports: dict[str, Transport]
     searchable: bool = False
     waiting_room: WaitingRoom = field(init=False)
+    served: ServedScenes = field(init=False)
     _key_used_at: dict[tuple[str, str], float] = field(default_factory=dict)
     _warned: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.waiting_room = WaitingRoom(self.database)
+        self.served = ServedScenes(self.project)
 
     def take_key(self, route: Route, usable: Sequence[str]) -> str | None:
         """Return the key that this worker has used least recently, or None if there is no pool."""

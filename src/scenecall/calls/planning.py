@@ -15,6 +15,7 @@ from scenecall.content.work_limits import OverLimit, run_in_own_thread
 from scenecall.contract import requests, versions
 from scenecall.errors import (
     CallCancelled,
+    ConfigError,
     DeadlineExceeded,
     IdempotencyConflict,
     InvalidInput,
@@ -28,14 +29,15 @@ from scenecall.ledger import (
     budget,
     call_requests,
     client_retries,
-    controls,
     conversations,
     erasure,
     keys,
+    scene_changes,
 )
 from scenecall.ledger.call_requests import Content, Labels
 from scenecall.ledger.database import Row, Transaction
-from scenecall.project import embedding_scenes, rollout
+from scenecall.ledger.scene_changes import PromptName
+from scenecall.project import embedding_scenes, rollout, serving
 from scenecall.project.scenes import Scene
 from scenecall.wire import Answer, CallRequest, Plan, RouteRequest, StartedCall
 
@@ -81,7 +83,7 @@ class Planner:
         knows the version for sure, so a wrong guess costs a second transaction.
         """
         embedding_scenes.refuse_other_kind(scene.name, scene.settings, bool(self._request.texts))
-        version = self._likely_version(scene)
+        version = self._likely_version(self._context.served.latest(scene))
         while True:
             self._composed.append((version, await self._compose(version)))
             try:
@@ -131,8 +133,10 @@ class Planner:
 
     def _store(self, tx: Transaction, scene: Scene) -> Plan:
         request, mode = self._request, self._project.prefix_mode
+        changes = scene_changes.read(tx, scene.name)
+        scene = self._context.served.under(scene, changes)
         if request.prompt_hash not in (None, wire.EMBEDDING, scene.prompt.content_hash):
-            raise PromptRefused(f"The worker has another prompt for '{scene.name}'. Restart it.")
+            raise _other_prompt_error(scene)
         self._refuse_if_erased(tx)
         previous, past = None, []
         if request.conversation:
@@ -146,7 +150,7 @@ class Planner:
                     f"Tool results go back to the scene that asked: {previous.scene}."
                 )
             results = self._content_for(self._likely_version(scene))  # Alike for every version.
-            scene = _version_used_by(scene, previous) or scene
+            scene = _version_used_by(scene, previous) or self._former_version(scene, previous)
             asking = call_requests.own_content(tx, previous.call_id)
             content = composing.under_previous_prompt(results, asking)
             inherited = {name: getattr(previous, name) for name in _PROMPT_LABELS}
@@ -165,7 +169,7 @@ class Planner:
         self._lower_flow_budget(tx)
         if answer:
             return replace(plan, earlier_answer=answer)
-        if scene.track != "evaluation" and scene.name in controls.paused(tx):
+        if scene.track != "evaluation" and changes.paused:
             raise ScenePaused(f"An operator has paused scene '{scene.name}'.")
         store = self._project.config.privacy.store_messages
         left = self._started + plan.deadline_seconds - time.monotonic()
@@ -178,6 +182,18 @@ class Planner:
         worst_case = paid_request_for(first).worst_case
         refusal = admission.Admission(tx, self._context, first, worst_case).check()
         return replace(plan, cleared=refusal is None)
+
+    def _former_version(self, scene: Scene, call: Row) -> Scene:
+        """Return the version that the call had, though it is served no more, or else the scene.
+
+        Tool results go under that prompt, so they need its model and its schema's validators.
+        """
+        name = PromptName(call.prompt_id, call.prompt_version, call.variant)
+        try:
+            former = serving.version_named(self._project, scene, name)
+        except ConfigError:
+            return scene
+        return former if any(map(self._context.route, former.routes)) else scene
 
     def _refuse_if_erased(self, tx: Transaction) -> None:
         request = self._request
@@ -281,6 +297,16 @@ class Planner:
             return answer
         # A duplicate under a workflow id of its own: wait by retrying.
         raise Unavailable(f"Call {taken.call_id}, which has this key, is still running.")
+
+
+def _other_prompt_error(scene: Scene) -> PromptRefused:
+    """Return the error for a batch's line that was checked and priced with another prompt."""
+    if scene.pin:
+        return PromptRefused(f"Scene '{scene.name}' is now pinned to {scene.pin}.")
+    return PromptRefused(
+        f"The worker has another prompt for '{scene.name}'. Restart it, unless the scene has "
+        "just been unpinned."
+    )
 
 
 def _with_messages(plan: Plan, content: Content) -> Plan:

@@ -12,9 +12,11 @@ from scenecall.cli import (
     doctor,
     environment,
     evaluate,
+    golden,
     ledger,
     maintenance,
     operating,
+    pinning,
     project,
     prompts,
     serve,
@@ -34,10 +36,12 @@ for command in (
     *(batch.batch, agent.agent),
     *(ledger.calls, ledger.costs, ledger.status, doctor.doctor),
     *(operating.cap, operating.breaker, operating.pause, operating.resume, operating.actions),
+    *(pinning.pin, pinning.unpin, pinning.canary),
     *(maintenance.audit, maintenance.erase),
 ):
     app.command()(command)
 app.command("eval")(evaluate.evaluate)
+app.add_typer(golden.app, name="golden")
 app.add_typer(prompts.app, name="prompts")
 
 

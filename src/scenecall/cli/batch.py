@@ -41,7 +41,7 @@ def batch(
     """Call a scene for each line of a file. Run it again to resume; no answer is bought twice."""
     from scenecall.ledger import schema
     from scenecall.operations.batching import Batch
-    from scenecall.project import Project
+    from scenecall.project import Project, serving
     from scenecall.providers.prices import next_off_peak
     from scenecall.runtime.home import Home
     from scenecall.wire import BatchRequest
@@ -54,12 +54,18 @@ def batch(
         raise ConfigError(
             f"--out {out}: name a file other than the input, in a directory that exists"
         )
-    if refusal := project.scene(scene).refusal(project.prefix_mode):
+    bound = project.scene(scene)
+    with (
+        schema.opened(home.database_url(), currency) as ledger,
+        ledger.transaction(writing=False) as tx,
+    ):
+        served = serving.served_now(tx, project, bound)
+    if refusal := served.refusal(project.prefix_mode):
         raise refusal
     options: CallOptions = {"tenant": tenant}
     allowance = None if budget is None else read_amount(budget)
     task_queue = home.task_queue(project.config.task_queue)
-    job = Batch(project, project.scene(scene), file, name or file.name, options, task_queue)
+    job = Batch(project, served, file, name or file.name, options, task_queue)
     with schema.opened(home.database_url(), currency) as database:
         with database.transaction(writing=False) as tx:
             job.adopt_earlier_id(tx)

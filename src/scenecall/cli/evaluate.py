@@ -15,7 +15,7 @@ from scenecall.helpers.logs import log_to_terminal
 
 def evaluate(
     scene: Annotated[str, typer.Argument(help="Its cases are in golden/SCENE.jsonl or .csv.")],
-    version: Annotated[str | None, typer.Option(help="Default: the current one.")] = None,
+    version: Annotated[str | None, typer.Option(help="Default: the config's.")] = None,
     variant: Variant = None,
     compare: Annotated[bool, typer.Option(help="Run the current version too.")] = True,
     concurrency: Annotated[int, typer.Option(min=1, max=500, help="Calls at once.")] = 8,
@@ -38,11 +38,10 @@ def evaluate(
     if refusal := candidate.refusal(project.prefix_mode):
         raise refusal
     make_importable(project.path.parent)
+    current = running.current_version(project, home, current)
     differs = current.prompt.content_hash != candidate.prompt.content_hash
     versions = [candidate, current] if compare and differs else [candidate]
-    cases = golden.read_golden(
-        golden.find_golden(project.path.with_name("golden"), scene), versions
-    )
+    cases = golden.read_all_cases(project.path.with_name("golden"), scene, versions)
     if junit:
         write_file(junit, "")  # A wrong path should show before anything is spent.
 

@@ -14,16 +14,26 @@ from scenecall.errors import ConfigError, PromptRefused
 def compare(
     scene: str, since: Day = None, simulate: Simulate = False, as_json: AsJson = False
 ) -> None:
-    """Show a scene's versions side by side, from the last week of the ledger."""
+    """Show a scene's versions side by side, with their scores, over the last week."""
     from scenecall.cli import views
-    from scenecall.project import Project, rollout
+    from scenecall.operations.scene_status import serving_now
+    from scenecall.project import Project, serving
 
-    bound = Project.load().scene(scene)
+    project = Project.load()
+    bound = project.scene(scene)
     with open_ledger(simulate) as ledger:
         report = ledger.comparison(scene, since and since.date())
-        report["canary_refused"] = bound.canary and rollout.why_not_cleared(ledger.tx, bound.canary)
-    (say_json if as_json else views.show_comparison)(report)
-    if report["canary_refused"] and not as_json:
+        report |= serving_now(ledger.tx, project, serving.served_now(ledger.tx, project, bound))
+    if as_json:
+        say_json(report)
+        return
+    views.show_comparison(report)
+    share = report["canary_percent"]
+    canary = f", and {report['canary']} for {share:g}% of calls" if share else ""
+    say(f"\nIt now serves {report['current']}{canary}.")
+    for change in report["changes"]:
+        say(change["text"])
+    if report["canary_refused"]:
         say(f"The canary gets no calls. {report['canary_refused']}")
 
 

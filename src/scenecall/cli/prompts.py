@@ -13,14 +13,16 @@ from scenecall.cli.options import (
     AsJson,
     InputJson,
     MessagesJson,
+    Simulate,
     Variant,
     read_input,
     read_messages,
 )
 from scenecall.cli.output import note, say, say_json, say_table, write_file
-from scenecall.errors import ConfigError
+from scenecall.errors import ConfigError, Unavailable
 
 if TYPE_CHECKING:
+    from scenecall.project.scenes import Scene
     from scenecall.prompts import Prompt, PromptRegistry
     from scenecall.prompts.lock import Lock
 
@@ -86,13 +88,12 @@ def render(
 
 
 @app.command("list")
-def list_(as_json: AsJson = False) -> None:
+def list_(simulate: Simulate = False, as_json: AsJson = False) -> None:
     """List every version, whether it is released, and the scenes that serve it."""
-    from scenecall.project import Project
     from scenecall.project.config import config_path
 
     registry, lock = _registry(), _lock()
-    served = Project.load().versions if config_path().exists() else []
+    served = _served_versions(simulate) if config_path().exists() else []
     records = [
         {
             "prompt": prompt.name,
@@ -103,7 +104,8 @@ def list_(as_json: AsJson = False) -> None:
             "hash": prompt.content_hash[:12],
             "scenes": ", ".join(
                 dict.fromkeys(
-                    scene.name + (" (canary)" if scene.track == "canary" else "")
+                    scene.name
+                    + (" (canary)" if scene.track == "canary" else " (pinned)" if scene.pin else "")
                     for scene in served
                     if scene.prompt.source == prompt.source
                 )
@@ -173,6 +175,23 @@ def release(prompt_id: PromptId, version: Version = None, variant: Variant = Non
 
 app.command()(promotion.compare)
 app.command()(promotion.promote)
+
+
+def _served_versions(simulate: bool) -> list["Scene"]:
+    """Return every version that is served: by the config, and by the ledger if there is one."""
+    from scenecall.operations.ledger_view import open_ledger_view
+    from scenecall.project import Project, serving
+    from scenecall.runtime.home import Home
+
+    project = Project.load()
+    home = Home(project.path, simulate).simulated_if_dev_is()
+    try:
+        if home.has_ledger:
+            with open_ledger_view(project.config, home.database_url()) as ledger:
+                project = serving.project_now(ledger.tx, project)
+    except (ConfigError, Unavailable) as error:
+        note(f"Pins are not shown. {error}")
+    return [scene for scene in project.versions if not scene.lacks_its_pin]
 
 
 def _after(version: str) -> str:

@@ -5,6 +5,7 @@ import textwrap
 from scenecall.cli.output import say, say_csv, say_table
 from scenecall.content.messages import text_of
 from scenecall.helpers.money import format_amount, format_nanos
+from scenecall.helpers.text import shorten
 from scenecall.operations.ledger_view import Record
 
 
@@ -42,6 +43,10 @@ def show_call(call: Record) -> None:
         say(f"Continues {call['continues']}, whose turns were sent too")
     if call["erased_at"]:
         say(f"Its text is not kept, as of {call['erased_at']:%Y-%m-%d %H:%M} UTC.")
+    if scored := call["feedback"]:
+        say(f"Score     {scored['score']:g}")
+        if scored["comment"]:
+            _quote("comment", scored["comment"])
     say("\nMessages")
     for message in call["messages"]:
         _quote(message["role"], text_of(message, image="[image]"))
@@ -110,7 +115,7 @@ def show_comparison(report: Record) -> None:
     say(f"Scene {report['scene']} since {report['since']}, without evaluations")
     headers = ["version", "track", "calls", "answered", "re-asks", "cache hits"]
     say_table(
-        [*headers, f"{report['currency']} a call", "ms an answer"],
+        [*headers, f"{report['currency']} a call", "ms an answer", "scores", "mean score"],
         (
             [
                 " ".join(filter(None, [group["version"], group["variant"]])),
@@ -118,10 +123,24 @@ def show_comparison(report: Record) -> None:
                 *(group["reasks"], _share(group["cached_input_tokens"], group["input_tokens"])),
                 format_nanos(group["cost_nanos"] // group["calls"]),
                 group["answering_ms"] // group["answers"] if group["answers"] else None,
+                *(group["scores"], f"{group['mean_score']:.2f}" if group["scores"] else None),
             ]
             for group in report["versions"]
         ),
     )
+    if report["lowest_scores"]:
+        say()
+        say_table(
+            ["lowest score", "version", "call", "comment"],
+            (
+                [
+                    f"{row['score']:g}",
+                    " ".join(filter(None, [row["prompt_version"], row["variant"]])),
+                    *(row["call_id"], row["comment"] and shorten(row["comment"], 80)),
+                ]
+                for row in report["lowest_scores"]
+            ),
+        )
 
 
 def show_status(status: Record) -> None:
@@ -156,6 +175,8 @@ def show_status(status: Record) -> None:
     _show_routes(status["providers"])
     for scene, reason in status["paused"].items():
         say(f"\nScene {scene} is paused. {reason}".rstrip())
+    for change in status["changed_scenes"]:
+        say(f"\n{change['text']}")
     for drop in status["cache_collapses"]:
         say(
             f"\nCache hits have collapsed for {drop['prompt_id']} {drop['prompt_version']} "

@@ -84,6 +84,11 @@ class BlockingScenes:
     def vectors(self, call_ids: str | Sequence[str]) -> list[list[float]]:
         return self._loop.run(self._scenes.vectors(call_ids))
 
+    def feedback(
+        self, call_id: str, score: float, comment: str | None = None, *, tenant: str | None = None
+    ) -> None:
+        self._loop.run(self._scenes.feedback(call_id, score, comment, tenant=tenant))
+
     def handle(
         self, call_id: str, output_type: type[BaseModel] | None = None
     ) -> BlockingHandle[Any]:

@@ -19,6 +19,7 @@ from scenecall.client.call_handle import CallHandle
 from scenecall.client.call_watch import Sources
 from scenecall.client.codec_check import CodecCheck
 from scenecall.client.embedding import Embedder
+from scenecall.client.feedback import FeedbackSender
 from scenecall.client.known_scenes import KnownScenes
 from scenecall.client.starting import CallStarter
 from scenecall.client.vector_reader import VectorReader
@@ -37,7 +38,7 @@ from scenecall.project.config import Config
 from scenecall.runtime.home import DATABASE_VARIABLE, Home
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.runtime.server import Server
-from scenecall.wire import Answer, CallRequest
+from scenecall.wire import Answer, CallRequest, Feedback
 from scenecall.workflows.display import agent_label
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ class Scenes:
         )
         self._starter = CallStarter(self._sources, task_queue, config, self._backlog)
         self.codec_check = CodecCheck(self.client, task_queue)
+        self._feedback = FeedbackSender(self.client, task_queue, self._ledger, self.codec_check)
         reader = VectorReader(self.client, task_queue, self._ledger)
         self._embedder = Embedder(
             self.client, task_queue, config, self.simulated, reader, self._answer
@@ -130,6 +132,12 @@ class Scenes:
     async def vectors(self, call_ids: str | Sequence[str]) -> list[list[float]]:
         """Return the vectors of an earlier embedding, while the ledger retains them."""
         return await self._embedder.vectors(call_ids)
+
+    async def feedback(
+        self, call_id: str, score: float, comment: str | None = None, *, tenant: str | None = None
+    ) -> None:
+        """Score a call, in place of any score that it had. With `tenant`, it must be theirs."""
+        await self._feedback.send(Feedback(call_id, score, comment, tenant, tenant is None))
 
     async def _answer(self, request: CallRequest) -> Answer:
         return await (await self._start(request, None)).answer(withdraw=True)

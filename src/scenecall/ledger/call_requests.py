@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -41,7 +42,7 @@ LABEL_COLUMNS = ("prefix_hash", *(field.name for field in fields(Labels)))
 _r = requests.c
 _IS_CALL = _r.call_id == sa.bindparam("id")
 _WITHOUT_TEXT = [
-    column for column in _r if column.name not in ("messages", "output_schema", "tools")
+    column for column in _r if column.name not in ("messages", "input", "output_schema", "tools")
 ]
 _READ = sa.select(*_WITHOUT_TEXT).where(_IS_CALL)
 _LOCK = _READ.with_for_update()
@@ -57,6 +58,17 @@ _FAIL = sa.update(requests).where(_IS_CALL, _r.error.is_(None))
 
 
 @dataclass(frozen=True)
+class CallInput:
+    """What a prompt was rendered from, so that another version can be tried on the same input."""
+
+    values: dict[str, Any]
+    earlier_messages: int
+    """How many of the turn's messages came from the caller, before the prompt's own."""
+    other_options: list[str]
+    """The names of what else the caller gave that may have shaped the answer."""
+
+
+@dataclass(frozen=True)
 class Content:
     opening: list[Message]
     """The prompt's system message and examples."""
@@ -65,6 +77,7 @@ class Content:
     turn: list[Message]
     output_schema: str | None = None
     tools: str | None = None
+    input: CallInput | None = None
 
     @property
     def messages(self) -> list[Message]:
@@ -94,6 +107,7 @@ def begin(
         prefix_hash=prefix_hash,
         messages=[*examples, *content.turn] if store_text else [],
         examples=len(examples) if store_text else 0,
+        input=vars(content.input) if store_text and content.input else None,
         erased_at=None if store_text else tx.now,
         continues=continues,
         key_taken_from=key_taken_from,

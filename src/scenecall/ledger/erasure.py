@@ -14,6 +14,7 @@ from scenecall.ledger.tables import (
     erasures,
     events,
     exchanges,
+    feedback,
     requests,
 )
 from scenecall.wire import MAX_DEADLINE_SECONDS
@@ -63,7 +64,8 @@ def _erase(tx: Transaction, which: sa.ColumnElement[bool]) -> int:
     ids: Sequence[str] = tx.execute(query.with_for_update()).scalars().all()
     if ids:
         chosen = sa.update(requests).where(r.call_id.in_(ids))
-        tx.execute(chosen.values(messages=[], examples=0, erased_at=tx.now))
+        tx.execute(chosen.values(messages=[], examples=0, input=None, erased_at=tx.now))
+        tx.execute(sa.update(feedback).where(feedback.c.call_id.in_(ids)).values(comment=None))
         _end_running(tx, r.call_id.in_(ids))
         for table in (exchanges, events):
             tx.execute(sa.delete(table).where(table.c.call_id.in_(ids)))

@@ -14,7 +14,8 @@ from scenecall.ledger.database import Database
 from scenecall.operations.checks import Check, State
 from scenecall.operations.ledger_view import open_ledger_view
 from scenecall.operations.live_check.running import run_live_checks
-from scenecall.project import Project, checking, rollout
+from scenecall.operations.scene_status import changed_scenes
+from scenecall.project import Project, checking, rollout, serving
 from scenecall.providers.prices import price_table
 from scenecall.runtime import codec, namespace
 from scenecall.runtime.home import Home
@@ -37,9 +38,14 @@ async def run_checks(live: bool = False, simulate: bool = False) -> AsyncIterato
     home = Home(project.path, simulate).simulated_if_dev_is()
     yield Check("config", "ok", f"{project.path}, with {len(project.scenes)} scenes")
     yield _prompts(project)
-    yield _keys(project, home, live)
     database, ledger_id = _database(project, home)
+    changes: list[Check] = []
+    if ledger_id is not None:
+        project, changes = _as_served(project, home)
+    yield _keys(project, home, live)
     yield database
+    for check in changes:
+        yield check
     # Routes are tried before any worker is deployed, and trying them needs none.
     async for check in _temporal(project, home, ledger_id, "warning" if live else "failed"):
         yield check
@@ -91,6 +97,17 @@ def _database(project: Project, home: Home) -> tuple[Check, str | None]:
     if obstacle := next(filter(None, obstacles), None):
         return Check("database", "failed", obstacle), ledger_id
     return Check("database", "ok", f"{database}, ledger {ledger_id}"), ledger_id
+
+
+def _as_served(project: Project, home: Home) -> tuple[Project, list[Check]]:
+    """Return the project under its pins, which may use other routes, and a check of each change."""
+    try:
+        with open_ledger_view(project.config, home.database_url()) as ledger:
+            changes = changed_scenes(ledger.tx, project.config, lambda: project)
+            served = serving.project_now(ledger.tx, project)
+    except SceneError as error:
+        return project, [Check("pin", "failed", str(error))]
+    return served, [Check(change["kind"], change["state"], change["text"]) for change in changes]
 
 
 async def _temporal(

@@ -1,9 +1,10 @@
 """The ledger as people read it: calls, costs and status, as plain data."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime, time, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from scenecall.errors import ConfigError, UnknownCall
 from scenecall.helpers.money import from_nanos
@@ -13,16 +14,20 @@ from scenecall.ledger import (
     cache_health,
     call_requests,
     controls,
+    feedback,
     reports,
     schema,
 )
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.reports import Dimension
 from scenecall.operations.provider_status import provider_statuses
+from scenecall.operations.scene_status import changed_scenes
+from scenecall.project import Project
 from scenecall.project.config import Config
 from scenecall.wire import workflow_id_of
 
 COMPARED_DAYS = 7
+LOWEST_SCORES = 5
 
 Record = dict[str, Any]
 
@@ -39,8 +44,11 @@ def open_ledger_view(
 
 
 class LedgerView:
-    def __init__(self, config: Config, tx: Transaction) -> None:
-        self.config, self.tx = config, tx
+    def __init__(
+        self, config: Config, tx: Transaction, project: Callable[[], Project] = Project.load
+    ) -> None:
+        """`project` is called only to check a pin, so a broken prompt stops no other report."""
+        self.config, self.tx, self._project = config, tx, project
         self.today = config.budget.day(tx.now)
 
     def attempts(self, limit: int, scene: str | None = None) -> list[Record]:
@@ -51,7 +59,9 @@ class LedgerView:
         if call is None:
             raise UnknownCall(f"The ledger has no call '{call_id}'.")
         rows = attempts.of_call(self.tx, call.call_id)
+        scored = feedback.of_call(self.tx, call.call_id)
         return call._asdict() | {
+            "feedback": scored._asdict() if scored else None,
             "messages": call_requests.own_content(self.tx, call.call_id).messages,
             "cost": from_nanos(sum(row.cost_nanos for row in rows)),
             "attempts": [_record(row) | self._exchange(row) for row in rows],
@@ -100,7 +110,14 @@ class LedgerView:
         groups = self.spend(by, first, self.today, scene=scene)
         live = [group for group in groups if group["track"] != "evaluation"]
         live.sort(key=lambda group: group["track"] == "canary")
-        return {"scene": scene, "since": first, "currency": self.config.currency, "versions": live}
+        start = datetime.combine(first, time(), ZoneInfo(self.config.budget.timezone))
+        scored = {tuple(row[:3]): row for row in feedback.by_version(self.tx, scene, start)}
+        for group in live:
+            row = scored.get((group["version"], group["variant"], group["track"]))
+            group |= {"scores": row.scores if row else 0, "mean_score": row.mean if row else None}
+        lowest = feedback.lowest(self.tx, scene, start, LOWEST_SCORES)
+        report = {"scene": scene, "since": first, "currency": self.config.currency}
+        return report | {"versions": live, "lowest_scores": [row._asdict() for row in lowest]}
 
     def status(self) -> Record:
         settings = self.config.budget
@@ -125,6 +142,7 @@ class LedgerView:
             },
             "providers": provider_statuses(self.tx, self.config),
             "paused": controls.paused(self.tx),
+            "changed_scenes": changed_scenes(self.tx, self.config, self._project),
             "cache_collapses": [vars(found) for found in cache_health.collapses(self.tx)],
         }
 

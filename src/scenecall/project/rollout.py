@@ -2,11 +2,11 @@
 
 import logging
 
-from scenecall.errors import InvalidInput, PromptRefused
-from scenecall.ledger import releases
+from scenecall.errors import InvalidInput, PromptRefused, SceneError
+from scenecall.ledger import releases, scene_changes
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.releases import Candidate
-from scenecall.project import Project
+from scenecall.project import Project, serving
 from scenecall.project.config import PrefixMode
 from scenecall.project.scenes import Scene
 
@@ -30,7 +30,7 @@ def choose_version(
             raise InvalidInput(f"Scene '{scene.name}' has no variant '{variant}'. It has: {known}.")
         scene = scene.variants[variant]
     elif canary and variant is None and (trial := scene.canary):
-        scene = scene if trial.refusal(mode) or why_not_cleared(tx, trial) else trial
+        scene = scene if refusal_of(tx, trial, mode) else trial
     if refusal := scene.refusal(mode):
         raise refusal
     gated = scene.settings.core and scene.track == "current"
@@ -42,12 +42,20 @@ def choose_version(
     return scene
 
 
+def refusal_of(tx: Transaction, version: Scene, mode: PrefixMode) -> SceneError | None:
+    """Return why no call may get this version, by its files or by the rules for core scenes."""
+    if refusal := version.refusal(mode):
+        return refusal
+    reason = why_not_cleared(tx, version)
+    return PromptRefused(reason) if reason else None
+
+
 def why_not_cleared(tx: Transaction, scene: Scene) -> str | None:
     """Return why a core scene may not yet serve this version on its track, or None."""
     candidate = candidate_of(scene)
     if not scene.settings.core or releases.promotion(tx, candidate) is not None:
         return None
-    subject = f"Scene '{scene.name}' is core, and {scene.prompt.name} {scene.prompt.version}"
+    subject = f"Scene '{scene.name}' is core, and {scene.label}"
     which = f"--variant {scene.prompt.variant}" if scene.prompt.variant else ""
     arguments = f"{scene.name} {which or f'--version {scene.prompt.version}'}"
     if not releases.is_evaluated(tx, candidate):
@@ -68,8 +76,14 @@ def record_baselines(tx: Transaction, project: Project) -> None:
 
 
 def prepare(tx: Transaction, project: Project) -> None:
-    """Record baselines and log the versions that will be refused. Run as a worker starts."""
+    """Record baselines, and log pins and what will be refused. Run as a worker starts."""
     record_baselines(tx, project)
+    for row in scene_changes.all_pins(tx):
+        scene = project.scenes.get(row.scene) or project.prompts_without_scene.get(row.scene)
+        if isinstance(scene, Scene) and (pinned := serving.served_now(tx, project, scene)).pin:
+            logger.warning("Scene '%s' is pinned to %s, over the config.", scene.name, pinned.pin)
+            if refusal := refusal_of(tx, pinned, project.prefix_mode):
+                logger.error("This worker cannot serve that pin. %s", refusal)
     for scene in project.versions:
         if reason := why_not_cleared(tx, scene):
             fate = "Its canary gets no calls" if scene.track == "canary" else "It is refused"

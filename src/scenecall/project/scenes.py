@@ -11,6 +11,7 @@ from scenecall.content.sampling import Sampling
 from scenecall.errors import ConfigError, InvalidInput, PromptRefused, SceneError, VolatilePrefix
 from scenecall.helpers.text import digest
 from scenecall.helpers.yamltext import Document, KeyPath
+from scenecall.ledger.scene_changes import PromptName
 from scenecall.project import embedding_scenes
 from scenecall.project.config import Config, PrefixMode, SceneConfig
 from scenecall.prompts import Prompt, PromptRegistry
@@ -34,6 +35,15 @@ class Scene:
     track: Track = "current"
     canary: "Scene | None" = None
     variants: Mapping[str, "Scene"] = field(default_factory=dict)
+    pin: PromptName | None = None
+    """Set where an operator has chosen the version in place of the config."""
+    lacks_its_pin: bool = False
+    """The pinned version cannot be loaded here. `prompt` is then the config's, and is refused."""
+
+    @property
+    def label(self) -> str:
+        """Return the prompt's name and version, such as `triage v2`."""
+        return f"{self.prompt.name} {self.prompt.version}"
 
     @property
     def versions(self) -> list["Scene"]:
@@ -47,7 +57,7 @@ class Scene:
 
     def refusal(self, mode: PrefixMode) -> SceneError | None:
         """Return the error that every call of this version would get, or None."""
-        if self.prompt.findings and mode == "strict":
+        if self.prompt.findings and mode == "strict" and not self.lacks_its_pin:
             return VolatilePrefix("\n".join(map(str, self.prompt.findings[:10])))
         return type(self.problems[0])(str(self.problems[0])) if self.problems else None
 

@@ -13,7 +13,8 @@ from scenecall.helpers.text import storable
 from scenecall.ledger import browsing
 from scenecall.ledger.reports import Dimension
 from scenecall.operations.ledger_view import LedgerView, Record
-from scenecall.project import rollout
+from scenecall.operations.scene_status import serving_now
+from scenecall.project import serving
 from scenecall.server import charts
 from scenecall.server.access import require_operator
 from scenecall.server.charts import Column
@@ -131,10 +132,11 @@ async def scene(name: str, service: CurrentService, since: Day = None) -> HTMLRe
     bound = service.project.scene(name)
 
     def gather(ledger: LedgerView) -> dict[str, Any]:
-        refused = bound.canary and rollout.why_not_cleared(ledger.tx, bound.canary)
-        return {"report": ledger.comparison(name, since), "refused": refused}
+        served = serving.served_now(ledger.tx, service.project, bound)
+        now = serving_now(ledger.tx, service.project, served)
+        return {"scene": served, "report": ledger.comparison(name, since) | now}
 
-    return page("scene", service, scene=bound, **await service.read(gather))
+    return page("scene", service, **await service.read(gather))
 
 
 def _midnight(ledger: LedgerView, day: date) -> datetime:

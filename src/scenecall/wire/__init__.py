@@ -25,6 +25,7 @@ from scenecall.wire.calls import (
     workflow_id_of,
 )
 from scenecall.wire.embeddings import Division, ListRequest, VectorCursor, VectorPage
+from scenecall.wire.feedback import Feedback
 from scenecall.wire.names import (
     ATTEMPT,
     BATCH_PAGE,
@@ -43,11 +44,13 @@ from scenecall.wire.names import (
     PLAN,
     PROGRESS,
     READ_VECTORS,
+    RECORD_FEEDBACK,
     RECORDED_ANSWER,
     SCENE_AGENT,
     SCENE_BATCH,
     SCENE_CALL,
     SCENE_EMBEDDING,
+    SCENE_FEEDBACK,
     SCENE_VECTORS,
     SIDE_QUEUE_WAIT_SECONDS,
     STOP,
@@ -84,10 +87,12 @@ __all__ = [
     "PROGRESS",
     "READ_VECTORS",
     "RECORDED_ANSWER",
+    "RECORD_FEEDBACK",
     "SCENE_AGENT",
     "SCENE_BATCH",
     "SCENE_CALL",
     "SCENE_EMBEDDING",
+    "SCENE_FEEDBACK",
     "SCENE_VECTORS",
     "SIDE_QUEUE_WAIT_SECONDS",
     "STOP",
@@ -108,6 +113,7 @@ __all__ = [
     "Decision",
     "Division",
     "FailedCall",
+    "Feedback",
     "Label",
     "ListRequest",
     "Plan",

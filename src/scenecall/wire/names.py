@@ -32,6 +32,9 @@ So it can neither plan nor send such a call as a chat.
 MAX_PAGE_BYTES = 1024 * 1024
 """Of vectors in one payload, before base64."""
 
+SCENE_FEEDBACK = "SceneFeedback"
+RECORD_FEEDBACK = "scenecall.record_feedback"
+
 TENANT_MEMO = "scenecall.tenant"
 """Says whose a call is, even before the ledger has it."""
 

@@ -67,5 +67,6 @@ def _what_is_lacking(context: WorkerContext, asked: RouteRequest) -> str | None:
         return None
     # A route that this worker's scene lists is unfiled on purpose, and must be refused at once.
     scene = context.project.scenes.get(plan.scene)
-    is_listed = scene is not None and any(asked.route in v.routes for v in scene.versions)
+    served = [*scene.versions, context.served.latest(scene)] if scene else []
+    is_listed = any(asked.route in version.routes for version in served)
     return None if is_listed else f"the route {asked.route}"

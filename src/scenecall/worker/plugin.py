@@ -14,6 +14,7 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 from scenecall.activities.attempt import AttemptActivity
 from scenecall.activities.batches import BatchActivities
 from scenecall.activities.embedding import EmbeddingActivities
+from scenecall.activities.feedback import FeedbackActivity
 from scenecall.activities.gate import GateActivities
 from scenecall.activities.plan import PlanActivity
 from scenecall.activities.recorded_answer import RecordedAnswerActivity
@@ -36,6 +37,7 @@ from scenecall.worker.plain_requests import RefusePlainRequests
 from scenecall.workflows.agent import SceneAgent
 from scenecall.workflows.batch import SceneBatch
 from scenecall.workflows.embedding import SceneEmbedding, SceneVectors
+from scenecall.workflows.feedback import SceneFeedback
 from scenecall.workflows.scene_call import SceneCall
 
 ACTIVITY_SLOTS = 1000
@@ -47,7 +49,10 @@ WAITING_SHARE_OF_SLOTS = 0.3
 HEARTBEAT_INTERVAL = timedelta(seconds=3)
 """An attempt hears of a cancellation only in the reply to a heartbeat."""
 
-_WORKFLOWS: list[type] = [SceneCall, SceneAgent, SceneBatch, SceneEmbedding, SceneVectors]
+_WORKFLOWS: list[type] = [
+    *(SceneCall, SceneAgent, SceneBatch),
+    *(SceneEmbedding, SceneVectors, SceneFeedback),
+]
 
 
 class ScenecallPlugin(SimplePlugin):
@@ -94,6 +99,7 @@ class ScenecallPlugin(SimplePlugin):
             *(PlanActivity(context).plan, AttemptActivity(context).attempt),
             *(gate.gate, gate.close, gate.flow_spend, batches.page, batches.record),
             RecordedAnswerActivity(context).find,
+            FeedbackActivity(context).record,
             *(EmbeddingActivities(context).divide, EmbeddingActivities(context).read),
         ]
         self._contexts[config["task_queue"]] = context

@@ -26,6 +26,7 @@ from scenecall.ledger.tables.operating import (
     pauses,
     promotions,
 )
+from scenecall.ledger.tables.rollout import canary_shares, feedback, pins
 
 __all__ = [
     "IS_CANARY",
@@ -40,15 +41,18 @@ __all__ = [
     "batch_lines",
     "breakers",
     "budgets",
+    "canary_shares",
     "client_tries",
     "erasures",
     "evaluations",
     "events",
     "exchanges",
+    "feedback",
     "keys",
     "ledger_info",
     "metadata",
     "pauses",
+    "pins",
     "prefixes",
     "promotions",
     "requests",

@@ -84,6 +84,7 @@ requests = Table(
     *_labels(),
     Column("messages", JSON, nullable=False),
     Column("examples", Integer, nullable=False),
+    Column("input", JSON(none_as_null=True)),
     Column("continues", Text),
     Column("output_schema", Text),
     Column("tools", Text),

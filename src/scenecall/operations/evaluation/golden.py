@@ -165,6 +165,25 @@ def find_golden(directory: Path, scene: str) -> Path:
     return found[0] if found else directory / f"{scene}.jsonl"
 
 
+def recorded_cases_path(directory: Path, scene: str) -> Path:
+    """Return where recorded calls go when the golden set itself is a table."""
+    return directory / "recorded" / f"{scene}.jsonl"
+
+
+def read_all_cases(directory: Path, scene: str, versions: Sequence[Scene]) -> list[Case]:
+    path, recorded = find_golden(directory, scene), recorded_cases_path(directory, scene)
+    paths = [each for each in (path, recorded) if each.exists()] or [path]
+    cases = [case for each in paths for case in read_golden(each, versions)]
+    if len(cases) > MAX_CASES:
+        raise ConfigError(f"{path} and {recorded} have more than {MAX_CASES:,} cases together")
+    return cases
+
+
+def check_case(line: dict[str, Any], place: str) -> None:
+    """Raise ConfigError unless a golden set could have this line."""
+    Document(line, place).validate(_Line)
+
+
 def read_golden(path: Path, versions: Sequence[Scene] = ()) -> list[Case]:
     """Return the cases. The scene's versions say which columns or keys are inputs."""
     if not path.exists():

@@ -12,11 +12,12 @@ from typing import Any
 
 from scenecall.client.scenes import Scenes
 from scenecall.errors import BudgetExceeded, SceneError, Unavailable
-from scenecall.ledger import attempts, releases
+from scenecall.ledger import attempts, releases, schema
 from scenecall.ledger.database import Database
 from scenecall.operations.evaluation.golden import Case
 from scenecall.project import Project, rollout
 from scenecall.project.scenes import Scene
+from scenecall.project.serving import served_now
 from scenecall.runtime.home import Home
 from scenecall.runtime.server import Server
 from scenecall.worker.plugin import require_keys
@@ -64,6 +65,15 @@ class Run:
     @property
     def median_seconds(self) -> float:
         return statistics.median(result.seconds for result in self.results)
+
+
+def current_version(project: Project, home: Home, scene: Scene) -> Scene:
+    """Return the version to compare a candidate with: the pinned one, or else the config's."""
+    with contextlib.closing(Database(home.database_url())) as database:
+        schema.prepare(database, project.config.currency)  # As the evaluation's worker would.
+        with database.transaction(writing=False) as tx:
+            served = served_now(tx, project, scene)
+    return served if served.pin and not served.problems else scene
 
 
 async def evaluate(

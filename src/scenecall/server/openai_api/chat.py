@@ -47,6 +47,7 @@ async def complete(
 ) -> Response:
     """Call a scene and wait for its answer, or stream it."""
     scene = service.project.scene(request.model)
+    scene = await service.with_served_schema(scene)
     options = request.options(scene) | await caller.options_for(service, scene)
     call = await answers.start(service, scene, request.input, options, request.stream)
     head = {"id": call.handle.call_id, "created": int(time.time()), "model": scene.name}

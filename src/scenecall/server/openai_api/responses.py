@@ -41,6 +41,7 @@ async def respond(
     """Call a scene and wait for its answer, or stream it."""
     scene = service.project.scene(request.model)
     repeated = _repeated_fields(request)
+    scene = await service.with_served_schema(scene)
     options = request.options(scene) | await caller.options_for(service, scene)
     call = await answers.start(service, scene, request.values, options, request.stream)
     writer = _ResponseWriter(repeated, call.handle.call_id)
