@@ -18,6 +18,8 @@ from scenecall.errors import ConfigError
 from scenecall.runtime import codec
 from scenecall.runtime.namespace import RPC_TIMEOUT
 
+_TAKE_REQUESTS = (wire.PLAN, wire.DIVIDE, wire.RECORD_FEEDBACK)
+
 
 class RefusePlainRequests(Interceptor):
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
@@ -27,7 +29,7 @@ class RefusePlainRequests(Interceptor):
 class _Inbound(ActivityInboundInterceptor):
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
         info = activity.info()
-        if info.activity_type in (wire.PLAN, wire.DIVIDE) and await _came_plain(
+        if info.activity_type in _TAKE_REQUESTS and await _came_plain(
             activity.client(), str(info.workflow_id), info.workflow_run_id
         ):
             error = ConfigError(
