@@ -154,6 +154,11 @@ async def test_a_batch_runs_the_pinned_version_and_an_evaluation_its_own(deploym
     listed = json.loads((await deployment.cli("prompts", "list", "--json")).stdout)
     assert {r["version"]: r["scenes"] for r in listed} == {"v1": "ask (pinned)", "v2": "", "v3": ""}
 
+    # An evaluation's own worker takes no live call, so it does not make a version fit to pin.
+    deployment.write("prompts/ask/v4.txt", f"{PROMPT}v4\n")
+    assert (await deployment.cli("eval", "ask", "--version", "v4")).returncode == 0
+    assert "no worker has loaded" in (await deployment.cli("pin", "ask", "--version", "v4")).stderr
+
 
 async def test_feedback_is_compared_by_version_and_its_call_becomes_a_case(
     deployment, versions, monkeypatch

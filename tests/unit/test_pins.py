@@ -130,6 +130,18 @@ async def test_what_a_worker_would_refuse_is_refused_at_the_command(bot):
     assert (await bot.served(), bot.status()) == (["v2"], [])
 
 
+async def test_a_version_that_only_the_operator_has_is_refused(bot):
+    bot.write("v4.txt", "[user]\n{text}")
+    (bot.root / "prompts/bot.short.prompt").write_text("{{text}}")
+    bot.project = Project.load(bot.project.path)
+    for version, variant in [("v4", None), (None, "short")]:
+        with pytest.raises(ConfigError, match="no worker has loaded it"):
+            bot.pin(version, variant)
+    bot.deploy()
+    bot.pin("v4")
+    assert await bot.served() == ["v4"]
+
+
 @pytest.mark.parametrize("fault", ["removed", "edited after release"])
 async def test_a_pin_that_a_deploy_breaks_never_gives_way_to_the_config(bot, fault):
     bot.pin("v1")

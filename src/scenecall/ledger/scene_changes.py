@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from scenecall.helpers.text import storable
 from scenecall.ledger.controls import Operator
 from scenecall.ledger.database import Row, Transaction
-from scenecall.ledger.tables import canary_shares, pauses, pins
+from scenecall.ledger.tables import canary_shares, loaded_prompts, pauses, pins
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,17 @@ def set_share(operator: Operator, scene: str, share: CanaryShare) -> None:
 
 def remove_share(tx: Transaction, scene: str) -> None:
     tx.execute(sa.delete(canary_shares).where(_s.scene == scene))
+
+
+def loaded_by_workers(tx: Transaction) -> set[tuple[str, str]]:
+    """Return the name and version of each prompt that any worker has started with."""
+    return {(row.name, row.version) for row in tx.execute(sa.select(loaded_prompts))}
+
+
+def record_loaded(tx: Transaction, prompts: set[tuple[str, str]]) -> None:
+    # In one order, so that workers that start together cannot deadlock.
+    for name, version in sorted(prompts - loaded_by_workers(tx)):
+        tx.insert_if_absent(loaded_prompts, name=name, version=version)
 
 
 def _set(operator: Operator, table: sa.Table, scene: str, **values: Any) -> None:

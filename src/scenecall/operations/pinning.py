@@ -24,6 +24,11 @@ def pin(
         wanted = PromptName(scene.settings.prompt, pinned.prompt.version, variant)
     if refusal := _refusal(operator.tx, project, pinned):
         raise refusal
+    if _no_worker_has_loaded(operator.tx, pinned, any_version=version is None):
+        raise ConfigError(
+            f"{pinned.label} is here, but no worker has loaded it, so every call would be "
+            "refused. Start a worker that has it first."
+        )
     scene_changes.set_pin(operator, name, wanted, replaced=scene.label)
     return operator.record(f"pinned scene {name} to {pinned.label}")
 
@@ -69,6 +74,13 @@ def _refusal(tx: Transaction, project: Project, version: Scene) -> SceneError | 
         routes = ", ".join(version.routes)
         return PromptRefused(f"{version.prompt.file}: none of its routes is filed: {routes}.")
     return None
+
+
+def _no_worker_has_loaded(tx: Transaction, scene: Scene, any_version: bool) -> bool:
+    """Return False before the first worker has started, since nothing is known then."""
+    loaded = scene_changes.loaded_by_workers(tx)
+    versions = {version for name, version in loaded if name == scene.prompt.name}
+    return bool(loaded) and not (versions if any_version else scene.prompt.version in versions)
 
 
 def consequences(tx: Transaction, project: Project, name: str) -> Iterator[str]:

@@ -76,8 +76,10 @@ def record_baselines(tx: Transaction, project: Project) -> None:
 
 
 def prepare(tx: Transaction, project: Project) -> None:
-    """Record baselines, and log pins and what will be refused. Run as a worker starts."""
+    """Record what this worker has, and log pins and what will be refused. Run as it starts."""
     record_baselines(tx, project)
+    if not any(scene.track == "evaluation" for scene in project.versions):  # No live call comes.
+        scene_changes.record_loaded(tx, {(p.name, p.version) for p in project.prompts.prompts})
     for row in scene_changes.all_pins(tx):
         scene = project.scenes.get(row.scene) or project.prompts_without_scene.get(row.scene)
         if isinstance(scene, Scene) and (pinned := serving.served_now(tx, project, scene)).pin:

@@ -26,7 +26,7 @@ from scenecall.ledger.tables.operating import (
     pauses,
     promotions,
 )
-from scenecall.ledger.tables.rollout import canary_shares, feedback, pins
+from scenecall.ledger.tables.rollout import canary_shares, feedback, loaded_prompts, pins
 
 __all__ = [
     "IS_CANARY",
@@ -50,6 +50,7 @@ __all__ = [
     "feedback",
     "keys",
     "ledger_info",
+    "loaded_prompts",
     "metadata",
     "pauses",
     "pins",

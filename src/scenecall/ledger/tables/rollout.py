@@ -30,6 +30,13 @@ canary_shares = Table(
     Column("changed_at", Instant, nullable=False),
 )
 
+loaded_prompts = Table(
+    "ob_ai_loaded_prompt",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("version", Text, primary_key=True),
+)
+
 feedback = Table(
     "ob_ai_feedback",
     metadata,

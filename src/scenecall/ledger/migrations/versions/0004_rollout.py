@@ -29,6 +29,12 @@ def upgrade() -> None:
             sa.PrimaryKeyConstraint("scene"),
         )
     op.create_table(
+        "ob_ai_loaded_prompt",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", "version"),
+    )
+    op.create_table(
         "ob_ai_feedback",
         sa.Column("call_id", sa.Text(), nullable=False),
         sa.Column("scene", sa.Text(), nullable=False),
