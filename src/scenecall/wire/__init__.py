@@ -33,6 +33,7 @@ from scenecall.wire.calls import (
     workflow_id_of,
 )
 from scenecall.wire.embeddings import Division, ListRequest, VectorCursor, VectorPage
+from scenecall.wire.feedback import Feedback
 from scenecall.wire.names import (
     AGENT_RECORD,
     AGENT_UNFINISHED,
@@ -61,11 +62,13 @@ from scenecall.wire.names import (
     PLAN,
     PROGRESS,
     READ_VECTORS,
+    RECORD_FEEDBACK,
     RECORDED_ANSWER,
     SCENE_AGENT,
     SCENE_BATCH,
     SCENE_CALL,
     SCENE_EMBEDDING,
+    SCENE_FEEDBACK,
     SCENE_VECTORS,
     SEND,
     SIDE_QUEUE_WAIT_SECONDS,
@@ -116,10 +119,12 @@ __all__ = [
     "PROGRESS",
     "READ_VECTORS",
     "RECORDED_ANSWER",
+    "RECORD_FEEDBACK",
     "SCENE_AGENT",
     "SCENE_BATCH",
     "SCENE_CALL",
     "SCENE_EMBEDDING",
+    "SCENE_FEEDBACK",
     "SCENE_VECTORS",
     "SEND",
     "SIDE_QUEUE_WAIT_SECONDS",
@@ -146,6 +151,7 @@ __all__ = [
     "Decision",
     "Division",
     "FailedCall",
+    "Feedback",
     "Label",
     "ListRequest",
     "NewEvent",

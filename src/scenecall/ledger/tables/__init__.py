@@ -28,6 +28,7 @@ from scenecall.ledger.tables.operating import (
     pauses,
     promotions,
 )
+from scenecall.ledger.tables.rollout import canary_shares, feedback, loaded_prompts, pins
 from scenecall.ledger.tables.sharing import shared_answers
 from scenecall.ledger.tables.tenants import tenant_caps, tokens
 
@@ -48,15 +49,19 @@ __all__ = [
     "batch_lines",
     "breakers",
     "budgets",
+    "canary_shares",
     "client_tries",
     "erasures",
     "evaluations",
     "events",
     "exchanges",
+    "feedback",
     "keys",
     "ledger_info",
+    "loaded_prompts",
     "metadata",
     "pauses",
+    "pins",
     "prefixes",
     "promotions",
     "requests",

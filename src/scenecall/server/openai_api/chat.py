@@ -47,7 +47,7 @@ async def complete(
     request: ChatRequest, service: CurrentService, caller: CurrentCaller, allowed: AllowedScenes
 ) -> Response:
     """Call a scene and wait for its answer, or stream it."""
-    scene = allowed.scene(request.model)
+    scene = await service.with_served_schema(allowed.scene(request.model))
     options = request.options(scene) | await caller.options_for(service, scene)
     call = await answers.start(service, scene, request.input, options, request.stream)
     head = {"id": call.handle.call_id, "created": int(time.time()), "model": scene.name}
