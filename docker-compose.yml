@@ -14,6 +14,9 @@ x-environment: &environment
   SCENECALL_DATABASE_URL: postgresql://scenecall:${POSTGRES_PASSWORD:?}@postgres:5432/scenecall
   LLM_SCENE_OVERRIDES_JSON: ${LLM_SCENE_OVERRIDES_JSON:-}
   SCENECALL_LOG_FORMAT: ${SCENECALL_LOG_FORMAT:-}
+  SCENECALL_WEBHOOK_URL: ${SCENECALL_WEBHOOK_URL:-}
+  SCENECALL_WEBHOOK_SECRET: ${SCENECALL_WEBHOOK_SECRET:-}
+  SCENECALL_WEBHOOK_FORMAT: ${SCENECALL_WEBHOOK_FORMAT:-}
   OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-}
 
 x-checked: &checked
@@ -29,7 +32,6 @@ services:
       <<: *environment
       DEEPSEEK_API_KEY: ${DEEPSEEK_API_KEY:?}
       GLM_API_KEY: ${GLM_API_KEY:-}
-      SCENECALL_WEBHOOK_URL: ${SCENECALL_WEBHOOK_URL:-}
       SCENECALL_HEALTH_FILE: /tmp/healthy
     stop_grace_period: 75s # Longer than any attempt, so that none is cut short and paid for twice.
     healthcheck:

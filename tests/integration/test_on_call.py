@@ -111,7 +111,7 @@ async def test_the_webhook_fires_once_for_each_event_across_workers(
 
 async def test_a_webhook_that_fails_is_tried_again(deployment, receiver, monkeypatch):
     monkeypatch.setenv("SCENECALL_WEBHOOK_URL", receiver.url)
-    monkeypatch.setattr(alerts, "LEASE", alerts.LEASE / 100)
+    monkeypatch.setattr(alerts, "FIRST_RETRY", alerts.FIRST_RETRY / 100)
     receiver.statuses = [500]
     await deployment.start()
     await deployment.cli("breaker", "open", "glm")

@@ -146,7 +146,8 @@ async def test_an_http_proxy_that_refuses_is_named(socks, monkeypatch, url):
 
 async def test_the_webhook_and_prompt_urls_use_the_proxy(socks):
     socks.behaviour = "refuse"
-    assert "ALL_PROXY" in await webhook._post("https://hook.test/secret", {})
+    receipt = await webhook.Webhook("https://hook.test/secret", webhook.FORMATS["json"]).send({})
+    assert "ALL_PROXY" in receipt.reply
     with pytest.raises(ConfigError, match=r"a\.prompt: .*ALL_PROXY"):
         await asyncio.to_thread(sources.fetch, "https://prompts.test/a.prompt", None)
     assert socks.hosts == ["hook.test", "prompts.test"]

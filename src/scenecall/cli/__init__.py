@@ -7,6 +7,7 @@ import typer
 
 from scenecall.cli import (
     agent,
+    alerts,
     batch,
     call,
     doctor,
@@ -37,6 +38,7 @@ for command in (
     *(maintenance.audit, maintenance.erase),
 ):
     app.command()(command)
+app.add_typer(alerts.app, name="alerts")
 app.command("eval")(evaluate.evaluate)
 app.add_typer(prompts.app, name="prompts")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenecall.cli.environment import origin_note
-from scenecall.cli.options import AsJson, Simulate
+from scenecall.cli.options import AsJson, Simulate, WithBalance
 from scenecall.cli.output import note, say, say_json
 from scenecall.helpers.logs import log_to_terminal
 
@@ -20,16 +20,17 @@ def doctor(
     live: Annotated[
         bool, typer.Option("--live", help="Also try each route with small, paid requests.")
     ] = False,
+    balance: WithBalance = False,
     simulate: Simulate = False,
     as_json: AsJson = False,
 ) -> None:
-    """Check the config, prompts, keys, database, Temporal, workers and prices."""
+    """Check the config, prompts, keys, database, alerts, Temporal, workers and prices."""
     from scenecall.operations.doctor import run_checks
 
     checks: list[Check] = []
 
     async def run() -> None:
-        async for check in run_checks(live, simulate):
+        async for check in run_checks(live, simulate, balance):
             if not as_json:
                 _show(check, checks[-1].route if checks else None)
             elif check.name == "live":  # What it may cost must be seen before it is spent.

@@ -1,17 +1,20 @@
 """The `scenecall calls`, `costs` and `status` commands."""
 
+import asyncio
 import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scenecall.cli.options import AsJson, Day, Simulate
-from scenecall.cli.output import note, say_json
+from scenecall.cli.options import AsJson, Day, Simulate, WithBalance
+from scenecall.cli.output import note, say, say_json
 from scenecall.errors import ConfigError
 
 if TYPE_CHECKING:
     from scenecall.operations.ledger_view import LedgerView
+    from scenecall.project.config import Config
+    from scenecall.providers.balance import Balance
 
 
 def calls(
@@ -61,12 +64,32 @@ def costs(
         (say_json if as_json else views.show_costs_as_csv if as_csv else views.show_costs)(report)
 
 
-def status(simulate: Simulate = False, as_json: AsJson = False) -> None:
+def status(
+    balance: WithBalance = False, simulate: Simulate = False, as_json: AsJson = False
+) -> None:
     """Show today's budget, each provider's breaker, and which routes are filed."""
     from scenecall.cli import views
 
     with open_ledger(simulate) as ledger:
-        (say_json if as_json else views.show_status)(ledger.status())
+        record = ledger.status()
+    balances = _balances(ledger.config, simulate) if balance else []
+    if as_json:
+        say_json(record | {"balances": list(map(vars, balances))} if balance else record)
+    else:
+        views.show_status(record)
+        if balances:
+            say("\n" + "\n".join(map(str, balances)))
+
+
+def _balances(config: "Config", simulate: bool) -> list["Balance"]:
+    from scenecall.operations.balances import NONE_TO_ASK, all_balances
+    from scenecall.project.config import config_path
+    from scenecall.runtime.home import Home
+
+    home = Home(config_path(), simulate).simulated_if_dev_is()
+    if not (balances := asyncio.run(all_balances(config, home.simulated))):
+        note(NONE_TO_ASK)
+    return balances
 
 
 @contextlib.contextmanager

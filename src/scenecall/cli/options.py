@@ -14,6 +14,9 @@ from scenecall.errors import ConfigError
 from scenecall.helpers.lookalikes import behind_json_error
 from scenecall.helpers.money import MAX_AMOUNT
 
+WithBalance = Annotated[
+    bool, typer.Option("--balance", help="Also ask DeepSeek for each key's balance. It is free.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 Simulate = Annotated[
     bool,

@@ -5,6 +5,7 @@ import textwrap
 from scenecall.cli.output import say, say_csv, say_table
 from scenecall.content.messages import text_of
 from scenecall.helpers.money import format_amount, format_nanos
+from scenecall.helpers.text import shorten
 from scenecall.operations.ledger_view import Record
 
 
@@ -161,6 +162,20 @@ def show_status(status: Record) -> None:
             f"\nCache hits have collapsed for {drop['prompt_id']} {drop['prompt_version']} "
             f"(scene {drop['scene']}, {drop['provider']}): {drop['recent']:.0%} lately, "
             f"and {drop['earlier']:.0%} before."
+        )
+    _show_undelivered(status["undelivered_alerts"])
+
+
+def _show_undelivered(alerts: Record) -> None:
+    if alerts["latest"]:
+        counts = f"{alerts['retrying']} being retried, and {alerts['given_up']} given up"
+        say(f"\nAlerts that were not delivered: {counts}.")
+        say_table(
+            ["raised (UTC)", "tries", "alert", "last reply"],
+            (
+                [a["at"][:16].replace("T", " "), a["tries"], shorten(a["text"], 200), a["problem"]]
+                for a in alerts["latest"]
+            ),
         )
 
 

@@ -10,6 +10,7 @@ from scenecall.errors import ConfigError
 from scenecall.helpers.proxies import Proxy, proxy_for
 
 CONNECT_TIMEOUT_SECONDS = 7
+SHORT_REPLY_BYTES = 64 * 1024
 
 
 def http_transport(url: str, **options: Any) -> httpx2.AsyncHTTPTransport:
@@ -20,6 +21,13 @@ def http_transport(url: str, **options: Any) -> httpx2.AsyncHTTPTransport:
         return _ProxiedTransport(proxy, **options)
     except httpx2.InvalidURL:
         raise ConfigError(f"{proxy.variable} is not a proxy's URL.") from None
+
+
+async def read_start(response: httpx2.Response) -> bytes:
+    """Read a streamed reply that should be short. What is past the limit is left unread."""
+    async for start in response.aiter_bytes(SHORT_REPLY_BYTES):
+        return start
+    return b""
 
 
 class _ProxiedTransport(httpx2.AsyncHTTPTransport):

@@ -8,7 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from scenecall.content.messages import Message, ProviderFields
-from scenecall.ledger import breaker, budget, call_requests
+from scenecall.helpers.money import format_nanos
+from scenecall.ledger import alerts, breaker, budget, call_requests
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import IS_PENDING, Outcome, attempts, exchanges
 
@@ -170,3 +171,22 @@ def _close(
     released = row.hold_nanos if row.outcome == Outcome.PENDING else 0
     for account in budget.accounts_of(row, row.budget_day):
         budget.charge(tx, account, row.call_id, charged - row.cost_nanos, released)
+    if charged > row.hold_nanos:
+        _alert_of_passed_hold(tx, row, charged)
+
+
+def _alert_of_passed_hold(tx: Transaction, row: Row, cost: int) -> None:
+    """Add one alert a day for each route, since whatever caused this will cause it again."""
+    route, bill, hold = (
+        f"{row.provider}/{row.model}",
+        format_nanos(cost),
+        format_nanos(row.hold_nanos),
+    )
+    text = (
+        f"{route} billed {bill} {row.currency} for a request whose hold was {hold}, so the cap "
+        f"may be passed. The call is {row.call_id}, of scene {row.scene}."
+    )
+    alert_id = f"hold-{row.budget_day}-{route}"
+    alerts.add(
+        tx, alert_id, "hold_passed", text, route=route, call_id=row.call_id, cost=bill, hold=hold
+    )

@@ -219,13 +219,41 @@ def change(
     tx.insert_if_absent(breakers, provider=name, failures=0)
     tx.execute(sa.update(breakers).where(_name == name).values(asdict(after)))
     if after.open_until is None and before.open_until is not None:
-        logger.info("The breaker of %s is closed again.", name)
+        _announce_closing(tx, provider, name, before)
     elif after.open_until is not None and before.open_until is None:
-        text = f"The breaker of {name} is open: {after.reason}"
-        logger.warning("%s", text)
-        # One alert a minute, however often a flaky route opens it.
-        alert_id = f"breaker-{name}-{after.cause}-{tx.now:%Y%m%d%H%M}"
-        alerts.add(tx, alert_id, "breaker_open", text, provider=provider, breaker=name)
+        _announce_opening(tx, provider, name, after)
+
+
+def _announce_opening(tx: Transaction, provider: str, name: str, opened: Breaker) -> None:
+    """Add at most one alert a minute, however often a flaky route opens its breaker.
+
+    A second opening is announced when the minute ends, unless it has closed by then. So the last
+    alert about a breaker is always true.
+    """
+    text = f"The breaker of {name} is open: {opened.reason}"
+    logger.warning("%s", text)
+    for due_at in (tx.now, _next_minute(tx.now)):
+        alert_id = _opening_id(name, opened.cause, due_at)
+        if alerts.add(tx, alert_id, "breaker_open", text, provider=provider, breaker=name):
+            alerts.postpone(tx, alert_id, due_at)
+            return
+
+
+def _announce_closing(tx: Transaction, provider: str, name: str, was: Breaker) -> None:
+    text = f"The breaker of {name} is closed again."
+    logger.info("%s", text)
+    postponed = [_opening_id(name, cause, _next_minute(tx.now)) for cause in (*Health, None)]
+    if not alerts.withdraw(tx, postponed):
+        alert_id = f"breaker-{name}-{was.cause}-closed-{tx.now:%Y%m%d%H%M%S%f}"
+        alerts.add(tx, alert_id, "breaker_closed", text, provider=provider, breaker=name)
+
+
+def _opening_id(name: str, cause: str | None, minute: datetime) -> str:
+    return f"breaker-{name}-{cause}-{minute:%Y%m%d%H%M}"
+
+
+def _next_minute(now: datetime) -> datetime:
+    return now.replace(second=0, microsecond=0) + timedelta(minutes=1)
 
 
 def release_probe(tx: Transaction, provider: str, attempt: str) -> None:

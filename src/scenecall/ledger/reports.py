@@ -98,15 +98,6 @@ def first_day(tx: Transaction, flow: str) -> date | None:
     return day
 
 
-def latest_usage(tx: Transaction, limit: int) -> Sequence[Row]:
-    """Return the input tokens of the latest requests, newest first, without evaluations."""
-    c = attempts.c
-    query = sa.select(
-        c.scene, c.provider, c.prompt_id, c.prompt_version, c.input_tokens, c.cached_input_tokens
-    ).where(c.input_tokens > 0, c.track != "evaluation")
-    return tx.execute(query.order_by(c.started_at.desc()).limit(limit)).all()
-
-
 def _column(dimension: Dimension) -> sa.Column[Any]:
     return attempts.c[_COLUMNS.get(dimension, dimension)]
 

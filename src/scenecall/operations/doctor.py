@@ -11,6 +11,8 @@ from scenecall.contract.failures import CODEC_FIX
 from scenecall.errors import SceneError
 from scenecall.ledger import releases, schema
 from scenecall.ledger.database import Database
+from scenecall.operations.alerting import alerts_check
+from scenecall.operations.balances import balance_checks
 from scenecall.operations.checks import Check, State
 from scenecall.operations.ledger_view import open_ledger_view
 from scenecall.operations.live_check.running import run_live_checks
@@ -25,7 +27,9 @@ from scenecall.worker.plugin import require_keys
 PRICES_STALE_DAYS = 120
 
 
-async def run_checks(live: bool = False, simulate: bool = False) -> AsyncIterator[Check]:
+async def run_checks(
+    live: bool = False, simulate: bool = False, balance: bool = False
+) -> AsyncIterator[Check]:
     """Yield each check as it is made. Nothing is spent unless `live` is set."""
     try:
         project = Project.load()
@@ -40,12 +44,17 @@ async def run_checks(live: bool = False, simulate: bool = False) -> AsyncIterato
     yield _keys(project, home, live)
     database, ledger_id = _database(project, home)
     yield database
+    if ledger_id is not None:
+        yield _alerts(project, home)
     # Routes are tried before any worker is deployed, and trying them needs none.
     async for check in _temporal(project, home, ledger_id, "warning" if live else "failed"):
         yield check
     yield prices_check(datetime.now(UTC))
     for warning in project.price_warnings:
         yield Check("prices", "warning", warning)
+    if balance:
+        for check in await balance_checks(project.config, home.simulated):
+            yield check
     if live and ledger_id is not None:
         async for check in run_live_checks(project, home):
             yield check
@@ -91,6 +100,14 @@ def _database(project: Project, home: Home) -> tuple[Check, str | None]:
     if obstacle := next(filter(None, obstacles), None):
         return Check("database", "failed", obstacle), ledger_id
     return Check("database", "ok", f"{database}, ledger {ledger_id}"), ledger_id
+
+
+def _alerts(project: Project, home: Home) -> Check:
+    try:
+        with open_ledger_view(project.config, home.database_url()) as ledger:
+            return alerts_check(ledger.tx)
+    except SceneError as error:
+        return Check("alerts", "failed", str(error))
 
 
 async def _temporal(

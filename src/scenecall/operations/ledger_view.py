@@ -8,6 +8,7 @@ from typing import Any
 from scenecall.errors import ConfigError, UnknownCall
 from scenecall.helpers.money import from_nanos
 from scenecall.ledger import (
+    alerts,
     attempts,
     budget,
     cache_health,
@@ -126,6 +127,7 @@ class LedgerView:
             "providers": provider_statuses(self.tx, self.config),
             "paused": controls.paused(self.tx),
             "cache_collapses": [vars(found) for found in cache_health.collapses(self.tx)],
+            "undelivered_alerts": alerts.undelivered(self.tx),
         }
 
 

@@ -41,6 +41,8 @@ class Profile:
     """Set it if OpenTelemetry's conventions use another name than the kind's."""
     needs_filing: ClassVar[bool] = False
     """If true, no model is called until the config lists it in `filed_models`."""
+    balance_path: ClassVar[str | None] = None
+    """Set it if a GET there tells the account's balance, in DeepSeek's shape."""
 
     def at_host(self, host: str) -> "Profile":
         """Return the profile for this kind at one address."""

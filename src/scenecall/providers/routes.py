@@ -3,13 +3,15 @@
 import os
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, JsonValue, PrivateAttr, field_validator
+from pydantic import Field, JsonValue, PrivateAttr, field_validator, model_validator
 
 from scenecall.content.messages import MAX_FILLER_BYTES
 from scenecall.errors import ConfigError
+from scenecall.helpers.money import MAX_AMOUNT
 from scenecall.helpers.yamltext import Section
 from scenecall.providers.extra_body import thinking_budget, turns_thinking_on
 from scenecall.providers.kinds import PROFILES
@@ -66,7 +68,14 @@ class ProviderConfig(_Limits):
     response_format: Literal["json_object", "json_schema", "none"] = "json_object"
     max_tokens_field: CapField | None = None
     reasoning_filler: str = Field("(none)", max_length=MAX_FILLER_BYTES // 4)
+    low_balance: Decimal | None = Field(None, ge=0, le=MAX_AMOUNT)
     _simulated_host: str | None = PrivateAttr(None)
+
+    @model_validator(mode="after")
+    def _tells_its_balance(self) -> Self:
+        if self.low_balance is not None and self.profile.balance_path is None:
+            raise ValueError(f"kind '{self.kind}' does not tell its balance, so drop low_balance")
+        return self
 
     @field_validator("kind")
     @classmethod

@@ -35,9 +35,13 @@ class Server(ThreadingHTTPServer):
     request_queue_size = 4096
     block_on_close = False
 
-    def __init__(self, respond: Callable[[Received], Reply]) -> None:
+    def __init__(
+        self,
+        respond: Callable[[Received], Reply],
+        tell_balance: Callable[[str], Reply] | None = None,
+    ) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.respond = respond
+        self.respond, self.tell_balance = respond, tell_balance
 
     def start(self) -> None:
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
@@ -57,6 +61,13 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
         except ConnectionError:  # A worker was killed; that is often the point of the test.
             return
+
+    def do_GET(self) -> None:
+        if self.server.tell_balance and self.path == "/deepseek/user/balance":
+            key = self.headers.get("Authorization", "").removeprefix("Bearer ")
+            self._send(self.server.tell_balance(key))
+        else:
+            self._send(error_reply(404, "", "Not found"))
 
     def do_POST(self) -> None:
         length = int(self.headers["Content-Length"])

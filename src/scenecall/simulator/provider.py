@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from scenecall.project import Project
 from scenecall.simulator import billing, embeddings
+from scenecall.simulator.accounts import Accounts
 from scenecall.simulator.answers import stand_in_answer, stand_in_tool_calls
 from scenecall.simulator.chunks import chunks_of
 from scenecall.simulator.dialects import Dialect, dialect_of
@@ -35,7 +36,8 @@ class Simulator:
         self._scripts: defaultdict[str, _Script] = defaultdict(_Script)
         self._cache = billing.PrefixCache()
         self._lock = threading.Lock()
-        self._server = Server(self._respond)
+        self.accounts = Accounts()
+        self._server = Server(self._respond, self.accounts.reply_to)
 
     def __enter__(self) -> Self:
         self._server.start()

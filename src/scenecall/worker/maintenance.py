@@ -1,4 +1,4 @@
-"""A worker's background tasks: sweep the ledger, deliver alerts, and check its namespace."""
+"""A worker's background tasks: sweep the ledger, raise and deliver alerts, check its namespace."""
 
 import asyncio
 import logging
@@ -13,6 +13,7 @@ from scenecall.calls.context import WorkerContext
 from scenecall.errors import Unavailable
 from scenecall.ledger import controls
 from scenecall.runtime import namespace
+from scenecall.worker import alert_checks
 from scenecall.worker.sweep import sweep
 from scenecall.worker.webhook import deliver_alerts
 
@@ -43,6 +44,9 @@ class Maintenance:
         await asyncio.gather(
             _every(INTERVAL_SECONDS, lambda: sweep(database, privacy.retention_days)),
             _every(ALERT_INTERVAL_SECONDS, lambda: deliver_alerts(database)),
+            _every(INTERVAL_SECONDS, lambda: alert_checks.check_spend(self._context)),
+            _every(INTERVAL_SECONDS, lambda: alert_checks.check_cache_hits(self._context)),
+            _every(INTERVAL_SECONDS, lambda: alert_checks.check_balances(self._context)),
             _every(INTERVAL_SECONDS, self._find_other_ledgers),
             _every(INTERVAL_SECONDS, self._report_health),
             _every(INTERVAL_SECONDS, self._check_search_attributes),

@@ -25,6 +25,7 @@ from scenecall.ledger.tables.operating import (
     ledger_info,
     pauses,
     promotions,
+    schedule,
 )
 
 __all__ = [
@@ -52,6 +53,7 @@ __all__ = [
     "prefixes",
     "promotions",
     "requests",
+    "schedule",
     "throttles",
     "waiters",
 ]

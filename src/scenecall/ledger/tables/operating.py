@@ -49,6 +49,16 @@ alerts = Table(
     Column("body", JSON, nullable=False),
     Column("created_at", Instant, nullable=False),
     Column("due_at", Instant),
+    Column("tries", Integer),
+    Column("problem", Text),
+    Index("ix_ob_ai_alert_due", "due_at"),
+)
+
+schedule = Table(
+    "ob_ai_schedule",
+    metadata,
+    Column("task", Text, primary_key=True),
+    Column("due_at", Instant, nullable=False),
 )
 
 pauses = Table(

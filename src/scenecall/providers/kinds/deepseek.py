@@ -9,6 +9,7 @@ from scenecall.providers.profile import Profile
 class DeepSeek(Profile):
     base_url = "https://api.deepseek.com"
     api_key_variable = "DEEPSEEK_API_KEY"
+    balance_path = "user/balance"
 
     most_stop_sequences = 16
     longest_stop_bytes = 512
