@@ -1,4 +1,4 @@
-"""Chat bots on loopback, written from the vendors' documents. They share no code with the sender."""
+"""Chat bots on loopback, built to the vendors' documents. They share no code with the sender."""
 
 import base64
 import contextlib

@@ -59,13 +59,15 @@ def claim(tx: Transaction, gap: timedelta = timedelta(0)) -> Row | None:
     The whole fleet gets at most one in each `gap`. One that was refused waits behind the others.
     """
     due = _c.due_at.between(tx.now - LIFETIME, tx.now) & (_c.created_at > tx.now - LIFETIME)
+    # The turn is taken before the alert is chosen, or two workers could send them out of order.
+    is_any_due = tx.execute(sa.select(sa.exists().where(due))).scalar_one()
+    if not (is_any_due and schedule.take_turn(tx, _SENDING, gap)):
+        return None
     events = sa.select(_EVENT.label("event")).where(due).subquery()
     flooding = sa.select(events.c.event).group_by(events.c.event).having(sa.func.count() > FLOOD)
     first = sa.select(alerts).where(due).order_by(_EVENT.in_(flooding), _c.due_at).limit(1)
-    alert = tx.execute(first.with_for_update(skip_locked=True, of=alerts)).first()
-    if alert is None or not schedule.take_turn(tx, _SENDING, gap):
-        return None
-    _update(tx, alert.alert_id, due_at=tx.now + LEASE, tries=(alert.tries or 0) + 1)
+    if alert := tx.execute(first.with_for_update(skip_locked=True, of=alerts)).first():
+        _update(tx, alert.alert_id, due_at=tx.now + LEASE, tries=(alert.tries or 0) + 1)
     return alert
 
 

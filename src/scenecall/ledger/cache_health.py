@@ -143,8 +143,9 @@ def _sent_to_warm_cache(requests: Sequence[Usage]) -> list[Usage]:
 def _is_beyond_chance(recent: Sequence[Usage], others: Sequence[Usage]) -> bool:
     """Compare request by request, so that one long input does not decide it."""
     now, before = ([r.cached_input_tokens / r.input_tokens for r in rs] for rs in (recent, others))
-    error = statistics.pstdev(before) * math.sqrt(1 / len(now) + 1 / len(before))
-    return statistics.fmean(before) - statistics.fmean(now) > STANDARD_ERRORS * error
+    error = statistics.pstdev(before + now) * math.sqrt(1 / len(now) + 1 / len(before))
+    drop = statistics.fmean(before) - statistics.fmean(now)
+    return drop > max(STANDARD_ERRORS * error, statistics.fmean(before) / 2)
 
 
 def _ratio(requests: Sequence[Usage]) -> float:

@@ -46,9 +46,9 @@ class Balance:
         if self.problem:
             return f"The balance of {account} is unknown: {self.problem}."
         funds = " and ".join(f"{format_amount(n)} {unit}" for unit, n in self.amounts.items())
-        remark = (
-            ", too little for requests" if not self.usable else ", which is low" * bool(self.low)
-        )
+        remark = ", which is low" if self.low else ""
+        if not self.usable:
+            remark = ", too little for requests"
         return f"The balance of {account} is {funds or 0}{remark}."
 
 

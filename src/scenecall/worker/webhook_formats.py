@@ -58,7 +58,7 @@ class Feishu(Format):
         return Post(body | {"timestamp": seconds, "sign": _sign(f"{seconds}\n{secret}", "")})
 
     def confirms(self, text: str, fields: Mapping[str, Any]) -> bool:
-        return fields.get("code", fields.get("StatusCode")) == 0
+        return 0 in (fields.get("code"), fields.get("StatusCode"))  # The second is its old name.
 
 
 class DingTalk(Format):
