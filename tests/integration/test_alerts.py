@@ -1,8 +1,6 @@
 import asyncio
 import json
 
-import pytest
-
 from scenecall.ledger import tables
 from tests.chats import SECRET, TOKEN, Refusal, running_chat
 from tests.deployment import API_KEY, eventually, http_client
@@ -12,7 +10,6 @@ def lacking_keyword(path, body):
     raise Refusal({"code": 19024, "msg": "Key Words Not Found"})
 
 
-@pytest.mark.long
 async def test_two_workers_tell_a_chat_once_and_a_refusal_shows(deployment, simulator):
     deployment.provider("deepseek", low_balance=50)
     simulator.accounts.set_balance(12)

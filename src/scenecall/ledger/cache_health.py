@@ -19,6 +19,8 @@ SAMPLE_REQUESTS = 20
 """Enough that a new version's first misses, which warm the cache, raise no flag."""
 USEFUL_RATIO = 0.2
 
+SQLITE_ALERT_ROWS = 4000
+"""A worker has one connection to SQLite, so its calls wait while it reads."""
 ALERT_SAMPLES = (SAMPLE_REQUESTS, 100, 500)
 """The more a scene's hits vary by themselves, the more requests it takes to be sure."""
 STANDARD_ERRORS = 5
@@ -51,20 +53,22 @@ class Usage(NamedTuple):
         return self.prompt_id, self.prompt_version
 
 
-def latest_usage(tx: Transaction) -> list[Usage]:
+def latest_usage(tx: Transaction, rows: int) -> list[Usage]:
     """Return the input tokens of the latest requests, newest first, without evaluations."""
     columns = (attempts.c[name] for name in (*Usage._fields, "track"))
     # Limited before it is filtered, so that a storm of refusals does not make it read further.
-    newest = sa.select(*columns).order_by(attempts.c.started_at.desc()).limit(LOOK_BACK_ROWS)
+    newest = sa.select(*columns).order_by(attempts.c.started_at.desc()).limit(rows)
     c = newest.subquery().c
     query = sa.select(*(c[name] for name in Usage._fields)).order_by(c.started_at.desc())
     billed = (c.input_tokens > 0) & c.settled_at.is_not(None) & (c.track != "evaluation")
     return [Usage(*row) for row in tx.execute(query.where(billed))]
 
 
-def has_requests_since(tx: Transaction, moment: datetime) -> bool:
-    query = sa.select(attempts.c.started_at).where(attempts.c.started_at > moment).limit(1)
-    return tx.execute(query).first() is not None
+def usage_to_check(tx: Transaction, since: datetime) -> list[Usage]:
+    """Return the requests in which to look for an alert, or none if none has begun since then."""
+    if not tx.execute(sa.select(sa.exists().where(attempts.c.started_at > since))).scalar_one():
+        return []
+    return latest_usage(tx, LOOK_BACK_ROWS if tx.on_postgres else SQLITE_ALERT_ROWS)
 
 
 def collapses(tx: Transaction) -> Iterator[Collapse]:
@@ -72,7 +76,7 @@ def collapses(tx: Transaction) -> Iterator[Collapse]:
 
     A version's latest requests are compared with the scene's other requests to that provider.
     """
-    for requests in _by_scene_and_provider(latest_usage(tx)):
+    for requests in _by_scene_and_provider(latest_usage(tx, LOOK_BACK_ROWS)):
         for version in _served_versions(requests):
             if collapse := _compare(*_split(requests, version, SAMPLE_REQUESTS)):
                 yield collapse

@@ -31,9 +31,7 @@ async def check_cache_hits(context: WorkerContext) -> None:
     if not await database.write(schedule.take_turn, "check cache hits", CACHE_INTERVAL):
         return
     since = await database.read(lambda tx: tx.now - 2 * CACHE_INTERVAL)
-    if not await database.read(cache_health.has_requests_since, since):
-        return
-    usage = await database.read(cache_health.latest_usage)
+    usage = await database.read(cache_health.usage_to_check, since)
     for collapse in await asyncio.to_thread(cache_health.certain_collapses, usage, since):
         await database.write(_alert_of_collapse, config, collapse)
 
