@@ -177,16 +177,11 @@ def _close(
 
 def _alert_of_passed_hold(tx: Transaction, row: Row, cost: int) -> None:
     """Add one alert a day for each route, since whatever caused this will cause it again."""
-    route, bill, hold = (
-        f"{row.provider}/{row.model}",
-        format_nanos(cost),
-        format_nanos(row.hold_nanos),
-    )
+    route = f"{row.provider}/{row.model}"
+    bill, hold = format_nanos(cost), format_nanos(row.hold_nanos)
     text = (
         f"{route} billed {bill} {row.currency} for a request whose hold was {hold}, so the cap "
         f"may be passed. The call is {row.call_id}, of scene {row.scene}."
     )
-    alert_id = f"hold-{row.budget_day}-{route}"
-    alerts.add(
-        tx, alert_id, "hold_passed", text, route=route, call_id=row.call_id, cost=bill, hold=hold
-    )
+    details: dict[str, Any] = {"route": route, "call_id": row.call_id, "cost": bill, "hold": hold}
+    alerts.add(tx, f"hold-{row.budget_day}-{route}", "hold_passed", text, **details)
