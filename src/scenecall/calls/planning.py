@@ -170,12 +170,13 @@ class Planner:
 
         step = Step(request, labels, replace(content, past=past))
         if not request.agent_key:
-            return self._begin(tx, scene, step)
-        plan = self._begin(tx, scene, step := agent_steps.fit(tx, scene, step))
+            return self._begin(tx, scene, step, changes.paused)
+        step = agent_steps.fit(tx, scene, step)
+        plan = self._begin(tx, scene, step, changes.paused)
         agent_steps.record(tx, step)
         return plan
 
-    def _begin(self, tx: Transaction, scene: Scene, step: Step) -> Plan:
+    def _begin(self, tx: Transaction, scene: Scene, step: Step, is_paused: bool) -> Plan:
         request, labels, content = step.request, step.labels, step.content
         if not request.texts:
             composing.check(scene, request, content)
@@ -184,7 +185,7 @@ class Planner:
         self._lower_flow_budget(tx)
         if answer:
             return replace(plan, earlier_answer=answer)
-        if scene.track != "evaluation" and changes.paused:
+        if scene.track != "evaluation" and is_paused:
             raise ScenePaused(f"An operator has paused scene '{scene.name}'.")
         store = self._project.config.privacy.store_messages
         left = self._started + plan.deadline_seconds - time.monotonic()

@@ -205,6 +205,20 @@ def show_status(status: Record) -> None:
             f"(scene {drop['scene']}, {drop['provider']}): {drop['recent']:.0%} lately, "
             f"and {drop['earlier']:.0%} before."
         )
+    _show_undelivered(status["undelivered_alerts"])
+
+
+def _show_undelivered(alerts: Record) -> None:
+    if alerts["latest"]:
+        counts = f"{alerts['retrying']} being retried, and {alerts['given_up']} given up"
+        say(f"\nAlerts that were not delivered: {counts}.")
+        say_table(
+            ["raised (UTC)", "tries", "alert", "last reply"],
+            (
+                [a["at"][:16].replace("T", " "), a["tries"], shorten(a["text"], 200), a["problem"]]
+                for a in alerts["latest"]
+            ),
+        )
 
 
 def _show_routes(providers: list[Record]) -> None:

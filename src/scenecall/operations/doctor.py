@@ -11,6 +11,8 @@ from scenecall.contract.failures import CODEC_FIX
 from scenecall.errors import SceneError
 from scenecall.ledger import releases, schema
 from scenecall.ledger.database import Database
+from scenecall.operations.alerting import alerts_check
+from scenecall.operations.balances import balance_checks
 from scenecall.operations.checks import Check, State
 from scenecall.operations.ledger_view import open_ledger_view
 from scenecall.operations.live_check.running import run_live_checks
@@ -26,7 +28,9 @@ from scenecall.worker.plugin import require_keys
 PRICES_STALE_DAYS = 120
 
 
-async def run_checks(live: bool = False, simulate: bool = False) -> AsyncIterator[Check]:
+async def run_checks(
+    live: bool = False, simulate: bool = False, balance: bool = False
+) -> AsyncIterator[Check]:
     """Yield each check as it is made. Nothing is spent unless `live` is set."""
     try:
         project = Project.load()
@@ -46,12 +50,17 @@ async def run_checks(live: bool = False, simulate: bool = False) -> AsyncIterato
     yield database
     for check in changes:
         yield check
+    if ledger_id is not None:
+        yield _alerts(project, home)
     # Routes are tried before any worker is deployed, and trying them needs none.
     async for check in _temporal(project, home, ledger_id, "warning" if live else "failed"):
         yield check
     yield prices_check(datetime.now(UTC))
     for warning in project.price_warnings:
         yield Check("prices", "warning", warning)
+    if balance:
+        for check in await balance_checks(project.config, home.simulated):
+            yield check
     if live and ledger_id is not None:
         async for check in run_live_checks(project, home):
             yield check
@@ -108,6 +117,14 @@ def _as_served(project: Project, home: Home) -> tuple[Project, list[Check]]:
     except SceneError as error:
         return project, [Check("pin", "failed", str(error))]
     return served, [Check(change["kind"], change["state"], change["text"]) for change in changes]
+
+
+def _alerts(project: Project, home: Home) -> Check:
+    try:
+        with open_ledger_view(project.config, home.database_url()) as ledger:
+            return alerts_check(ledger.tx)
+    except SceneError as error:
+        return Check("alerts", "failed", str(error))
 
 
 async def _temporal(

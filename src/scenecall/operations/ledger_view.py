@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from scenecall.errors import ConfigError, UnknownCall
 from scenecall.helpers.money import from_nanos
 from scenecall.ledger import (
+    alerts,
     attempts,
     budget,
     cache_health,
@@ -146,6 +147,7 @@ class LedgerView:
             "paused": controls.paused(self.tx),
             "changed_scenes": changed_scenes(self.tx, self.config, self._project),
             "cache_collapses": [vars(found) for found in cache_health.collapses(self.tx)],
+            "undelivered_alerts": alerts.undelivered(self.tx),
         }
 
 

@@ -7,7 +7,16 @@ from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
-from scenecall.server import calls, dashboard, feedback, operating, problems, rollout, token_routes
+from scenecall.server import (
+    alerts,
+    calls,
+    dashboard,
+    feedback,
+    operating,
+    problems,
+    rollout,
+    token_routes,
+)
 from scenecall.server.access import Access
 from scenecall.server.guard import Guard
 from scenecall.server.openai_api import chat, embeddings, responses
@@ -38,6 +47,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
     app.include_router(token_routes.router)
     app.include_router(feedback.router)
     app.include_router(rollout.router)
+    app.include_router(alerts.router)
     app.mount("/static", StaticFiles(packages=[("scenecall.server", "static")]))
 
     @app.get("/docs", include_in_schema=False)

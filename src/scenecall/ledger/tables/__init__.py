@@ -27,6 +27,7 @@ from scenecall.ledger.tables.operating import (
     ledger_info,
     pauses,
     promotions,
+    schedule,
 )
 from scenecall.ledger.tables.rollout import canary_shares, feedback, loaded_prompts, pins
 from scenecall.ledger.tables.sharing import shared_answers
@@ -65,6 +66,7 @@ __all__ = [
     "prefixes",
     "promotions",
     "requests",
+    "schedule",
     "shared_answers",
     "tenant_caps",
     "throttles",
