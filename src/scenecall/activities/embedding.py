@@ -7,7 +7,7 @@ from temporalio import activity
 
 from scenecall import wire
 from scenecall.calls.context import WorkerContext
-from scenecall.calls.planning import deadline_seconds
+from scenecall.calls.plans import deadline_seconds
 from scenecall.contract import requests, versions
 from scenecall.contract.failures import as_failures
 from scenecall.ledger import vectors

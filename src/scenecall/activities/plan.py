@@ -7,7 +7,8 @@ from temporalio import activity
 
 from scenecall import wire
 from scenecall.calls.context import WorkerContext
-from scenecall.calls.planning import Planner, deadline_seconds
+from scenecall.calls.planning import Planner
+from scenecall.calls.plans import deadline_seconds
 from scenecall.contract import requests, versions
 from scenecall.contract.failures import as_failures, to_failure
 from scenecall.errors import DeadlineExceeded, SceneError, Unavailable

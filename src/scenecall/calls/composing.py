@@ -26,7 +26,15 @@ from scenecall.wire import CallRequest
 
 MAX_IMAGES = 100
 
-_SHAPE_THE_ANSWER = ("tools", "output_schema", "instructions", "context", "config", "model")
+_SHAPE_THE_ANSWER = (
+    "tools",
+    "output_schema",
+    "instructions",
+    "context",
+    "config",
+    "model",
+    "follow_ups",
+)
 
 logger = logging.getLogger(__name__)
 

@@ -6,14 +6,14 @@ from datetime import timedelta
 from decimal import Decimal
 
 from scenecall import wire
-from scenecall.calls import admission, agent_steps, composing, embedding_content, routing, sharing
+from scenecall.calls import admission, agent_steps, composing, embedding_content, sharing
 from scenecall.calls.agent_steps import Step
 from scenecall.calls.context import WorkerContext
 from scenecall.calls.outcomes import recorded_answer
+from scenecall.calls.plans import build_plan, deadline_seconds, with_messages
 from scenecall.calls.request_kinds import paid_request_for
-from scenecall.content.messages import image_urls
 from scenecall.content.work_limits import OverLimit, run_in_own_thread
-from scenecall.contract import requests, versions
+from scenecall.contract import requests
 from scenecall.errors import (
     CallCancelled,
     ConfigError,
@@ -180,7 +180,7 @@ class Planner:
         request, labels, content = step.request, step.labels, step.content
         if not request.texts:
             composing.check(scene, request, content)
-        plan = self._build_plan(scene, request, labels, content)
+        plan = build_plan(self._context, self._call, scene, step)
         answer = self._earlier_answer(tx, labels)
         self._lower_flow_budget(tx)
         if answer:
@@ -192,7 +192,7 @@ class Planner:
         call_requests.begin(
             tx, labels, content, request.conversation, left, store, self._key_taken_from
         )
-        plan = plan if store else _with_messages(plan, content)
+        plan = plan if store else with_messages(plan, content)
         plan = sharing.with_sharing(tx, self._context, scene, plan, content)
         if plan.earlier_answer:
             return plan
@@ -257,49 +257,6 @@ class Planner:
             user_id=self._request.user,
         )
 
-    def _build_plan(
-        self, scene: Scene, request: CallRequest, labels: Labels, content: Content
-    ) -> Plan:
-        settings = scene.settings
-        sampling, images = routing.sampling_for(scene, request), len(image_urls(content.messages))
-        deadline = deadline_seconds(request, scene)
-        chosen = routing.routing_for(self._context, scene, request, content)
-        plan = Plan(
-            call_id=labels.call_id,
-            ledger_id=self._context.ledger_id,
-            scene=scene.name,
-            prompt_id=labels.prompt_id,
-            prompt_version=labels.prompt_version,
-            prompt_hash=labels.prompt_hash,
-            variant=labels.variant,
-            routes=chosen.routes,
-            routes_left_out=chosen.left_out,
-            tool_filler_tokens=chosen.tool_filler_tokens,
-            critical=settings.critical,
-            thinking=settings.thinking,
-            temperature=sampling.temperature,
-            top_p=sampling.top_p,
-            stop=sampling.stop,
-            input_token_bound=content.token_bound,
-            images=images,
-            max_output_tokens=sampling.max_output_tokens or settings.max_output_tokens,
-            attempts_per_route=settings.attempts_per_route,
-            reasks=settings.reasks,
-            max_attempts=settings.max_attempts,
-            attempt_timeout_seconds=settings.attempt_timeout_seconds,
-            deadline_seconds=deadline,
-            started_at=self._call.started_at,
-            # No person waits on a workflow's call, and its failure may undo hours of work.
-            patience_seconds=deadline if self._call.parent_flow else settings.patience_seconds,
-            attempts_per_route_is_set="attempts_per_route" in settings.model_fields_set,
-            max_attempts_is_set="max_attempts" in settings.model_fields_set,
-            output_model=composing.output_model(scene, request, content.output_schema),
-            searchable=self._context.searchable,
-            **versions.options_for_plan(request),
-        )
-        # An embedding has no answer to correct, so it is never asked again.
-        return replace(plan, output_model=wire.EMBEDDING, reasks=0) if request.texts else plan
-
     def _earlier_answer(self, tx: Transaction, labels: Labels) -> Answer | None:
         """Claim the call's key, or return the answer that it already has."""
         if self._request.key is None:
@@ -330,18 +287,5 @@ def _other_prompt_error(scene: Scene) -> PromptRefused:
     )
 
 
-def _with_messages(plan: Plan, content: Content) -> Plan:
-    """Put the messages in the plan, for a ledger that may not store them."""
-    if requests.payload_size(content.messages) > wire.MAX_PAYLOAD_BYTES:
-        raise InvalidInput(f"The messages are over the limit of {wire.MAX_PAYLOAD_BYTES:,} bytes.")
-    return replace(plan, messages=[dict(message) for message in content.messages], stream=False)
-
-
 def _version_used_by(scene: Scene, call: Row) -> Scene | None:
     return next((v for v in scene.versions if v.prompt.content_hash == call.prompt_hash), None)
-
-
-def deadline_seconds(request: CallRequest, scene: Scene) -> float:
-    return min(
-        scene.settings.deadline_seconds, request.deadline_seconds or wire.MAX_DEADLINE_SECONDS
-    )

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from scenecall.worker.chat_text import as_plain_text
 
-_SUCCESS_CODES = ("0", "", "none", "ok", "success")
+_SUCCESS_CODES = ("0", "200", "", "none", "ok", "success")
 
 
 @dataclass(frozen=True)
