@@ -17,6 +17,17 @@ class Finding:
     evidence: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class Reconciled:
+    """What the commands say once each provider's bill has been applied."""
+
+    reports: Sequence[dict]
+    costs: Decimal
+    spent: Decimal
+    """By the budget's counter."""
+    audit_problems: Sequence[str]
+
+
 def _finding(records, amount, numbers, notes=()):
     stories = map(records.story, dict.fromkeys(numbers))
     return Finding(amount, [*notes, *stories]) if amount > 0 else Finding(0)
@@ -143,6 +154,17 @@ def bill_not_covered(records):
         for number in sorted({*records.requests_of, *records.rows_of})
     }
     return _finding(records, sum(short.values()), [n for n in short if short[n] > 0])
+
+
+def left_after_reconciling(after, bill):
+    lines = (line for report in after.reports for line in report["lines"])
+    problems = [f"not explained: {line}" for line in lines if not line["explained"]]
+    figures = {"costs": after.costs, "status": after.spent}
+    problems += [
+        f"{name} says {n}, and the bill {bill}" for name, n in figures.items() if n != bill
+    ]
+    problems += after.audit_problems
+    return Finding(len(problems), problems)
 
 
 def audit_findings(records, problems):

@@ -9,7 +9,7 @@ from decimal import Decimal
 from scenecall.helpers.money import from_nanos
 from scenecall.ledger import tables
 from tests.chaos import checks
-from tests.chaos.provider import number_in
+from tests.chaos.provider import BACKUP, PRIMARY, number_in
 from tests.chaos.records import Records, clock
 
 MOST_SHOWN = 10
@@ -51,6 +51,28 @@ class Verdict:
         )
 
 
+async def reconcile(deployment, kinds):
+    """Apply the bill of each provider. `kinds` has the simulator's name for it."""
+
+    async def ask(*arguments):
+        done = await deployment.cli(*arguments, "--json")
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout)
+
+    reports = []
+    for provider, kind in kinds.items():
+        if any(request.kind == kind for request in deployment.simulator.requests):
+            (deployment.root / "bill.zip").write_bytes(deployment.simulator.export_bill(kind))
+            reports.append(await ask("reconcile", provider, "bill.zip", "--apply"))
+    costs, status, audit = [await ask(command) for command in ("costs", "status", "audit")]
+    return checks.Reconciled(
+        reports,
+        Decimal(costs["total"]["cost"]),
+        Decimal(status["budget"]["spent"]),
+        audit["problems"],
+    )
+
+
 async def judge(deployment, callers, fleet, weather, under_faults, burst):
     records, waits = Records(deployment), callers.waits
     phases = [
@@ -90,5 +112,11 @@ async def judge(deployment, callers, fleet, weather, under_faults, burst):
         "audit findings": checks.audit_findings(records, audit["problems"]),
         "workers that died unasked": checks.dead_workers(fleet.dead_workers()),
     }
+    # Last, since it changes the ledger.
+    after = await reconcile(deployment, {"deepseek": PRIMARY, "other": BACKUP})
+    facts["ledger after reconcile --apply"] = after.costs
+    findings["differences left after reconcile --apply"] = checks.left_after_reconciling(
+        after, deployment.simulator.bill
+    )
     events = sorted(fleet.timeline + weather.timeline)
     return Verdict(facts, findings, [f"{clock(records.moment(at))} {what}" for at, what in events])

@@ -17,6 +17,7 @@ from scenecall.cli import (
     operating,
     project,
     prompts,
+    reconcile,
     serve,
 )
 from scenecall.cli.output import note, print_error
@@ -34,7 +35,7 @@ for command in (
     *(batch.batch, agent.agent),
     *(ledger.calls, ledger.costs, ledger.status, doctor.doctor),
     *(operating.cap, operating.breaker, operating.pause, operating.resume, operating.actions),
-    *(maintenance.audit, maintenance.erase),
+    *(maintenance.audit, maintenance.erase, reconcile.reconcile),
 ):
     app.command()(command)
 app.command("eval")(evaluate.evaluate)

@@ -26,7 +26,7 @@ def show_attempts(rows: list[Record]) -> None:
         ),
     )
     if any(row["cost_estimated"] for row in rows):
-        say("~ The bill is unknown, so the attempt counts at its worst case.")
+        say("~ The bill is unknown, so the attempt counts at its worst case, until `reconcile`.")
 
 
 def show_call(call: Record) -> None:
@@ -75,6 +75,8 @@ def show_costs(report: Record) -> None:
             for group in [*report["groups"], total]
         ),
     )
+    if adjusted := total["adjusted_nanos"]:
+        say(f"Bills have taken {format_nanos(-adjusted)} off the estimates.")
     if cache := [group for group in report["cache"] if group["input_tokens"]]:
         say()
         say_table(
@@ -189,7 +191,7 @@ def _route(row: Record) -> str:
 
 
 def _cost(row: Record) -> str:
-    return ("~" if row["cost_estimated"] else "") + format_nanos(row["cost_nanos"])
+    return ("~" if row["cost_estimated"] else "") + format_amount(row["cost"])
 
 
 def _share(part: int, whole: int) -> str | None:

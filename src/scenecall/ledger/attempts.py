@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from scenecall.content.messages import Message, ProviderFields
-from scenecall.ledger import breaker, budget, call_requests
+from scenecall.ledger import adjustments, breaker, budget, call_requests
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import IS_PENDING, Outcome, attempts, exchanges
 
@@ -168,5 +168,7 @@ def _close(
     state = {"outcome": outcome, "cost_nanos": charged, "cost_estimated": cost is None}
     tx.execute(_UPDATE, {"id": row.call_id, "number": row.attempt} | state | columns)
     released = row.hold_nanos if row.outcome == Outcome.PENDING else 0
+    if row.cost_estimated:  # A late settlement. A bill may have lowered the estimate since.
+        charged -= adjustments.withdraw(tx, row)
     for account in budget.accounts_of(row, row.budget_day):
         budget.charge(tx, account, row.call_id, charged - row.cost_nanos, released)

@@ -7,6 +7,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from scenecall.ledger import budget
+from scenecall.ledger.adjustments import COST
 from scenecall.ledger.budget import Account, Balance
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.reports import total
@@ -16,7 +17,7 @@ STUCK_AFTER = timedelta(minutes=1)
 """How long after its expiry an attempt is stuck. Any worker's sweep would have closed it."""
 
 _a = attempts.c
-_SUMS = (total(_a.cost_nanos), total(_a.hold_nanos, _a.outcome == Outcome.PENDING))
+_SUMS = (total(COST), total(_a.hold_nanos, _a.outcome == Outcome.PENDING))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from datetime import date, datetime
 
 import sqlalchemy as sa
 
+from scenecall.ledger.adjustments import COST, IS_UNBILLED
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.reports import total
 from scenecall.ledger.tables import IS_ESTIMATED, attempts, budgets, requests
@@ -33,7 +34,7 @@ def find_calls(tx: Transaction, search: Search, limit: int) -> Sequence[Row]:
         *(r.call_id, r.created_at, r.scene, r.prompt_version, r.variant, r.track, r.tenant),
         *(r.user_id, r.error, r.answer_attempt, r.messages),
         sa.select(sa.func.count()).where(of_call).scalar_subquery().label("attempts"),
-        sa.select(total(a.cost_nanos)).where(of_call).scalar_subquery().label("cost_nanos"),
+        sa.select(total(COST)).where(of_call).scalar_subquery().label("cost_nanos"),
         sa.exists().where(of_call, a.cost_estimated).label("estimated"),
     ).where(r.created_at >= search.since, r.created_at < search.before)
     if search.text:
@@ -61,7 +62,7 @@ def spend_by_hour(tx: Transaction, day: date, midnight: datetime) -> Sequence[Ro
     a = attempts.c
     second = sa.cast(sa.extract("epoch", a.started_at), sa.BigInteger)
     hour = ((second - int(midnight.timestamp())) // 3600).label("hour")
-    cost, estimated = total(a.cost_nanos), total(a.cost_nanos, a.cost_estimated)
+    cost, estimated = total(COST), total(a.cost_nanos, IS_UNBILLED)
     query = sa.select(hour, cost.label("cost"), estimated.label("estimated"))
     return tx.execute(query.where(a.budget_day == day).group_by(sa.text("hour"))).all()
 
@@ -74,7 +75,8 @@ def spend_by_day(tx: Transaction, first: date) -> dict[date, int]:
 
 def estimates_by_day(tx: Transaction, first: date) -> dict[date, int]:
     a = attempts.c
-    query = sa.select(a.budget_day, total(a.cost_nanos)).where(IS_ESTIMATED, a.budget_day >= first)
+    estimated = total(a.cost_nanos, IS_UNBILLED)
+    query = sa.select(a.budget_day, estimated).where(IS_ESTIMATED, a.budget_day >= first)
     return dict(tx.execute(query.group_by(a.budget_day)).all())
 
 

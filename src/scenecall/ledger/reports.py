@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from scenecall.ledger.adjustments import ADJUSTMENT, COST, IS_UNBILLED
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import Outcome, attempts, requests
 
@@ -36,14 +37,20 @@ _COLUMNS = {
     Dimension.USER: "user_id",
     Dimension.FLOW: "root_flow",
 }
+_WITH_ADJUSTMENT = sa.select(attempts, ADJUSTMENT.label("adjustment_nanos"))
 
 
 def latest_attempts(tx: Transaction, limit: int, scene: str | None = None) -> Sequence[Row]:
     """Return the latest `limit` attempts, oldest first."""
-    query = sa.select(attempts).order_by(attempts.c.started_at.desc(), attempts.c.attempt.desc())
+    query = _WITH_ADJUSTMENT.order_by(attempts.c.started_at.desc(), attempts.c.attempt.desc())
     if scene is not None:
         query = query.where(attempts.c.scene == scene)
     return tx.execute(query.limit(limit)).all()[::-1]
+
+
+def attempts_of_call(tx: Transaction, call_id: str) -> Sequence[Row]:
+    query = _WITH_ADJUSTMENT.where(attempts.c.call_id == call_id)
+    return tx.execute(query.order_by(attempts.c.attempt)).all()
 
 
 def find_call(tx: Transaction, call_id: str, workflow_id: str) -> Row | None:
@@ -65,7 +72,7 @@ def spend(
     """
     c = attempts.c
     groups = [_column(dimension).label(dimension.value) for dimension in by]
-    cost = total(c.cost_nanos).label("cost_nanos")
+    cost = total(COST).label("cost_nanos")
     answered = c.outcome == Outcome.OK
     query = sa.select(
         *groups,
@@ -79,10 +86,11 @@ def spend(
         total(c.output_tokens).label("output_tokens"),
         cost,
         total(c.miss_nanos).label("miss_nanos"),
-        total(c.cost_nanos, c.cost_estimated).label("estimated_nanos"),
-        total(c.cost_nanos, c.outcome.in_(_FAILED)).label("failed_nanos"),
-        total(c.cost_nanos, c.error_class.in_(_UNUSABLE)).label("invalid_nanos"),
-        total(c.cost_nanos, c.critical).label("critical_nanos"),
+        total(c.cost_nanos, IS_UNBILLED).label("estimated_nanos"),
+        total(ADJUSTMENT).label("adjusted_nanos"),
+        total(COST, c.outcome.in_(_FAILED)).label("failed_nanos"),
+        total(COST, c.error_class.in_(_UNUSABLE)).label("invalid_nanos"),
+        total(COST, c.critical).label("critical_nanos"),
         total(c.latency_ms, answered).label("answering_ms"),
         sa.func.count().filter(c.outcome == Outcome.BUDGET_REJECTED).label("budget_rejections"),
     ).where(

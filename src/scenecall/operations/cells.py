@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from datetime import date
+from decimal import Decimal
 from typing import Any
 
 from scenecall.content.answers import parse_json
@@ -18,6 +19,7 @@ _TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", float: "number"}
 _ANY_TYPE = ("string", "boolean", "integer", "number", "array", "object")
 _ROUNDED_FROM = 1e11
 """Excel saves a number of twelve digits or more as 1.23457E+11."""
+_INTEGER = re.compile(r"[-+]?\d{1,100}(\.0*)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?:[ T]0?0:00(?::00)?)?")
 
 
@@ -133,7 +135,19 @@ def _date(text: str) -> str:
     raise ValueError("write a date with the year first, as in 2026-01-31")
 
 
+def read_decimal(cell: Cell, whole: bool = False) -> Decimal:
+    """Return a number with every digit that was written, or raise ValueError with the fix."""
+    return Decimal(_plain_number(cell.text.strip(), whole, cell.comma_may_be_decimal))
+
+
 def _number(written: str, whole: bool, comma_may_be_decimal: bool) -> int | float:
+    text = _plain_number(written, whole, comma_may_be_decimal)
+    if _INTEGER.fullmatch(text):
+        return int(text.partition(".")[0])
+    return int(float(text)) if whole else float(text)
+
+
+def _plain_number(written: str, whole: bool, comma_may_be_decimal: bool) -> str:
     text = unicodedata.normalize("NFKC", written).replace("\u2212", "-")
     if re.fullmatch(r"[-+]?[1-9]\d{0,2}[,.]\d{3}", text) and ("," in text or comma_may_be_decimal):
         if not whole or (comma_may_be_decimal and text.endswith("000")):
@@ -145,11 +159,11 @@ def _number(written: str, whole: bool, comma_may_be_decimal: bool) -> int | floa
         text = text if is_plain_decimal else text.replace(grouped[1], "").replace(",", ".")
     elif comma_may_be_decimal:
         text = text.replace(",", ".")
-    if re.fullmatch(r"[-+]?\d{1,100}(\.0*)?", text):
-        return int(text.partition(".")[0])
+    if _INTEGER.fullmatch(text):
+        return text
     is_number = re.fullmatch(r"[-+]?(\d{1,100}(\.\d*)?|\.\d+)([eE][-+]?\d\d?)?", text)
     if not is_number or (whole and not float(text).is_integer()):
         raise ValueError(f"write a plain number, such as {'1200' if whole else '1200.5'}")
     if whole and abs(float(text)) >= _ROUNDED_FROM:
         raise ValueError("the spreadsheet has rounded it. Format the column as text, and retype it")
-    return int(float(text)) if whole else float(text)
+    return text

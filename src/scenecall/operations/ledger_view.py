@@ -44,17 +44,17 @@ class LedgerView:
         self.today = config.budget.day(tx.now)
 
     def attempts(self, limit: int, scene: str | None = None) -> list[Record]:
-        return [_record(row) for row in reports.latest_attempts(self.tx, limit, scene)]
+        return [_attempt(row) for row in reports.latest_attempts(self.tx, limit, scene)]
 
     def call(self, call_id: str) -> Record:
         call = reports.find_call(self.tx, call_id, workflow_id_of(call_id))
         if call is None:
             raise UnknownCall(f"The ledger has no call '{call_id}'.")
-        rows = attempts.of_call(self.tx, call.call_id)
+        rows = reports.attempts_of_call(self.tx, call.call_id)
         return call._asdict() | {
             "messages": call_requests.own_content(self.tx, call.call_id).messages,
-            "cost": from_nanos(sum(row.cost_nanos for row in rows)),
-            "attempts": [_record(row) | self._exchange(row) for row in rows],
+            "cost": from_nanos(sum(map(_adjusted_cost, rows))),
+            "attempts": [_attempt(row) | self._exchange(row) for row in rows],
         }
 
     def _exchange(self, row: Row) -> Record:
@@ -127,6 +127,14 @@ class LedgerView:
             "paused": controls.paused(self.tx),
             "cache_collapses": [vars(found) for found in cache_health.collapses(self.tx)],
         }
+
+
+def _adjusted_cost(attempt: Row) -> int:
+    return int(attempt.cost_nanos + (attempt.adjustment_nanos or 0))
+
+
+def _attempt(row: Row) -> Record:
+    return _record(row) | {"cost": from_nanos(_adjusted_cost(row))}
 
 
 def _record(row: Row) -> Record:

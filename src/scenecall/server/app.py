@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
-from scenecall.server import calls, dashboard, operating, problems
+from scenecall.server import bills, calls, dashboard, operating, problems
 from scenecall.server.access import Access
 from scenecall.server.guard import Guard
 from scenecall.server.openai_api import chat, embeddings, responses
@@ -35,6 +35,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
     for_callers = (chat.router, responses.router, embeddings.router, calls.router)
     for router in (*for_callers, operating.router, operating.probes, dashboard.router):
         app.include_router(router)
+    app.include_router(bills.router)
     app.mount("/static", StaticFiles(packages=[("scenecall.server", "static")]))
 
     @app.get("/docs", include_in_schema=False)

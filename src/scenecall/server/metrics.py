@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
+from scenecall.helpers.money import from_nanos
 from scenecall.ledger import browsing
 from scenecall.ledger.reports import Dimension
 from scenecall.operations.ledger_view import LedgerView, Record
@@ -41,6 +42,9 @@ def measure(ledger: LedgerView) -> Iterator[Metric]:
     yield from _route_gauges(status["providers"])
 
     groups = ledger.spend(_BY, ledger.today, ledger.today)
+    yield _adjustments(groups)
+    # Prometheus would read a counter that a bill has lowered as a restart, and count it twice.
+    groups = [g | {"cost": from_nanos(g["cost_nanos"] - g["adjusted_nanos"])} for g in groups]
     for column, (name, meaning) in _COUNTERS.items():
         counter = CounterMetricFamily(f"scenecall_{name}", meaning, labels=[d.value for d in _BY])
         for group in groups:
@@ -54,6 +58,14 @@ def measure(ledger: LedgerView) -> Iterator[Metric]:
             [name], [*zip(bounds, within, strict=True), ("+Inf", count)], total_ms / 1000
         )
     yield latency
+
+
+def _adjustments(groups: list[Record]) -> Metric:
+    meaning, labels = "What bills have changed. Add it to the cost.", [d.value for d in _BY]
+    gauge = GaugeMetricFamily("scenecall_cost_adjustment", meaning, labels=labels)
+    for group in groups:
+        gauge.add_metric([group[d] for d in _BY], float(from_nanos(group["adjusted_nanos"])))
+    return gauge
 
 
 def _route_gauges(providers: list[Record]) -> Iterator[Metric]:

@@ -4,9 +4,9 @@ They share no code or data with the ledger's pricing, because they are used to c
 """
 
 import hashlib
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from fractions import Fraction
 from typing import Any
 
 import holidays
@@ -50,6 +50,8 @@ _LONG_INPUT_PRICES = {
     "qwen3.7-plus": {256_000: ("1.2", "6", "24")},
 }
 
+_TOKEN_TYPES = ("input_cache_hit_tokens", "input_cache_miss_tokens", "output_tokens")
+
 Prices = tuple[str, str, str]
 
 
@@ -85,15 +87,34 @@ class PrefixCache:
         return hits * CACHE_BLOCK_TOKENS
 
 
+@dataclass(frozen=True)
+class Charge:
+    type: str
+    """As DeepSeek's export names it."""
+    tokens: int
+    price: Decimal
+    """For one token."""
+
+
+def charges(
+    prices: dict[str, Prices], model: str, hit: int, miss: int, output: int, at: datetime
+) -> list[Charge]:
+    """Return what a request is charged for. A model with no price here is free."""
+    passed = (p for over, p in _LONG_INPUT_PRICES.get(model, {}).items() if hit + miss > over)
+    rates = next(passed, prices.get(model, ("0", "0", "0")))
+    share = 2 if model.startswith("deepseek-") and not _is_peak(at) else 1
+    return [
+        Charge(kind, tokens, Decimal(rate) / (share * 1_000_000))
+        for kind, tokens, rate in zip(_TOKEN_TYPES, (hit, miss, output), rates, strict=True)
+    ]
+
+
 def charge(
     prices: dict[str, Prices], model: str, hit: int, miss: int, output: int, at: datetime
 ) -> Decimal:
-    """Return the cost of a request. A model with no price here is free."""
-    passed = (p for over, p in _LONG_INPUT_PRICES.get(model, {}).items() if hit + miss > over)
-    rates = next(passed, prices.get(model, ("0", "0", "0")))
-    total = sum(n * Fraction(rate) for n, rate in zip((hit, miss, output), rates, strict=True))
-    share = 2 if model.startswith("deepseek-") and not _is_peak(at) else 1
-    return Decimal(total.numerator) / (total.denominator * share * 1_000_000)
+    """Return the cost of a request."""
+    items = charges(prices, model, hit, miss, output, at)
+    return Decimal(sum(item.tokens * item.price for item in items)).normalize()
 
 
 def _is_peak(at: datetime) -> bool:

@@ -7,10 +7,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from scenecall.simulator.billing import Charge
 from scenecall.simulator.script import Reply, error_reply
 
 _TICK_SECONDS = 0.1
@@ -29,6 +31,9 @@ class Received:
     abandoned: bool = False
     """The sender closed the connection before the reply was whole."""
     endpoint: str = "chat/completions"
+    arrived_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    charges: list[Charge] = field(default_factory=list)
+    """What `cost` is made of."""
 
 
 class Server(ThreadingHTTPServer):

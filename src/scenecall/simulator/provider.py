@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import Any, Self
 
 from scenecall.project import Project
-from scenecall.simulator import billing, embeddings
+from scenecall.simulator import bill_export, billing, embeddings
 from scenecall.simulator.answers import stand_in_answer, stand_in_tool_calls
 from scenecall.simulator.chunks import chunks_of
 from scenecall.simulator.dialects import Dialect, dialect_of
@@ -60,6 +60,10 @@ class Simulator:
         """Return the total in CNY. A request is billed on arrival, even if its sender leaves."""
         return sum((request.cost for request in self.requests), Decimal(0))
 
+    def export_bill(self, kind: str = "deepseek") -> bytes:
+        """Return one kind's bill as DeepSeek's ZIP. Its last period ends now, so it is finished."""
+        return bill_export.export([r for r in self.requests if r.kind == kind], datetime.now(UTC))
+
     def stand_in_for(self, project: Project) -> Project:
         """Return the project with all of its providers pointed here. No real key is read."""
         providers = {
@@ -80,13 +84,17 @@ class Simulator:
         if reply.body is not None or reply.status != 200:
             return reply
         if request.endpoint == "embeddings":
-            model, tokens = request.body["model"], embeddings.tokens_of(request.body)
-            request.cost = billing.charge(self._prices, model, 0, tokens, 0, datetime.now(UTC))
+            self._charge(request, 0, embeddings.tokens_of(request.body), 0)
             return replace(reply, body=embeddings.answer(request.kind, request.body, reply))
         completion = self._complete(dialect, request, reply)
         if request.body.get("stream"):
             return replace(reply, body=chunks_of(completion, dialect.usage_places(request.body)))
         return replace(reply, body=completion)
+
+    def _charge(self, request: Received, hit: int, miss: int, output: int) -> None:
+        model, now = request.body["model"], datetime.now(UTC)
+        request.charges = billing.charges(self._prices, model, hit, miss, output, now)
+        request.cost = billing.charge(self._prices, model, hit, miss, output, now)
 
     def _complete(self, dialect: Dialect, request: Received, reply: Reply) -> dict[str, Any]:
         body, model = request.body, request.body["model"]
@@ -109,7 +117,7 @@ class Simulator:
         with self._lock:
             hit = self._cache.hit_tokens(model, prompt)
         miss = billing.count_tokens(prompt) - hit
-        request.cost = billing.charge(self._prices, model, hit, miss, output, datetime.now(UTC))
+        self._charge(request, hit, miss, output)
 
         message: dict[str, Any] = {"role": "assistant", "content": text}
         if tool_calls:

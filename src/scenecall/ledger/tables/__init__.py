@@ -1,6 +1,7 @@
 """The tables as they are today. `migrations/` is what creates them."""
 
 from scenecall.ledger.tables.base import Instant, metadata
+from scenecall.ledger.tables.bills import adjustments
 from scenecall.ledger.tables.calls import (
     IS_CANARY,
     IS_ESTIMATED,
@@ -35,6 +36,7 @@ __all__ = [
     "Instant",
     "Outcome",
     "actions",
+    "adjustments",
     "alerts",
     "attempts",
     "batch_lines",
