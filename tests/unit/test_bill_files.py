@@ -55,7 +55,7 @@ def test_counts_and_money_are_read_from_the_export(data):
         "一月账单\n\n日期,模型,金额（元）\n2026年1月31日,m,1234.5\n合计,,1234.5",
         "model;date;amount\rm;31-Jan-26;1.234,50\r",
         "start_time_iso,end_time_iso,model,wallet_type,cost,currency\n"
-        "2026-01-30T16:00:00Z,2026-01-31T16:00:00Z,m,Paid,-1234.5,CNY",
+        "2026-01-30T16:00:00Z,2026-01-31T16:00:00Z,m,Paid,-1234.5,ＣＮＹ",
     ],
 )
 def test_a_day_and_its_cost_are_read_in_any_clear_form(text):

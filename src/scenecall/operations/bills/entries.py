@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta, tzinfo
@@ -30,7 +31,7 @@ _TOTAL = re.compile(r"(grand |sub)?(total|sum)s?:?|[合总小]计[:：]?", re.IG
 _IN_BRACKETS = re.compile(r"[(（](.*)[)）]\s*$")
 _CURRENCY = re.compile(r"^(?:[A-Z]{3}|(?:CN|US)?[¥￥$€£])|(?:[A-Z]{3}|[元¥￥$€£])$")
 _CODES = {
-    **dict.fromkeys(("¥", "￥", "CN¥", "元", "RMB", "人民币"), "CNY"),
+    **dict.fromkeys(("¥", "CN¥", "元", "RMB", "人民币"), "CNY"),
     **{"$": "USD", "US$": "USD", "美元": "USD", "€": "EUR", "£": "GBP"},
 }
 _CENT = Decimal("0.01")
@@ -166,7 +167,8 @@ def _money(row: _Row, column: str, reading: Reading) -> Decimal:
     amount = _number(row, column, _CURRENCY.sub("", text).strip())
     marks = [*_CURRENCY.findall(text), *_IN_BRACKETS.findall(row.cells[column].heading)]
     for mark in filter(None, [row.text("currency"), *marks]):
-        if amount and (code := _CODES.get(mark.upper(), mark.upper())) != reading.currency:
+        name = unicodedata.normalize("NFKC", mark).upper()
+        if amount and (code := _CODES.get(name, name)) != reading.currency:
             raise ConfigError(
                 f"{row.place}: the bill is in {shorten(code, 20)}, and the ledger in "
                 f"{reading.currency}. Amounts are not converted."

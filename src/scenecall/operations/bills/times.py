@@ -6,11 +6,12 @@ import unicodedata
 from collections.abc import Collection
 from datetime import datetime, timedelta, tzinfo
 
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_CLOCKS = {0: [""], 1: [" %H:%M", " %I:%M %p"], 2: [" %H:%M:%S", " %I:%M:%S %p"]}
+"""By their number of colons."""
 _CLEAR_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _UNCLEAR_DATES = ("%m %d %Y", "%d %m %Y", "%m %d %y", "%d %m %y", "%y %m %d")
 _SPREADSHEET_DAY_ZERO = datetime.fromisoformat("1899-12-30")
-_YEARS = range(2020, 2200)
+_YEARS = range(2000, 2200)
 
 
 class UnreadableTime(ValueError):
@@ -24,11 +25,12 @@ def read_times(texts: Collection[str], zone: tzinfo) -> dict[str, datetime]:
 
     A file's times are read together, since 12/27/2026 shows what 12/01/2026 means.
     """
-    found = {text: _clear_time(text) for text in texts}
-    unclear = [text for text, moment in found.items() if moment is None]
-    for text in unclear:
-        if not _parse(text, *_UNCLEAR_DATES):
+    found: dict[str, datetime | None] = {}
+    for text in texts:
+        found[text] = _clear_time(text)
+        if not (found[text] or _parse(text, *_UNCLEAR_DATES)):
             raise UnreadableTime(text, "write a date with the year first, as in 2026-01-31")
+    unclear = [text for text, moment in found.items() if moment is None]
     readings = {tuple(_parse(text, form) for text in unclear) for form in _UNCLEAR_DATES}
     whole = [reading for reading in readings if all(reading)]
     if len(whole) != 1:
@@ -49,7 +51,8 @@ def _clear_time(written: str) -> datetime | None:
 
 def _parse(written: str, *date_forms: str) -> datetime | None:
     text = re.sub(r"[-/.,\s年月日]+", " ", unicodedata.normalize("NFKC", written)).strip()
-    for form in (day + clock for day in date_forms for clock in _CLOCKS):
+    clocks = _CLOCKS.get(text.count(":"), [])
+    for form in (day + clock for day in date_forms for clock in clocks):
         with contextlib.suppress(ValueError):
             return _plausible(datetime.strptime(text, form))  # noqa: DTZ007 - zoned by the caller
     return None
