@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from scenecall.cli.ledger import open_ledger
 from scenecall.cli.operating import Reason
 from scenecall.cli.options import AsJson, Simulate
 from scenecall.cli.output import say, say_json, say_table
@@ -49,11 +50,11 @@ def reconcile(
     config, _ = load_config(config_path())
     bill = read_bill_file(file, reading_for(config, timezone, key or ()))
     reconciliation = Reconciliation(config, provider, bill, model or ())
-    home = Home(config_path(), simulate).simulated_if_dev_is()
-    with schema.opened(home.database_url(), config.currency) as database:
-        with database.transaction(writing=False) as tx:
-            reconciliation.compare(tx)
-        if apply:
+    with open_ledger(simulate) as ledger:
+        reconciliation.compare(ledger.tx)
+    if apply:
+        home = Home(config_path(), simulate).simulated_if_dev_is()
+        with schema.opened(home.database_url(), config.currency) as database:
             with database.transaction() as tx:
                 reconciliation.apply(Operator(tx, getpass.getuser(), reason))
             with database.transaction(writing=False) as tx:

@@ -167,6 +167,8 @@ def _postgres_engine(url: sa.URL, common: dict[str, Any], closing: threading.Eve
         # A worker that freezes in mid-transaction must not keep the budget's row locked.
         connection.execute(f"SET idle_in_transaction_session_timeout = '{LOCK_TIMEOUT_SECONDS}s'")
         connection.execute(f"SET lock_timeout = '{LOCK_TIMEOUT_SECONDS}s'")
+        # The planner overrates the look-up of adjustments, and would compile reports for seconds.
+        connection.execute("SET jit = off")
         connection.commit()
 
     return engine
