@@ -20,6 +20,7 @@ from scenecall.cli import (
     pinning,
     project,
     prompts,
+    reconcile,
     serve,
     tokens,
 )
@@ -39,7 +40,7 @@ for command in (
     *(ledger.calls, ledger.costs, ledger.status, doctor.doctor),
     *(operating.cap, operating.breaker, operating.pause, operating.resume, operating.actions),
     *(pinning.pin, pinning.unpin, pinning.canary),
-    *(maintenance.audit, maintenance.erase),
+    *(maintenance.audit, maintenance.erase, reconcile.reconcile),
 ):
     app.command()(command)
 app.add_typer(alerts.app, name="alerts")

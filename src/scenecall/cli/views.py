@@ -27,7 +27,7 @@ def show_attempts(rows: list[Record]) -> None:
         ),
     )
     if any(row["cost_estimated"] for row in rows):
-        say("~ The bill is unknown, so the attempt counts at its worst case.")
+        say("~ The bill is unknown, so the attempt counts at its worst case, until `reconcile`.")
 
 
 def show_call(call: Record) -> None:
@@ -82,6 +82,8 @@ def show_costs(report: Record) -> None:
             for group in [*report["groups"], total]
         ),
     )
+    if adjusted := total["adjusted_nanos"]:
+        say(f"Bills have taken {format_nanos(-adjusted)} off the estimates.")
     if total["shared"]:
         say("\nAnswers shared between equal requests")
         say_table(
@@ -246,7 +248,7 @@ def _route(row: Record) -> str:
 
 
 def _cost(row: Record) -> str:
-    return ("~" if row["cost_estimated"] else "") + format_nanos(row["cost_nanos"])
+    return ("~" if row["cost_estimated"] else "") + format_amount(row["cost"])
 
 
 def _saved(row: Record) -> str:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from scenecall.content.messages import Message, ProviderFields
 from scenecall.helpers.money import format_nanos
-from scenecall.ledger import alerts, breaker, budget, call_requests
+from scenecall.ledger import adjustments, alerts, breaker, budget, call_requests
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import IS_PENDING, Outcome, attempts, exchanges
 
@@ -169,6 +169,8 @@ def _close(
     state = {"outcome": outcome, "cost_nanos": charged, "cost_estimated": cost is None}
     tx.execute(_UPDATE, {"id": row.call_id, "number": row.attempt} | state | columns)
     released = row.hold_nanos if row.outcome == Outcome.PENDING else 0
+    if row.cost_estimated:  # A late settlement. A bill may have lowered the estimate since.
+        charged -= adjustments.withdraw(tx, row)
     for account in budget.accounts_of(row, row.budget_day):
         budget.charge(tx, account, row.call_id, charged - row.cost_nanos, released)
     if charged > row.hold_nanos:

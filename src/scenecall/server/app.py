@@ -9,6 +9,7 @@ from fastapi.staticfiles import StaticFiles
 
 from scenecall.server import (
     alerts,
+    bills,
     calls,
     dashboard,
     feedback,
@@ -41,13 +42,12 @@ def create_app(service: Service, access: Access) -> FastAPI:
     app.state.service, app.state.access = service, access
     app.add_middleware(Guard)
     problems.install(app)
-    for_callers = (chat.router, responses.router, embeddings.router, calls.router)
-    for router in (*for_callers, operating.router, operating.probes, dashboard.router):
+    for router in (
+        *(chat.router, responses.router, embeddings.router, calls.router, feedback.router),
+        *(operating.router, token_routes.router, rollout.router, alerts.router, bills.router),
+        *(operating.probes, dashboard.router),
+    ):
         app.include_router(router)
-    app.include_router(token_routes.router)
-    app.include_router(feedback.router)
-    app.include_router(rollout.router)
-    app.include_router(alerts.router)
     app.mount("/static", StaticFiles(packages=[("scenecall.server", "static")]))
 
     @app.get("/docs", include_in_schema=False)

@@ -2,6 +2,7 @@
 
 from scenecall.ledger.tables.agents import agent_events, agents, approvals
 from scenecall.ledger.tables.base import Instant, metadata
+from scenecall.ledger.tables.bills import adjustments
 from scenecall.ledger.tables.calls import (
     IS_CANARY,
     IS_ESTIMATED,
@@ -42,6 +43,7 @@ __all__ = [
     "Instant",
     "Outcome",
     "actions",
+    "adjustments",
     "agent_events",
     "agents",
     "alerts",

@@ -1,0 +1,27 @@
+"""A scene's page."""
+
+from typing import Any
+
+from fastapi import APIRouter
+from fastapi.responses import HTMLResponse
+
+from scenecall.operations.ledger_view import LedgerView
+from scenecall.operations.scene_status import serving_now
+from scenecall.project import serving
+from scenecall.server.dashboard.fields import Day
+from scenecall.server.pages import page
+from scenecall.server.service import CurrentService
+
+router = APIRouter()
+
+
+@router.get("/scenes/{name}")
+async def scene(name: str, service: CurrentService, since: Day = None) -> HTMLResponse:
+    bound = service.project.scene(name)
+
+    def gather(ledger: LedgerView) -> dict[str, Any]:
+        served = serving.served_now(ledger.tx, service.project, bound)
+        now = serving_now(ledger.tx, service.project, served)
+        return {"scene": served, "report": ledger.comparison(name, since) | now}
+
+    return page("scene", service, **await service.read(gather))
