@@ -6,16 +6,17 @@ from datetime import timedelta
 from decimal import Decimal
 
 from scenecall import wire
-from scenecall.calls import admission, agent_steps, composing, embedding_content, routing, sharing
+from scenecall.calls import admission, agent_steps, composing, embedding_content, sharing
 from scenecall.calls.agent_steps import Step
 from scenecall.calls.context import WorkerContext
 from scenecall.calls.outcomes import recorded_answer
+from scenecall.calls.plans import build_plan, deadline_seconds, with_messages
 from scenecall.calls.request_kinds import paid_request_for
-from scenecall.content.messages import image_urls
 from scenecall.content.work_limits import OverLimit, run_in_own_thread
-from scenecall.contract import requests, versions
+from scenecall.contract import requests
 from scenecall.errors import (
     CallCancelled,
+    ConfigError,
     DeadlineExceeded,
     IdempotencyConflict,
     InvalidInput,
@@ -29,14 +30,15 @@ from scenecall.ledger import (
     budget,
     call_requests,
     client_retries,
-    controls,
     conversations,
     erasure,
     keys,
+    scene_changes,
 )
 from scenecall.ledger.call_requests import Content, Labels
 from scenecall.ledger.database import Row, Transaction
-from scenecall.project import embedding_scenes, rollout
+from scenecall.ledger.scene_changes import PromptName
+from scenecall.project import embedding_scenes, rollout, serving
 from scenecall.project.scenes import Scene
 from scenecall.wire import Answer, CallRequest, Plan, RouteRequest, StartedCall
 
@@ -82,7 +84,7 @@ class Planner:
         knows the version for sure, so a wrong guess costs a second transaction.
         """
         embedding_scenes.refuse_other_kind(scene.name, scene.settings, bool(self._request.texts))
-        version = self._likely_version(scene)
+        version = self._likely_version(self._context.served.latest(scene))
         while True:
             self._composed.append((version, await self._compose(version)))
             try:
@@ -132,8 +134,10 @@ class Planner:
 
     def _store(self, tx: Transaction, scene: Scene) -> Plan:
         request, mode = self._request, self._project.prefix_mode
+        changes = scene_changes.read(tx, scene.name)
+        scene = self._context.served.under(scene, changes)
         if request.prompt_hash not in (None, wire.EMBEDDING, scene.prompt.content_hash):
-            raise PromptRefused(f"The worker has another prompt for '{scene.name}'. Restart it.")
+            raise _other_prompt_error(scene)
         self._refuse_if_erased(tx)
         previous, past = None, []
         if request.conversation:
@@ -148,7 +152,7 @@ class Planner:
                     f"Tool results go back to the scene that asked: {previous.scene}."
                 )
             results = self._content_for(self._likely_version(scene))  # Alike for every version.
-            scene = _version_used_by(scene, previous) or scene
+            scene = _version_used_by(scene, previous) or self._former_version(scene, previous)
             asking = call_requests.own_content(tx, previous.call_id)
             content = composing.under_previous_prompt(results, asking)
             inherited = {name: getattr(previous, name) for name in _PROMPT_LABELS}
@@ -166,28 +170,29 @@ class Planner:
 
         step = Step(request, labels, replace(content, past=past))
         if not request.agent_key:
-            return self._begin(tx, scene, step)
-        plan = self._begin(tx, scene, step := agent_steps.fit(tx, scene, step))
+            return self._begin(tx, scene, step, changes.paused)
+        step = agent_steps.fit(tx, scene, step)
+        plan = self._begin(tx, scene, step, changes.paused)
         agent_steps.record(tx, step)
         return plan
 
-    def _begin(self, tx: Transaction, scene: Scene, step: Step) -> Plan:
+    def _begin(self, tx: Transaction, scene: Scene, step: Step, is_paused: bool) -> Plan:
         request, labels, content = step.request, step.labels, step.content
         if not request.texts:
             composing.check(scene, request, content)
-        plan = self._build_plan(scene, request, labels, content)
+        plan = build_plan(self._context, self._call, scene, step)
         answer = self._earlier_answer(tx, labels)
         self._lower_flow_budget(tx)
         if answer:
             return replace(plan, earlier_answer=answer)
-        if scene.track != "evaluation" and scene.name in controls.paused(tx):
+        if scene.track != "evaluation" and is_paused:
             raise ScenePaused(f"An operator has paused scene '{scene.name}'.")
         store = self._project.config.privacy.store_messages
         left = self._started + plan.deadline_seconds - time.monotonic()
         call_requests.begin(
             tx, labels, content, request.conversation, left, store, self._key_taken_from
         )
-        plan = plan if store else _with_messages(plan, content)
+        plan = plan if store else with_messages(plan, content)
         plan = sharing.with_sharing(tx, self._context, scene, plan, content)
         if plan.earlier_answer:
             return plan
@@ -196,6 +201,18 @@ class Planner:
         worst_case = paid_request_for(first).worst_case
         refusal = admission.Admission(tx, self._context, first, worst_case).check()
         return replace(plan, cleared=refusal is None)
+
+    def _former_version(self, scene: Scene, call: Row) -> Scene:
+        """Return the version that the call had, though it is served no more, or else the scene.
+
+        Tool results go under that prompt, so they need its model and its schema's validators.
+        """
+        name = PromptName(call.prompt_id, call.prompt_version, call.variant)
+        try:
+            former = serving.version_named(self._project, scene, name)
+        except ConfigError:
+            return scene
+        return former if any(map(self._context.route, former.routes)) else scene
 
     def _refuse_if_erased(self, tx: Transaction) -> None:
         request = self._request
@@ -240,49 +257,6 @@ class Planner:
             user_id=self._request.user,
         )
 
-    def _build_plan(
-        self, scene: Scene, request: CallRequest, labels: Labels, content: Content
-    ) -> Plan:
-        settings = scene.settings
-        sampling, images = routing.sampling_for(scene, request), len(image_urls(content.messages))
-        deadline = deadline_seconds(request, scene)
-        chosen = routing.routing_for(self._context, scene, request, content)
-        plan = Plan(
-            call_id=labels.call_id,
-            ledger_id=self._context.ledger_id,
-            scene=scene.name,
-            prompt_id=labels.prompt_id,
-            prompt_version=labels.prompt_version,
-            prompt_hash=labels.prompt_hash,
-            variant=labels.variant,
-            routes=chosen.routes,
-            routes_left_out=chosen.left_out,
-            tool_filler_tokens=chosen.tool_filler_tokens,
-            critical=settings.critical,
-            thinking=settings.thinking,
-            temperature=sampling.temperature,
-            top_p=sampling.top_p,
-            stop=sampling.stop,
-            input_token_bound=content.token_bound,
-            images=images,
-            max_output_tokens=sampling.max_output_tokens or settings.max_output_tokens,
-            attempts_per_route=settings.attempts_per_route,
-            reasks=settings.reasks,
-            max_attempts=settings.max_attempts,
-            attempt_timeout_seconds=settings.attempt_timeout_seconds,
-            deadline_seconds=deadline,
-            started_at=self._call.started_at,
-            # No person waits on a workflow's call, and its failure may undo hours of work.
-            patience_seconds=deadline if self._call.parent_flow else settings.patience_seconds,
-            attempts_per_route_is_set="attempts_per_route" in settings.model_fields_set,
-            max_attempts_is_set="max_attempts" in settings.model_fields_set,
-            output_model=composing.output_model(scene, request, content.output_schema),
-            searchable=self._context.searchable,
-            **versions.options_for_plan(request),
-        )
-        # An embedding has no answer to correct, so it is never asked again.
-        return replace(plan, output_model=wire.EMBEDDING, reasks=0) if request.texts else plan
-
     def _earlier_answer(self, tx: Transaction, labels: Labels) -> Answer | None:
         """Claim the call's key, or return the answer that it already has."""
         if self._request.key is None:
@@ -303,18 +277,15 @@ class Planner:
         raise Unavailable(f"Call {taken.call_id}, which has this key, is still running.")
 
 
-def _with_messages(plan: Plan, content: Content) -> Plan:
-    """Put the messages in the plan, for a ledger that may not store them."""
-    if requests.payload_size(content.messages) > wire.MAX_PAYLOAD_BYTES:
-        raise InvalidInput(f"The messages are over the limit of {wire.MAX_PAYLOAD_BYTES:,} bytes.")
-    return replace(plan, messages=[dict(message) for message in content.messages], stream=False)
+def _other_prompt_error(scene: Scene) -> PromptRefused:
+    """Return the error for a batch's line that was checked and priced with another prompt."""
+    if scene.pin:
+        return PromptRefused(f"Scene '{scene.name}' is now pinned to {scene.pin}.")
+    return PromptRefused(
+        f"The worker has another prompt for '{scene.name}'. Restart it, unless the scene has "
+        "just been unpinned."
+    )
 
 
 def _version_used_by(scene: Scene, call: Row) -> Scene | None:
     return next((v for v in scene.versions if v.prompt.content_hash == call.prompt_hash), None)
-
-
-def deadline_seconds(request: CallRequest, scene: Scene) -> float:
-    return min(
-        scene.settings.deadline_seconds, request.deadline_seconds or wire.MAX_DEADLINE_SECONDS
-    )

@@ -7,18 +7,23 @@ import typer
 
 from scenecall.cli import (
     agent,
+    alerts,
     batch,
     call,
     chat,
     doctor,
     environment,
     evaluate,
+    golden,
     ledger,
     maintenance,
     operating,
+    pinning,
     project,
     prompts,
+    reconcile,
     serve,
+    tokens,
 )
 from scenecall.cli.output import note, print_error
 from scenecall.errors import ConfigError, SceneError
@@ -35,11 +40,15 @@ for command in (
     *(batch.batch, agent.agent, agent.approvals, chat.chat),
     *(ledger.calls, ledger.costs, ledger.status, doctor.doctor),
     *(operating.cap, operating.breaker, operating.pause, operating.resume, operating.actions),
-    *(maintenance.audit, maintenance.erase),
+    *(pinning.pin, pinning.unpin, pinning.canary),
+    *(maintenance.audit, maintenance.erase, reconcile.reconcile),
 ):
     app.command()(command)
+app.add_typer(alerts.app, name="alerts")
 app.command("eval")(evaluate.evaluate)
+app.add_typer(golden.app, name="golden")
 app.add_typer(prompts.app, name="prompts")
+app.add_typer(tokens.app, name="tokens")
 
 
 def main() -> None:

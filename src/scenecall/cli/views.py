@@ -5,6 +5,7 @@ import textwrap
 from scenecall.cli.output import say, say_csv, say_table
 from scenecall.content.messages import text_of
 from scenecall.helpers.money import format_amount, format_nanos
+from scenecall.helpers.text import shorten
 from scenecall.operations.ledger_view import Record
 
 
@@ -26,7 +27,7 @@ def show_attempts(rows: list[Record]) -> None:
         ),
     )
     if any(row["cost_estimated"] for row in rows):
-        say("~ The bill is unknown, so the attempt counts at its worst case.")
+        say("~ The bill is unknown, so the attempt counts at its worst case, until `reconcile`.")
 
 
 def show_call(call: Record) -> None:
@@ -42,6 +43,10 @@ def show_call(call: Record) -> None:
         say(f"Continues {call['continues']}, whose turns were sent too")
     if call["erased_at"]:
         say(f"Its text is not kept, as of {call['erased_at']:%Y-%m-%d %H:%M} UTC.")
+    if scored := call["feedback"]:
+        say(f"Score     {scored['score']:g}")
+        if scored["comment"]:
+            _quote("comment", scored["comment"])
     say("\nMessages")
     for message in call["messages"]:
         _quote(message["role"], text_of(message, image="[image]"))
@@ -77,6 +82,8 @@ def show_costs(report: Record) -> None:
             for group in [*report["groups"], total]
         ),
     )
+    if adjusted := total["adjusted_nanos"]:
+        say(f"Bills have taken {format_nanos(-adjusted)} off the estimates.")
     if total["shared"]:
         say("\nAnswers shared between equal requests")
         say_table(
@@ -126,7 +133,7 @@ def show_comparison(report: Record) -> None:
     say(f"Scene {report['scene']} since {report['since']}, without evaluations")
     headers = ["version", "track", "calls", "answered", "shared", "re-asks", "cache hits"]
     say_table(
-        [*headers, f"{report['currency']} a call", "ms an answer"],
+        [*headers, f"{report['currency']} a call", "ms an answer", "scores", "mean score"],
         (
             [
                 " ".join(filter(None, [group["version"], group["variant"]])),
@@ -136,10 +143,24 @@ def show_comparison(report: Record) -> None:
                 *(group["reasks"], _share(group["cached_input_tokens"], group["input_tokens"])),
                 format_nanos(group["cost_nanos"] // group["calls"]),
                 group["answering_ms"] // group["answers"] if group["answers"] else None,
+                *(group["scores"], f"{group['mean_score']:.2f}" if group["scores"] else None),
             ]
             for group in report["versions"]
         ),
     )
+    if report["lowest_scores"]:
+        say()
+        say_table(
+            ["lowest score", "version", "call", "comment"],
+            (
+                [
+                    f"{row['score']:g}",
+                    " ".join(filter(None, [row["prompt_version"], row["variant"]])),
+                    *(row["call_id"], row["comment"] and shorten(row["comment"], 80)),
+                ]
+                for row in report["lowest_scores"]
+            ),
+        )
 
 
 def show_status(status: Record) -> None:
@@ -158,6 +179,10 @@ def show_status(status: Record) -> None:
         if budget[key] is not None:
             say(f"  {label:<29}{format_amount(budget[key])}")
     say(f"  {'calls refused':<29}{budget['rejections']}\n")
+    if caps := status["tenant_caps"]:
+        rows = ([c["tenant"], c["period"], f"{c['cap']:f}", f"{c['spent']:f}"] for c in caps)
+        say_table(["tenant", "period", "cap, set by an operator", "spent"], rows)
+        say()
     say_table(
         ["provider", "breaker", "faults", "not filed", "reason"],
         (
@@ -174,11 +199,27 @@ def show_status(status: Record) -> None:
     _show_routes(status["providers"])
     for scene, reason in status["paused"].items():
         say(f"\nScene {scene} is paused. {reason}".rstrip())
+    for change in status["changed_scenes"]:
+        say(f"\n{change['text']}")
     for drop in status["cache_collapses"]:
         say(
             f"\nCache hits have collapsed for {drop['prompt_id']} {drop['prompt_version']} "
             f"(scene {drop['scene']}, {drop['provider']}): {drop['recent']:.0%} lately, "
             f"and {drop['earlier']:.0%} before."
+        )
+    _show_undelivered(status["undelivered_alerts"])
+
+
+def _show_undelivered(alerts: Record) -> None:
+    if alerts["latest"]:
+        counts = f"{alerts['retrying']} being retried, and {alerts['given_up']} given up"
+        say(f"\nAlerts that were not delivered: {counts}.")
+        say_table(
+            ["raised (UTC)", "tries", "alert", "last reply"],
+            (
+                [a["at"][:16].replace("T", " "), a["tries"], shorten(a["text"], 200), a["problem"]]
+                for a in alerts["latest"]
+            ),
         )
 
 
@@ -207,7 +248,7 @@ def _route(row: Record) -> str:
 
 
 def _cost(row: Record) -> str:
-    return ("~" if row["cost_estimated"] else "") + format_nanos(row["cost_nanos"])
+    return ("~" if row["cost_estimated"] else "") + format_amount(row["cost"])
 
 
 def _saved(row: Record) -> str:

@@ -12,10 +12,13 @@ from scenecall.contract.failures import CODEC_FIX
 from scenecall.errors import SceneError
 from scenecall.ledger import releases, schema
 from scenecall.ledger.database import Database
+from scenecall.operations.alerting import alerts_check
+from scenecall.operations.balances import balance_checks
 from scenecall.operations.checks import Check, State
 from scenecall.operations.ledger_view import open_ledger_view
 from scenecall.operations.live_check.running import run_live_checks
-from scenecall.project import Project, checking, rollout
+from scenecall.operations.scene_status import changed_scenes
+from scenecall.project import Project, checking, rollout, serving
 from scenecall.providers.prices import price_table
 from scenecall.runtime import codec, namespace
 from scenecall.runtime.home import Home
@@ -26,7 +29,9 @@ from scenecall.worker.plugin import require_keys
 PRICES_STALE_DAYS = 120
 
 
-async def run_checks(live: bool = False, simulate: bool = False) -> AsyncIterator[Check]:
+async def run_checks(
+    live: bool = False, simulate: bool = False, balance: bool = False
+) -> AsyncIterator[Check]:
     """Yield each check as it is made. Nothing is spent unless `live` is set."""
     try:
         project = Project.load()
@@ -40,15 +45,25 @@ async def run_checks(live: bool = False, simulate: bool = False) -> AsyncIterato
     yield _prompts(project)
     if project.config.agents:
         yield _agents(project)
-    yield _keys(project, home, live)
     database, ledger_id = _database(project, home)
+    changes: list[Check] = []
+    if ledger_id is not None:
+        project, changes = _as_served(project, home)
+    yield _keys(project, home, live)
     yield database
+    for check in changes:
+        yield check
+    if ledger_id is not None:
+        yield _alerts(project, home)
     # Routes are tried before any worker is deployed, and trying them needs none.
     async for check in _temporal(project, home, ledger_id, "warning" if live else "failed"):
         yield check
     yield prices_check(datetime.now(UTC))
     for warning in project.price_warnings:
         yield Check("prices", "warning", warning)
+    if balance:
+        for check in await balance_checks(project.config, home.simulated):
+            yield check
     if live and ledger_id is not None:
         async for check in run_live_checks(project, home):
             yield check
@@ -102,6 +117,25 @@ def _database(project: Project, home: Home) -> tuple[Check, str | None]:
     if obstacle := next(filter(None, obstacles), None):
         return Check("database", "failed", obstacle), ledger_id
     return Check("database", "ok", f"{database}, ledger {ledger_id}"), ledger_id
+
+
+def _as_served(project: Project, home: Home) -> tuple[Project, list[Check]]:
+    """Return the project under its pins, which may use other routes, and a check of each change."""
+    try:
+        with open_ledger_view(project.config, home.database_url()) as ledger:
+            changes = changed_scenes(ledger.tx, project.config, lambda: project)
+            served = serving.project_now(ledger.tx, project)
+    except SceneError as error:
+        return project, [Check("pin", "failed", str(error))]
+    return served, [Check(change["kind"], change["state"], change["text"]) for change in changes]
+
+
+def _alerts(project: Project, home: Home) -> Check:
+    try:
+        with open_ledger_view(project.config, home.database_url()) as ledger:
+            return alerts_check(ledger.tx)
+    except SceneError as error:
+        return Check("alerts", "failed", str(error))
 
 
 async def _temporal(

@@ -1,28 +1,35 @@
 """The ledger as people read it: calls, costs and status, as plain data."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime, time, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from scenecall.errors import ConfigError, UnknownCall
 from scenecall.helpers.money import from_nanos
 from scenecall.ledger import (
+    alerts,
     attempts,
     budget,
     cache_health,
     call_requests,
     controls,
+    feedback,
     reports,
     schema,
 )
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.reports import Dimension
+from scenecall.operations.caps import changed_tenant_caps
 from scenecall.operations.provider_status import provider_statuses
+from scenecall.operations.scene_status import changed_scenes
+from scenecall.project import Project
 from scenecall.project.config import Config
 from scenecall.wire import workflow_id_of
 
 COMPARED_DAYS = 7
+LOWEST_SCORES = 5
 
 Record = dict[str, Any]
 
@@ -39,22 +46,27 @@ def open_ledger_view(
 
 
 class LedgerView:
-    def __init__(self, config: Config, tx: Transaction) -> None:
-        self.config, self.tx = config, tx
+    def __init__(
+        self, config: Config, tx: Transaction, project: Callable[[], Project] = Project.load
+    ) -> None:
+        """`project` is called only to check a pin, so a broken prompt stops no other report."""
+        self.config, self.tx, self._project = config, tx, project
         self.today = config.budget.day(tx.now)
 
     def attempts(self, limit: int, scene: str | None = None) -> list[Record]:
-        return [_record(row) for row in reports.latest_attempts(self.tx, limit, scene)]
+        return [_attempt(row) for row in reports.latest_attempts(self.tx, limit, scene)]
 
     def call(self, call_id: str) -> Record:
         call = reports.find_call(self.tx, call_id, workflow_id_of(call_id))
         if call is None:
             raise UnknownCall(f"The ledger has no call '{call_id}'.")
-        rows = attempts.of_call(self.tx, call.call_id)
+        rows = reports.attempts_of_call(self.tx, call.call_id)
+        scored = feedback.of_call(self.tx, call.call_id)
         return call._asdict() | {
+            "feedback": scored._asdict() if scored else None,
             "messages": call_requests.own_content(self.tx, call.call_id).messages,
-            "cost": from_nanos(sum(row.cost_nanos for row in rows)),
-            "attempts": [_record(row) | self._exchange(row) for row in rows],
+            "cost": from_nanos(sum(map(_adjusted_cost, rows))),
+            "attempts": [_attempt(row) | self._exchange(row) for row in rows],
         }
 
     def _exchange(self, row: Row) -> Record:
@@ -100,7 +112,14 @@ class LedgerView:
         groups = self.spend(by, first, self.today, scene=scene)
         live = [group for group in groups if group["track"] not in ("evaluation", "summary")]
         live.sort(key=lambda group: group["track"] == "canary")
-        return {"scene": scene, "since": first, "currency": self.config.currency, "versions": live}
+        start = datetime.combine(first, time(), ZoneInfo(self.config.budget.timezone))
+        scored = {tuple(row[:3]): row for row in feedback.by_version(self.tx, scene, start)}
+        for group in live:
+            row = scored.get((group["version"], group["variant"], group["track"]))
+            group |= {"scores": row.scores if row else 0, "mean_score": row.mean if row else None}
+        lowest = feedback.lowest(self.tx, scene, start, LOWEST_SCORES)
+        report = {"scene": scene, "since": first, "currency": self.config.currency}
+        return report | {"versions": live, "lowest_scores": [row._asdict() for row in lowest]}
 
     def status(self) -> Record:
         settings = self.config.budget
@@ -123,10 +142,21 @@ class LedgerView:
                 "critical": from_nanos(today.critical_nanos),
                 "rejections": today.budget_rejections,
             },
+            "tenant_caps": changed_tenant_caps(self.tx, settings),
             "providers": provider_statuses(self.tx, self.config),
             "paused": controls.paused(self.tx),
+            "changed_scenes": changed_scenes(self.tx, self.config, self._project),
             "cache_collapses": [vars(found) for found in cache_health.collapses(self.tx)],
+            "undelivered_alerts": alerts.undelivered(self.tx),
         }
+
+
+def _adjusted_cost(attempt: Row) -> int:
+    return int(attempt.cost_nanos + (attempt.adjustment_nanos or 0))
+
+
+def _attempt(row: Row) -> Record:
+    return _record(row) | {"cost": from_nanos(_adjusted_cost(row))}
 
 
 def _record(row: Row) -> Record:

@@ -7,7 +7,17 @@ from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
-from scenecall.server import calls, dashboard, operating, problems
+from scenecall.server import (
+    alerts,
+    bills,
+    calls,
+    dashboard,
+    feedback,
+    operating,
+    problems,
+    rollout,
+    token_routes,
+)
 from scenecall.server.access import Access
 from scenecall.server.agent_api import approvals, sessions, starting
 from scenecall.server.guard import Guard
@@ -33,8 +43,11 @@ def create_app(service: Service, access: Access) -> FastAPI:
     app.state.service, app.state.access = service, access
     app.add_middleware(Guard)
     problems.install(app)
-    for_callers = (chat.router, responses.router, embeddings.router, calls.router)
-    for router in (*for_callers, operating.router, operating.probes, dashboard.router):
+    for router in (
+        *(chat.router, responses.router, embeddings.router, calls.router, feedback.router),
+        *(operating.router, token_routes.router, rollout.router, alerts.router, bills.router),
+        *(operating.probes, dashboard.router),
+    ):
         app.include_router(router)
     # Approvals come before sessions, whose route would take that word for an id.
     for router in (starting.router, approvals.router, sessions.router, approvals.operator_router):

@@ -7,10 +7,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from scenecall.simulator.billing import Charge
 from scenecall.simulator.script import Reply, error_reply
 
 _TICK_SECONDS = 0.1
@@ -29,15 +31,22 @@ class Received:
     abandoned: bool = False
     """The sender closed the connection before the reply was whole."""
     endpoint: str = "chat/completions"
+    arrived_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    charges: list[Charge] = field(default_factory=list)
+    """What `cost` is made of."""
 
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 4096
     block_on_close = False
 
-    def __init__(self, respond: Callable[[Received], Reply]) -> None:
+    def __init__(
+        self,
+        respond: Callable[[Received], Reply],
+        tell_balance: Callable[[str], Reply] | None = None,
+    ) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.respond = respond
+        self.respond, self.tell_balance = respond, tell_balance
 
     def start(self) -> None:
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
@@ -57,6 +66,13 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
         except ConnectionError:  # A worker was killed; that is often the point of the test.
             return
+
+    def do_GET(self) -> None:
+        if self.server.tell_balance and self.path == "/deepseek/user/balance":
+            key = self.headers.get("Authorization", "").removeprefix("Bearer ")
+            self._send(self.server.tell_balance(key))
+        else:
+            self._send(error_reply(404, "", "Not found"))
 
     def do_POST(self) -> None:
         length = int(self.headers["Content-Length"])

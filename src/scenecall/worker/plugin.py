@@ -15,6 +15,7 @@ from scenecall.activities.agents import AgentActivities
 from scenecall.activities.attempt import AttemptActivity
 from scenecall.activities.batches import BatchActivities
 from scenecall.activities.embedding import EmbeddingActivities
+from scenecall.activities.feedback import FeedbackActivity
 from scenecall.activities.gate import GateActivities
 from scenecall.activities.plan import PlanActivity
 from scenecall.activities.recorded_answer import RecordedAnswerActivity
@@ -39,6 +40,7 @@ from scenecall.worker.tool_interceptors import ToolContexts, ToolWorkflows
 from scenecall.workflows.agent.workflow import SceneAgent
 from scenecall.workflows.batch import SceneBatch
 from scenecall.workflows.embedding import SceneEmbedding, SceneVectors
+from scenecall.workflows.feedback import SceneFeedback
 from scenecall.workflows.scene_call import SceneCall
 
 ACTIVITY_SLOTS = 1000
@@ -50,7 +52,10 @@ WAITING_SHARE_OF_SLOTS = 0.3
 HEARTBEAT_INTERVAL = timedelta(seconds=3)
 """An attempt hears of a cancellation only in the reply to a heartbeat."""
 
-_WORKFLOWS: list[type] = [SceneCall, SceneAgent, SceneBatch, SceneEmbedding, SceneVectors]
+_WORKFLOWS: list[type] = [
+    *(SceneCall, SceneAgent, SceneBatch),
+    *(SceneEmbedding, SceneVectors, SceneFeedback),
+]
 
 
 class ScenecallPlugin(SimplePlugin):
@@ -103,6 +108,7 @@ class ScenecallPlugin(SimplePlugin):
             RecordedAnswerActivity(context).find,
             *(agents.record, agents.unfinished, agents.earlier_attempts),
             *(agents.check_arguments, agents.arguments_match, agents.tagged_spend),
+            FeedbackActivity(context).record,
             *(EmbeddingActivities(context).divide, EmbeddingActivities(context).read),
         ]
         self._contexts[config["task_queue"]] = context

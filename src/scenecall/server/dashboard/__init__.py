@@ -1,0 +1,10 @@
+"""The dashboard's pages. Each gathers its data in one transaction, and a template lays it out."""
+
+from fastapi import APIRouter, Depends
+
+from scenecall.server.access import require_operator
+from scenecall.server.dashboard import calls, scenes, spend, today
+
+router = APIRouter(dependencies=[Depends(require_operator)], include_in_schema=False)
+for pages in (today, spend, calls, scenes):
+    router.include_router(pages.router)
