@@ -14,8 +14,16 @@ import pytest
 
 from scenecall.runtime.locks import FileLock
 from tests.deployment import run_cli
+from tests.processes import run_python
 
 HELLO = ("summarize", "--input", '{"text": "你好 \\u001b[2J [bold]"}')
+RUN_A_FLOW = """
+import asyncio, scenecall
+async def main():
+    async with await scenecall.connect() as s:
+        print(await s.client.execute_workflow("Report", "x", id="r", task_queue=s.task_queue))
+asyncio.run(main())
+"""
 
 
 @pytest.fixture
@@ -66,12 +74,15 @@ def test_simulated_calls_at_once_share_a_server_and_a_ledger_of_their_own(projec
 
 
 @pytest.mark.long
-def test_dev_serves_plain_calls_and_stops_on_ctrl_c(project):
+def test_dev_serves_calls_and_flows_and_stops_on_ctrl_c(project):
+    (project / "workflows/broken.py").write_text("import not_installed")
+    (project / "report.py").write_text(RUN_A_FLOW)
     command = [sys.executable, "-m", "scenecall", "dev", "--simulate"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as dev:
         try:
             assert any(line.startswith("Ready") for line in dev.stdout)
             assert as_json("call", *HELLO)["simulated"]
+            assert "## " in run_python("report.py").stdout
         finally:
             dev.send_signal(signal.SIGINT)
     assert dev.returncode == 0
@@ -97,6 +108,8 @@ def test_a_script_that_never_closes_its_client_still_exits_cleanly(project):
     ("arguments", "code", "words"),
     [
         (("call", *HELLO), 2, "DEEPSEEK_API_KEY is not set"),
+        (("chat", "nope"), 2, "agents: assistant"),
+        (("agent", "x", "--arguments", "{}"), 2, "goes with --approve"),
         (("worker",), 2, "DEEPSEEK_API_KEY is not set"),
         (("call", "summarize", "--input", "{text}"), 2, "not valid JSON"),
         (("call", "summarize", "--simulate"), 1, "needs a value for: text"),

@@ -156,11 +156,12 @@ async def test_the_operators_key_alone_leaves_no_route_open(deployment):
 @pytest.mark.slow
 async def test_schemathesis_finds_no_server_error(deployment, simulator):
     deployment.scene("summarize")  # The name in the API's examples.
+    deployment.config["agents"] = {"assistant": {"scene": "ask"}}
     await deployment.start()
     server = await deployment.serve()
     program = shutil.which("schemathesis", path=Path(sys.executable).parent)
     for token, paths in (
-        ("token-a", "^/v1/(calls|chat|models)"),
+        ("token-a", "^/v1/(agents|calls|chat|models)"),
         ("token-op", "operator|metrics|z$"),
     ):
         command = [program, "run", f"{server.url}/openapi.json", "--include-path-regex", paths]

@@ -39,6 +39,8 @@ def chat(
     from scenecall.runtime.loop import BackgroundLoop
 
     log_to_terminal(logging.WARNING)
+    # A tool's error is shown as its result, so its traceback would only bury the conversation.
+    logging.getLogger("temporalio.activity").setLevel(logging.ERROR)
     config = load_config(config_path())[0]
     name = None if session_id else _chosen(config, agent)  # Before anything slow is started.
     agent_id = session_id or f"chat-{secrets.token_hex(4)}"
