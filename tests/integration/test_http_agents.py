@@ -214,6 +214,7 @@ async def test_erased_text_is_not_served_from_temporal(api, deployment, simulato
     assert (await http.post("/agents/e/cancel")).status_code == 202
 
 
+@pytest.mark.long
 async def test_an_agent_is_read_from_the_ledger_once_temporal_has_dropped_it(api, deployment):
     http, other, _ = await api.start()
     new = {"agent": "once", "id": "old", "message": "x"}

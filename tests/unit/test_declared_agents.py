@@ -1,5 +1,6 @@
 """What is wrong in a declared agent is told with its line. And what `dev` finds to serve."""
 
+import itertools
 import sys
 
 import pytest
@@ -76,7 +77,7 @@ def test_a_wrong_tool_is_told_with_its_line(load, tool, words):
 def chain(*names, **more):
     lines = (
         f"  {name}: {{scene: ask, description: x, tools: [{{agent: {below}}}]{more.get(name, '')}}}"
-        for name, below in zip(names, names[1:], strict=False)
+        for name, below in itertools.pairwise(names)
     )
     return "agents:\n" + "\n".join(lines) + "\n"
 
@@ -138,7 +139,7 @@ async def test_dev_serves_what_it_can_and_says_what_it_cannot(load, tmp_path, ca
         "broken.py": "x = 1\nimport not_installed",
         "exits.py": "raise SystemExit(3)",
         "typo.py": "def (",
-        "clock.py": FLOW.format("import time; NOW = time.time()", "Clock"),
+        "clock.py": FLOW.format("import datetime; NOW = datetime.datetime.now()", "Clock"),
         "one.py": ACTIVITY.format("twice"),
         "two.py": ACTIVITY.format("twice"),
         "test_good.py": ACTIVITY.format("fake"),

@@ -1,5 +1,6 @@
 """An agent's state. Its text comes from the ledger, which erasure and retention reach."""
 
+import contextlib
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
@@ -10,7 +11,7 @@ from pydantic import BaseModel, Field
 from scenecall.calls.outcomes import recorded_answer
 from scenecall.contract.failures import error_named
 from scenecall.contract.results import CallResult, build_result
-from scenecall.errors import CallCancelled, SceneError
+from scenecall.errors import AnswerErased, CallCancelled, SceneError
 from scenecall.helpers.money import from_nanos
 from scenecall.ledger import agent_lookup, agents, call_requests
 from scenecall.ledger.database import Row, Transaction
@@ -103,9 +104,11 @@ def _fill(
         error = error_named(turn["error"], turn["text"])
         error.call_id, error.cost = turn.get("call_id"), from_nanos(turn["cost_nanos"])
         state.error = problems.describe(error)
-    elif answer := recorded_answer(tx, call_requests.read(tx, turn["call_id"])):
-        answer = replace(answer, steps=turn["steps"], cost_nanos=turn["cost_nanos"])
-        state.result = build_result(answer, None, service.scenes.simulated)
+        return row
+    with contextlib.suppress(AnswerErased):
+        if answer := recorded_answer(tx, call_requests.read(tx, turn["call_id"])):
+            answer = replace(answer, steps=turn["steps"], cost_nanos=turn["cost_nanos"])
+            state.result = build_result(answer, None, service.scenes.simulated)
     return row
 
 
