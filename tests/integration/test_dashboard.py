@@ -1,35 +1,20 @@
 """The dashboard, in a real browser."""
 
-import shutil
-
 import pytest
-from playwright.async_api import Error, async_playwright, expect
+from playwright.async_api import expect
 
 import scenecall
 from scenecall.testing import Reply, failure
 from tests.deployment import CITY, DEEPSEEK, GLM, PROMPT
 from tests.postgres import on_both_databases
-from tests.tools import first_line, unusable
 
 MARKUP = '<img src=x onerror="document.title=1"><b>粗体</b>{{7*7}}'
 
 
-@pytest.fixture
-async def page(require):
-    chromium = require(shutil.which("chromium"), "Chromium")
-    async with async_playwright() as playwright:
-        try:
-            browser = await playwright.chromium.launch(executable_path=chromium)
-            page = await browser.new_page(http_credentials={"username": "", "password": "token-op"})
-        except Error as error:
-            unusable("Chromium", first_line(error))
-        expect.set_options(timeout=30_000)  # The default of 5 s is short for a busy machine.
-        yield page
-        await browser.close()
-
-
 @on_both_databases
-async def test_an_operator_follows_the_money_to_a_call(page, deployment, simulator):
+async def test_an_operator_follows_the_money_to_a_call(
+    page, serve_dashboard, deployment, simulator
+):
     deployment.write("prompts/ask/v2.txt", PROMPT + "More.")
     deployment.scene(routes=[DEEPSEEK, GLM], canary={"version": "v2", "percent": 50})
     scenes = await deployment.start()
@@ -43,7 +28,7 @@ async def test_an_operator_follows_the_money_to_a_call(page, deployment, simulat
     simulator.script(failure("no_balance"))
     with pytest.raises(scenecall.RoutesExhausted):
         await scenes.call("ask", {"text": "other"})
-    url = (await deployment.serve(SCENECALL_TEMPORAL_UI_URL="https://temporal.example")).url
+    url = await serve_dashboard(SCENECALL_TEMPORAL_UI_URL="https://temporal.example")
     fetched, complaints = [], []
     page.on("request", lambda request: fetched.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))

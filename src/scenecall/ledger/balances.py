@@ -5,6 +5,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from scenecall.ledger import budget
+from scenecall.ledger.adjustments import COST
 from scenecall.ledger.budget import Account, Balance
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.reports import total
@@ -14,9 +15,7 @@ _a, _b = attempts.c, budgets.c
 _SUM_OF_DAYS = sa.select(total(_b.spent_nanos), total(_b.held_nanos)).where(
     _b.scope == sa.bindparam("scope"), _b.day >= sa.bindparam("first"), _b.day < sa.bindparam("end")
 )
-_USERS_ROWS = sa.select(
-    total(_a.cost_nanos), total(_a.hold_nanos, _a.outcome == Outcome.PENDING)
-).where(
+_USERS_ROWS = sa.select(total(COST), total(_a.hold_nanos, _a.outcome == Outcome.PENDING)).where(
     IS_OUTSIDE_USER_COUNTER,
     _a.user_id == sa.bindparam("user"),
     _a.budget_day == sa.bindparam("day"),
