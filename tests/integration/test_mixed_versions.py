@@ -1,9 +1,11 @@
 """Clients and workers of different releases on one task queue."""
 
 import json
+from pathlib import Path
 
 import pytest
-from temporalio.client import WorkflowFailureError
+from temporalio.client import WorkflowFailureError, WorkflowHistory
+from temporalio.worker import Replayer
 
 import scenecall
 from scenecall import wire
@@ -37,3 +39,11 @@ async def test_a_field_of_a_later_release_is_refused_by_name(deployment, simulat
     history = await scenes.client.get_workflow_handle(handle.workflow_id).fetch_history()
     (payload,) = history.events[0].workflow_execution_started_event_attributes.input.payloads
     assert json.loads(payload.data) == CALL | {"seed": 0}
+
+
+async def test_an_agent_replays_that_an_old_worker_began_with_options_it_did_not_know():
+    """That worker dropped an approval's rule, and took a scene for an activity."""
+    text = Path(__file__).with_name("agent_begun_by_0_1_0.json").read_text("utf-8")
+    replayer = Replayer(workflows=[], plugins=[scenecall.ScenecallPlugin()])
+    result = await replayer.replay_workflow(WorkflowHistory.from_json("agent", text))
+    assert result.replay_failure is None
