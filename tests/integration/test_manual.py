@@ -90,6 +90,7 @@ async def test_the_examples(scene_env):
     script = scene_env.provider.script
     async with scene_env.worker([Digest], [stock, refund]) as scenes:
         assert "simulated" in await ask_once(scenes)
+        assert "simulated" in await first_answer(scenes)
         await support(scenes)
         await watch(scenes.agent("chat-7"))
         agent = await scenes.start_agent("assistant", {"question": "x"}, tools=[stock], max_steps=1)
@@ -110,6 +111,7 @@ async def test_the_examples(scene_env):
 @pytest.mark.long
 def test_agents_and_tools(starter):
     code = [*manual.blocks("agents", "python"), *manual.blocks("tools", "python"), AGENT_EXAMPLES]
+    code[:0] = manual.blocks("agents-http", "python")
     (starter / "test_guide.py").write_text("\n".join(code), "utf-8")
     assert "1 passed" in python("-m", "pytest", "-o", "asyncio_mode=auto", cwd=starter)
 

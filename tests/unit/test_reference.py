@@ -11,7 +11,7 @@ import scenecall
 from scenecall import cli
 from scenecall.contract.options import CallOptions
 from scenecall.ledger import schema, tables
-from scenecall.project import config
+from scenecall.project import agent_config, config
 from scenecall.providers import routes
 from tests import manual
 
@@ -57,6 +57,15 @@ def test_config_keys_and_their_defaults(heading, fields):
         key: to_jsonable_python(fields[key].get_default(call_default_factory=True))
         for key in literal
     }
+
+
+def test_a_declared_agents_keys_and_their_defaults():
+    fields = agent_config.AgentConfig.model_fields
+    documented = {manual.names(row[0])[0]: row[1] for row in manual.rows("agents-http", "Settings")}
+    assert documented.keys() == fields.keys()
+    for key, text in documented.items():
+        if text not in ("none", "required"):
+            assert YAML(typ="safe").load(text.strip("`")) == fields[key].default
 
 
 def test_commands():

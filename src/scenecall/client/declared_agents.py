@@ -64,7 +64,8 @@ class DeclaredAgents:
         if name not in self._tools:
             tools = []
             for index, settings in enumerate(self.get(name).tools):
-                with self.located(place := ["agents", name, "tools", index]):
+                place: KeyPath = ["agents", name, "tools", index]
+                with self.located(place):
                     tools.append(tool := self._tool(settings, place))
                     tools_text([tool])
                     agent_tools.agent_tool(tool)

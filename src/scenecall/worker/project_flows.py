@@ -68,15 +68,15 @@ def _code_in(module: str, root: Path) -> Iterator[Any]:
             "Nothing in %s is served: importing it raised %s", module, _told(error, root)
         )
         return
-    for value in filter(inspect.isroutine, values):
-        if is_activity(value) and not _is_ours(value):
-            yield value
+    for function in filter(inspect.isroutine, values):
+        if is_activity(function) and not _is_ours(function):
+            yield function
+    bound = {method.__func__ for method in filter(inspect.ismethod, values)}
     for value in filter(inspect.isclass, values):
         if not _is_ours(value):
             if "__temporal_workflow_definition" in vars(value) or is_activity(value):
                 yield value
             methods = filter(inspect.isfunction, vars(value).values())
-            bound = {getattr(each, "__func__", None) for each in filter(inspect.ismethod, values)}
             yield from (each for each in methods if is_activity(each) and each not in bound)
 
 
