@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from scenecall.contract.agent_tools import WorkflowTool
     from scenecall.contract.child_tools import SceneTool, SubAgent
     from scenecall.contract.embedding import EmbeddingResult
+    from scenecall.contract.mcp_tools import McpTools
     from scenecall.contract.results import CallResult, StreamEvent
     from scenecall.contract.tool_context import tool_context
     from scenecall.prompts import PromptRegistry
@@ -66,6 +67,7 @@ _MODULES = {
     "CallHandle": "client.call_handle",
     "CallResult": "contract.results",
     "EmbeddingResult": "contract.embedding",
+    "McpTools": "contract.mcp_tools",
     "PromptRegistry": "prompts",
     "SceneTool": "contract.child_tools",
     "ScenecallPlugin": "worker.plugin",
@@ -108,6 +110,7 @@ __all__ = [
     "IdempotencyConflict",
     "InvalidInput",
     "InvalidOutput",
+    "McpTools",
     "OutputTruncated",
     "PromptRefused",
     "PromptRegistry",

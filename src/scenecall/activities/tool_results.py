@@ -11,7 +11,7 @@ from temporalio import activity
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
 from scenecall.content.tools import MAX_RESULT_CHARACTERS, shorten_result
-from scenecall.wire import TOOL_USE_PREFIX
+from scenecall.wire import TOOL_USE_PREFIX, McpListing
 
 
 class ToolResults(Interceptor):
@@ -23,6 +23,8 @@ class _AsText(ActivityInboundInterceptor):
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
         result = await super().execute_activity(input)
         if not activity.info().activity_id.startswith(TOOL_USE_PREFIX):
+            return result
+        if isinstance(result, McpListing):  # It is for the agent, and not for its model.
             return result
         if not isinstance(result, str):
             plain = to_jsonable_python(result, bytes_mode="base64", fallback=str)

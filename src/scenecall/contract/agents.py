@@ -1,5 +1,6 @@
 """An agent's options, and the request that is built from them."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any, cast
 
@@ -7,6 +8,7 @@ from pydantic import BaseModel
 
 from scenecall import wire
 from scenecall.contract import agent_tools, requests
+from scenecall.contract.mcp_tools import McpTools
 from scenecall.contract.options import (
     CallOptions,
     Input,
@@ -48,6 +50,8 @@ def build_agent_request(
     keep_open = bool(options.get("keep_open"))
     waits = keep_open and input is None and not options.get("messages")
     tools = [agent_tools.with_options(tool) for tool in options.get("tools") or ()]
+    servers = [tool.source() for tool in tools if isinstance(tool, McpTools)]
+    tools = [tool for tool in tools if not isinstance(tool, McpTools)]
     shared = {name: v for name, v in options.items() if name in SharedOptions.__annotations__}
     shared |= {"tools": tools, "stream": options.get("stream", True)}
     if waits:  # Its first message will fill the prompt.
@@ -61,6 +65,9 @@ def build_agent_request(
         idle_timeout_seconds=min(idle, MAX_WAIT_SECONDS),
         waits=waits,
     )
+    if servers:
+        marked = replace(request.call, prompt_hash=wire.NEEDS_MCP)
+        request = replace(request, call=marked, mcp=servers)
     _check_size(wire.without_defaults(request))
     return request
 
@@ -68,11 +75,15 @@ def build_agent_request(
 def identity_of(request: AgentRequest) -> str:
     """Return a hash that is equal for first requests that may share one agent."""
     approvals = {
-        tool.name: [tool.approval, tool.approval_schema, tool.approval_activity]
+        tool.name: [tool.approval, tool.approval_schema, tool.approval_activity, tool.agent]
         for tool in request.tools
     }
     asked = [request.call.tenant, requests.fingerprint(request.call), request.keep_open]
-    return digest(canonical_json([*asked, approvals]))
+    servers = sorted(
+        canonical_json([s.server, s.only, s.prefix, s.approval, wire.without_defaults(s.rules)])
+        for s in request.mcp
+    )
+    return digest(canonical_json([*asked, approvals, *servers]))
 
 
 def _check_size(sent: dict[str, Any]) -> None:

@@ -14,6 +14,7 @@ from scenecall.ledger.database import Database
 from scenecall.operations.checks import Check, State
 from scenecall.operations.ledger_view import open_ledger_view
 from scenecall.operations.live_check.running import run_live_checks
+from scenecall.operations.mcp_checks import check_server
 from scenecall.project import Project, checking, rollout
 from scenecall.providers.prices import price_table
 from scenecall.runtime import codec, namespace
@@ -38,6 +39,8 @@ async def run_checks(live: bool = False, simulate: bool = False) -> AsyncIterato
     yield Check("config", "ok", f"{project.path}, with {len(project.scenes)} scenes")
     yield _prompts(project)
     yield _keys(project, home, live)
+    for name in project.config.mcp_servers:
+        yield await check_server(project, name)
     database, ledger_id = _database(project, home)
     yield database
     # Routes are tried before any worker is deployed, and trying them needs none.

@@ -20,6 +20,7 @@ from scenecall.helpers import lookalikes
 from scenecall.helpers.money import MAX_AMOUNT, to_nanos
 from scenecall.helpers.text import NAME, NAME_RULE, read_text
 from scenecall.helpers.yamltext import Document, Section
+from scenecall.project.mcp_servers import McpServerConfig
 from scenecall.providers.routes import ProviderConfig, Route, resolve_route
 from scenecall.wire import DEFAULT_TASK_QUEUE, EMBEDDING, MAX_DEADLINE_SECONDS
 
@@ -232,6 +233,7 @@ class Config(Section):
     default_routes: Routes | None = None
     prompt_sources: list[PromptSource] = Field(default_factory=list, max_length=100)
     compliance: dict[str, Annotated[str, Field(pattern=r"\S")]] = Field(default_factory=dict)
+    mcp_servers: dict[Name, McpServerConfig] = Field(default_factory=dict)
     key_lifetime_days: float = Field(30, gt=0, le=3650)
     register_search_attributes: bool = True
     privacy: PrivacyConfig = PrivacyConfig()

@@ -12,6 +12,7 @@ from scenecall.wire.agents import (
     AgentTool,
     Approval,
     Decision,
+    McpSource,
     NewEvent,
     ParentAgent,
     SentAgent,
@@ -33,6 +34,7 @@ from scenecall.wire.calls import (
     workflow_id_of,
 )
 from scenecall.wire.embeddings import Division, ListRequest, VectorCursor, VectorPage
+from scenecall.wire.mcp import NEEDS_MCP, McpListing, mcp_activity
 from scenecall.wire.names import (
     AGENT_RECORD,
     AGENT_UNFINISHED,
@@ -111,6 +113,7 @@ __all__ = [
     "MAX_MESSAGE_CHARACTERS",
     "MAX_PAGE_BYTES",
     "MAX_PAYLOAD_BYTES",
+    "NEEDS_MCP",
     "PLAN",
     "PROGRESS",
     "READ_VECTORS",
@@ -146,6 +149,8 @@ __all__ = [
     "FailedCall",
     "Label",
     "ListRequest",
+    "McpListing",
+    "McpSource",
     "NewEvent",
     "ParentAgent",
     "Plan",
@@ -163,6 +168,7 @@ __all__ = [
     "VectorCursor",
     "VectorPage",
     "call_id_of",
+    "mcp_activity",
     "memo_of",
     "timeout_of",
     "without_defaults",

@@ -33,6 +33,25 @@ class AgentTool:
     takes_message: bool = False
     """The scene's or the agent's one argument is a user's message, and not its input."""
     workflow: str | None = None
+    mcp_server: str | None = None
+    mcp_name: str | None = None
+    """The server's own name for the tool."""
+
+
+@dataclass(frozen=True)
+class McpSource:
+    """Which of an MCP server's tools an agent takes, and how it runs them."""
+
+    server: str
+    only: list[str] = field(default_factory=list)
+    prefix: str = ""
+    approval: bool = False
+    """For each tool that has no rule."""
+    rules: list[AgentTool] = field(default_factory=list)
+    """Each has a tool's name, its approval, and the arguments that the approval reads."""
+    timeout_seconds: float = 60
+    attempts: int = 3
+    task_queue: str | None = None
 
 
 @dataclass(frozen=True)
@@ -91,6 +110,8 @@ class AgentRequest:
     """The call that ended its last answered turn."""
     identity: str | None = None
     """A hash of its first request, which Temporal may no longer have."""
+    mcp: list[McpSource] = field(default_factory=list)
+    """The servers whose tools it has yet to list, and add to `tools`."""
 
 
 SentAgent = Annotated[dict[str, Any], AgentRequest]

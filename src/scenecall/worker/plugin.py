@@ -32,6 +32,7 @@ from scenecall.runtime.home import Home
 from scenecall.worker.child_state import AllowLooks, ChildStateActivity
 from scenecall.worker.fleet import Fleet
 from scenecall.worker.maintenance import Maintenance
+from scenecall.worker.mcp_servers import McpServers
 from scenecall.worker.passing_on import PassingOn
 from scenecall.worker.plain_requests import RefusePlainRequests
 from scenecall.worker.tool_interceptors import ToolContexts, ToolWorkflows
@@ -56,7 +57,7 @@ class ScenecallPlugin(SimplePlugin):
     """Makes a worker serve scenes. Give it to a worker, a replayer, or the client they use.
 
     With `serve=False`, a worker only runs flows that call scenes on another task queue, and needs
-    no config, database or key.
+    no config, database or key. If it is given a project, it serves that one's MCP servers.
     """
 
     def __init__(
@@ -77,6 +78,7 @@ class ScenecallPlugin(SimplePlugin):
         self._project, self._database, self._serve = project, database, serve
         self._contexts: dict[str, WorkerContext] = {}
         self._fleets: dict[str, Fleet] = {}
+        self._mcp_servers: dict[str, McpServers] = {}
 
     def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
         if any(config["task_queue"] == fleet.side_queue for fleet in self._fleets.values()):
@@ -84,6 +86,8 @@ class ScenecallPlugin(SimplePlugin):
         config = super().configure_worker(config)
         config["client"] = client = converter.with_encoded_failures(config["client"])
         others = [each for each in config.get("activities", []) if not _is_look(each)]
+        if self._project and not self._serve:
+            others += self._mcp_activities(self._project, config["task_queue"])
         if not (self._serve or others) and self._is_last_plugin(config):
             config["no_remote_activities"] = True  # It must not take other workers' activities.
         config["activities"] = [*others, ChildStateActivity().look]
@@ -101,6 +105,7 @@ class ScenecallPlugin(SimplePlugin):
             *(agents.record, agents.unfinished, agents.earlier_attempts),
             *(agents.check_arguments, agents.arguments_match),
             *(EmbeddingActivities(context).divide, EmbeddingActivities(context).read),
+            *self._mcp_activities(context.project, config["task_queue"]),
         ]
         self._contexts[config["task_queue"]] = context
         fleet = Fleet(context, client, config["task_queue"])
@@ -125,10 +130,12 @@ class ScenecallPlugin(SimplePlugin):
         return config
 
     async def run_worker(self, worker: Worker, next: Callable[[Worker], Awaitable[None]]) -> None:
-        if (context := self._contexts.get(worker.task_queue)) is None:
-            await next(worker)
-            return
         async with contextlib.AsyncExitStack() as stack:
+            if servers := self._mcp_servers.get(worker.task_queue):
+                stack.push_async_callback(servers.close)
+            if (context := self._contexts.get(worker.task_queue)) is None:
+                await next(worker)
+                return
             if self._database is None:
                 stack.callback(context.database.close)
             for transport in context.transports.values():
@@ -142,6 +149,10 @@ class ScenecallPlugin(SimplePlugin):
                 _stop, asyncio.create_task(fleet.serve_side_queue(side_worker))
             )
             await next(worker)
+
+    def _mcp_activities(self, project: Project, task_queue: str) -> list[Callable[..., object]]:
+        self._mcp_servers[task_queue] = McpServers(project)
+        return self._mcp_servers[task_queue].activities()
 
     def _is_last_plugin(self, config: WorkerConfig) -> bool:
         """Return whether no plugin follows, which could still add activities."""

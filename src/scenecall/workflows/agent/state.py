@@ -8,6 +8,7 @@ from scenecall.contract.requests import payload_size
 from scenecall.helpers.text import digest
 from scenecall.wire import (
     AgentRequest,
+    AgentTool,
     Answer,
     CallRequest,
     ToolCall,
@@ -90,6 +91,8 @@ class AgentState:
         """Return the request for the next step, which takes every message that has come."""
         call, said = self.request.call, [message.text for message in self.request.inbox]
         self._answered_by_step = len(said)
+        if call.prompt_hash == wire.NEEDS_MCP and any(t.mcp_server for t in self.request.tools):
+            call = replace(call, prompt_hash=None)
         if self.first_message_fills_prompt and said:
             call = replace(call, messages=[{"role": "user", "content": said.pop(0)}])
         return replace(call, agent_key=key, follow_ups=said)
@@ -127,6 +130,10 @@ class AgentState:
 
     # Tools.
 
+    def listed(self, tools: list[AgentTool], definitions: str) -> None:
+        self.change(tools=tools, mcp=[])
+        self._change_call(tools=definitions)
+
     def add_result(self, index: int, result: str) -> None:
         self._results[index] = result
 
@@ -152,6 +159,10 @@ class AgentState:
         """Return the ids of the messages that this turn has taken."""
         in_step = self.request.inbox[: self._answered_by_step]
         return [*self.request.turn.message_ids, *(m.id for m in in_step if m.id)]
+
+    def note_messages(self) -> None:
+        """Count the waiting messages as this turn's, in case it fails before its first step."""
+        self._answered_by_step = len(self.request.inbox)
 
     def drop_refused(self) -> list[UserMessage]:
         """Take out all that was new in a refused step, so that it cannot fail every later one."""

@@ -27,7 +27,9 @@ _NOT_FOUND = "NotFoundError"
 """The type that Temporal's SDK gives the error. A tool's own error may have it too."""
 
 
-async def run(tool: AgentTool, use: str, arguments: list[Any], log: AgentLog) -> Any:
+async def run(
+    tool: AgentTool, use: str, arguments: list[Any], log: AgentLog, wait: timedelta | None = None
+) -> Any:
     """Return the activity's result. Raise its ActivityError, or Unavailable if no worker has it."""
     left, missing_since, has_told = tool.attempts, None, False
     misses = 0
@@ -50,7 +52,7 @@ async def run(tool: AgentTool, use: str, arguments: list[Any], log: AgentLog) ->
         missing_since = missing_since or workflow.now()
         waited, problem = workflow.now() - missing_since, _no_worker_has(tool)
         if (
-            waited > WAIT_FOR_WORKER
+            waited > (wait or WAIT_FOR_WORKER)
             or workflow.info().get_current_history_length() > MAX_HISTORY_EVENTS
         ):
             raise Unavailable(problem)
@@ -65,7 +67,7 @@ async def run(tool: AgentTool, use: str, arguments: list[Any], log: AgentLog) ->
 
 async def _execute(tool: AgentTool, use: str, arguments: list[Any], attempts: int) -> Any:
     return await workflow.execute_activity(
-        tool.name,
+        _activity_of(tool),
         args=arguments,
         activity_id=wire.TOOL_USE_PREFIX + use,
         task_queue=tool.task_queue,
@@ -73,6 +75,12 @@ async def _execute(tool: AgentTool, use: str, arguments: list[Any], attempts: in
         retry_policy=RetryPolicy(maximum_attempts=attempts, non_retryable_error_types=[_NOT_FOUND]),
         summary=f"Tool use {use}",
     )
+
+
+def _activity_of(tool: AgentTool) -> str:
+    if tool.mcp_server:
+        return wire.mcp_activity(tool.mcp_server, lists=tool.mcp_name is None)
+    return tool.name
 
 
 def _was_stopped_as_not_found(failure: exceptions.ActivityError) -> bool:
@@ -86,6 +94,11 @@ def _was_stopped_as_not_found(failure: exceptions.ActivityError) -> bool:
 
 def _no_worker_has(tool: AgentTool) -> str:
     queue = tool.task_queue or workflow.info().task_queue
+    if tool.mcp_server:
+        return (
+            f"No worker on task queue '{queue}' has the MCP server '{tool.mcp_server}'. One needs "
+            "it under `mcp_servers`, with its variables and the extra `mcp`."
+        )
     return (
         f"No worker on task queue '{queue}' has taken the tool '{tool.name}'. "
         "Start one that lists it among its activities."

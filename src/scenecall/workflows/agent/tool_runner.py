@@ -74,6 +74,9 @@ class ToolRunner:
         try:
             if is_child(use.tool):
                 result = await ChildTool(self._state, self._log.key, use).run()
+            elif use.tool.mcp_server:
+                asked = [use.tool.mcp_name, use.arguments]
+                result = await tool_activity.run(use.tool, use.id, asked, self._log)
             else:
                 arguments = [use.arguments[name] for name in use.tool.arguments]
                 result = await tool_activity.run(use.tool, use.id, arguments, self._log)

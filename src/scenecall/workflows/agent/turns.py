@@ -15,7 +15,7 @@ from scenecall.helpers.money import to_nanos
 from scenecall.helpers.text import shorten
 from scenecall.wire import Answer, ToolCall
 from scenecall.workflows import children
-from scenecall.workflows.agent import local
+from scenecall.workflows.agent import local, tool_mcp
 from scenecall.workflows.agent.log import AgentLog
 from scenecall.workflows.agent.state import AgentState
 from scenecall.workflows.agent.tool_runner import ToolRunner
@@ -44,6 +44,8 @@ class Turns:
         """Take a turn. Raise its error only if that ends the agent."""
         calls, self._left_over = self._left_over, []
         try:
+            if self._state.request.mcp:
+                await tool_mcp.list_tools(self._state, self._log)
             if calls:
                 await self._tools.run_all(calls)
             while (answer := await self._take_step()).tool_calls:
@@ -96,6 +98,8 @@ class Turns:
         """Return whether the error refuses what the agent was started with."""
         if self._state.request.steps:
             return False
+        if self._state.request.mcp:  # Their listing failed.
+            return isinstance(error, _REFUSALS)
         has_own_question = not self._state.first_message_fills_prompt
         return isinstance(error, UnknownScene) or (
             has_own_question and isinstance(error, _REFUSALS)
