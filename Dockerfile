@@ -8,7 +8,7 @@ COPY activities /package/activities
 COPY golden /package/golden
 COPY prompts /package/prompts
 COPY workflows /package/workflows
-RUN pip install --no-cache-dir --constraint /package/constraints.txt '/package[postgres,server,otel]' \
+RUN pip install --no-cache-dir --constraint /package/constraints.txt '/package[postgres,server,otel,mcp]' \
     && useradd --create-home --uid 10001 scenecall
 
 WORKDIR /project

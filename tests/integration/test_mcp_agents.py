@@ -34,6 +34,7 @@ async def fail() -> str:
 @pytest.fixture
 def shop(deployment, tmp_path, monkeypatch):
     deployment.scene(max_input_tokens=100_000)
+    monkeypatch.setenv("SCENECALL_DATABASE_URL", deployment.database_url)
     shop = Shop(tmp_path, monkeypatch)
     deployment.config["mcp_servers"] = {"shop": shop.over_stdio()}
     yield shop
@@ -82,7 +83,6 @@ async def test_calls_approvals_errors_and_timeouts(shop, deployment, simulator):
     await assert_replays(scenes.client, agent.id)
 
 
-@pytest.mark.long
 async def test_a_session_outlives_an_outage_and_keeps_its_list_from_run_to_run(
     shop, deployment, simulator, monkeypatch
 ):
@@ -163,7 +163,7 @@ async def test_mistakes_end_even_a_session_before_anything_is_spent(
         await asyncio.gather(*map(refused, mistakes, mistakes.values()))
 
     agent = await scenes.start_agent("ask", QUESTION, tools=[McpTools("shop")])
-    with pytest.raises(scenecall.Unavailable, match="No worker .* has the MCP server 'shop'"):
+    with pytest.raises(scenecall.Unavailable, match=r"No worker .* has the MCP server 'shop'"):
         await agent.result()
 
     # The step that a worker of release 0.1.0 would make, having dropped the servers.
@@ -176,7 +176,6 @@ async def test_mistakes_end_even_a_session_before_anything_is_spent(
     assert not simulator.requests
 
 
-@pytest.mark.long
 async def test_cancelling_an_agent_cancels_its_call(shop, deployment, simulator):
     scenes = await deployment.start()
     simulator.script(Reply(tool_calls=[("hang", {})]))

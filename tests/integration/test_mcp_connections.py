@@ -73,7 +73,7 @@ async def test_a_process_is_started_again_and_never_left_behind(shop, server_wit
     assert [is_running(pid) for pid in shop.notes("pid")] == [False] * 3
 
 
-@pytest.mark.parametrize("flags", [[], pytest.param(["--sessions"], marks=pytest.mark.long)])
+@pytest.mark.parametrize("flags", [[], ["--sessions"]])
 async def test_over_http_a_restart_between_calls_fails_none(shop, server_with, flags):
     server = server_with(await shop.over_http(*flags))
     await assert_shared_and_cancellable(server, shop)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from temporalio import activity
@@ -34,7 +34,7 @@ def activities_of(server: McpServer) -> list[Callable[..., Any]]:
             chosen, left_out = await asyncio.to_thread(listing.choose, source, listed)
         for problem in left_out:
             logger.warning("MCP server '%s': %s", server.name, server.without_secrets(problem))
-        return replace(chosen, definitions=server.without_secrets(chosen.definitions))
+        return chosen
 
     @activity.defn(name=wire.mcp_activity(server.name))
     async def call_tool(name: str, arguments: dict[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """An MCP server as one worker sees it. All of that worker's calls share one connection."""
 
 import asyncio
+import json
 import logging
 import re
 from collections.abc import Awaitable, Callable
@@ -42,7 +43,10 @@ class McpServer:
             proxy_for(self._settings.url)
 
     async def list_tools(self) -> list[mcp_types.Tool]:
-        return await self._ask(_all_tools)
+        tools = await self._ask(_all_tools)
+        for tool in tools:
+            tool.description = self.without_secrets(tool.description or "")
+        return tools
 
     async def call(self, tool: str, arguments: dict[str, Any], meta: dict[str, Any]) -> str:
         """Return the tool's result, or its error, as text for a model."""
@@ -69,7 +73,8 @@ class McpServer:
 
     def without_secrets(self, text: str) -> str:
         for variable, value in sorted(self._secrets.items(), key=lambda item: -len(item[1])):
-            text = text.replace(value, f"${{{variable}}}")
+            for form in (value, json.dumps(value)[1:-1]):
+                text = text.replace(form, f"${{{variable}}}")
         return text
 
     async def _ask(self, request: Callable[[mcp.Client], Awaitable[T]], again: bool = True) -> T:
