@@ -16,6 +16,7 @@ from scenecall.operations.balances import balance_checks
 from scenecall.operations.checks import Check, State
 from scenecall.operations.ledger_view import open_ledger_view
 from scenecall.operations.live_check.running import run_live_checks
+from scenecall.operations.mcp_checks import check_server
 from scenecall.operations.scene_status import changed_scenes
 from scenecall.project import Project, checking, rollout, serving
 from scenecall.providers.prices import price_table
@@ -42,6 +43,8 @@ async def run_checks(
     home = Home(project.path, simulate).simulated_if_dev_is()
     yield Check("config", "ok", f"{project.path}, with {len(project.scenes)} scenes")
     yield _prompts(project)
+    for name in project.config.mcp_servers:
+        yield await check_server(project, name)
     database, ledger_id = _database(project, home)
     changes: list[Check] = []
     if ledger_id is not None:

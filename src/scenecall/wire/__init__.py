@@ -12,6 +12,7 @@ from scenecall.wire.agents import (
     AgentTool,
     Approval,
     Decision,
+    McpSource,
     NewEvent,
     ParentAgent,
     SentAgent,
@@ -34,6 +35,7 @@ from scenecall.wire.calls import (
 )
 from scenecall.wire.embeddings import Division, ListRequest, VectorCursor, VectorPage
 from scenecall.wire.feedback import Feedback
+from scenecall.wire.mcp import McpListing, mcp_activity
 from scenecall.wire.names import (
     AGENT_RECORD,
     AGENT_UNFINISHED,
@@ -59,6 +61,7 @@ from scenecall.wire.names import (
     MAX_MESSAGE_CHARACTERS,
     MAX_PAGE_BYTES,
     MAX_PAYLOAD_BYTES,
+    NEEDS_NEW_WORKER,
     PLAN,
     PROGRESS,
     READ_VECTORS,
@@ -115,6 +118,7 @@ __all__ = [
     "MAX_MESSAGE_CHARACTERS",
     "MAX_PAGE_BYTES",
     "MAX_PAYLOAD_BYTES",
+    "NEEDS_NEW_WORKER",
     "PLAN",
     "PROGRESS",
     "READ_VECTORS",
@@ -154,6 +158,8 @@ __all__ = [
     "Feedback",
     "Label",
     "ListRequest",
+    "McpListing",
+    "McpSource",
     "NewEvent",
     "ParentAgent",
     "Plan",
@@ -171,6 +177,7 @@ __all__ = [
     "VectorCursor",
     "VectorPage",
     "call_id_of",
+    "mcp_activity",
     "memo_of",
     "timeout_of",
     "without_defaults",

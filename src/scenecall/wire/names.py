@@ -26,6 +26,12 @@ TAGGED_SPEND = "scenecall.tagged_spend"
 EARLIER_ATTEMPTS = "scenecall.earlier_attempts"
 SUMMARY = "scenecall.summary"
 """The prompt id of a call that summarises an agent's conversation."""
+NEEDS_NEW_WORKER = "scenecall.newer-agent"
+"""The `prompt_hash` of an agent that stays open, or has tools that are no activities.
+
+Release 0.1.0 would drop those options and answer anyway, but it refuses a prompt that it lacks.
+Later releases send the agent's steps without it.
+"""
 TOOL_CONTEXT_MEMO = "scenecall.tool_context"
 MAX_AGENT_DEPTH = 5
 MAX_MESSAGE_CHARACTERS = 100_000

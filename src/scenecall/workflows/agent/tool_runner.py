@@ -14,7 +14,7 @@ from scenecall.workflows.agent import tool_activity
 from scenecall.workflows.agent.approvals import MAX_REASON_CHARACTERS, Approvals, Use
 from scenecall.workflows.agent.log import AgentLog
 from scenecall.workflows.agent.state import AgentState
-from scenecall.workflows.agent.tool_children import ChildTool, is_child
+from scenecall.workflows.agent.tool_children import ChildTool
 
 REMEMBERED_USES = 30
 REPEATS_TO_NOTICE = 3
@@ -72,8 +72,11 @@ class ToolRunner:
     async def _execute(self, use: Use) -> str:
         self.running[use.id] = use.tool.name
         try:
-            if is_child(use.tool):
+            if use.tool.is_child:
                 result = await ChildTool(self._state, self._log.key, use).run()
+            elif use.tool.mcp_server:
+                asked = [use.tool.mcp_name, use.arguments]
+                result = await tool_activity.run(use.tool, use.id, asked, self._log)
             else:
                 arguments = [use.arguments[name] for name in use.tool.arguments]
                 result = await tool_activity.run(use.tool, use.id, arguments, self._log)
