@@ -17,6 +17,7 @@ from scenecall.operations.balances import balance_checks
 from scenecall.operations.checks import Check, State
 from scenecall.operations.ledger_view import open_ledger_view
 from scenecall.operations.live_check.running import run_live_checks
+from scenecall.operations.mcp_checks import check_server
 from scenecall.operations.scene_status import changed_scenes
 from scenecall.project import Project, checking, rollout, serving
 from scenecall.providers.prices import price_table
@@ -45,6 +46,8 @@ async def run_checks(
     yield _prompts(project)
     if project.config.agents:
         yield _agents(project)
+    for name in project.config.mcp_servers:
+        yield await check_server(project, name)
     database, ledger_id = _database(project, home)
     changes: list[Check] = []
     if ledger_id is not None:

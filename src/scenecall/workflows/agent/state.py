@@ -28,6 +28,7 @@ class AgentState:
     def __init__(self, request: AgentRequest) -> None:
         self.request = request
         self._answered_by_step = 0
+        self._has_dropped_options = False
         self._awaited: list[ToolCall] = []
         self._results: dict[int, str] = {}
 
@@ -68,7 +69,8 @@ class AgentState:
             )
             for tool in self.request.tools
         ]
-        self.change(tools=tools, waits=False)
+        self.change(tools=tools, waits=False, keep_open=False, mcp=[])
+        self._has_dropped_options = True
 
     def add_cost(self, nanos: int) -> None:
         self.change(cost_nanos=self.request.cost_nanos + nanos)
@@ -102,6 +104,8 @@ class AgentState:
         """Return the request for the next step, which takes every message that has come."""
         call, said = self.request.call, [message.text for message in self.request.inbox]
         self._answered_by_step = len(said)
+        if call.prompt_hash == wire.NEEDS_NEW_WORKER and not self._has_dropped_options:
+            call = replace(call, prompt_hash=None)
         if self.first_message_fills_prompt and said:
             call = replace(call, messages=[{"role": "user", "content": said.pop(0)}])
         return replace(call, agent_key=key, follow_ups=said)
@@ -139,6 +143,10 @@ class AgentState:
 
     # Tools.
 
+    def listed(self, tools: list[AgentTool], definitions: str) -> None:
+        self.change(tools=tools, mcp=[])
+        self._change_call(tools=definitions)
+
     def add_result(self, index: int, result: str) -> None:
         self._results[index] = result
 
@@ -164,6 +172,10 @@ class AgentState:
         """Return the ids of the messages that this turn has taken."""
         in_step = self.request.inbox[: self._answered_by_step]
         return [*self.request.turn.message_ids, *(m.id for m in in_step if m.id)]
+
+    def note_messages(self) -> None:
+        """Count the waiting messages as this turn's, in case it fails before its first step."""
+        self._answered_by_step = len(self.request.inbox)
 
     def drop_refused(self) -> list[UserMessage]:
         """Take out all that was new in a refused step, so that it cannot fail every later one."""

@@ -14,15 +14,11 @@ from scenecall.contract.tool_context import context_of_use, on_behalf_of
 from scenecall.contract.versions import read_request
 from scenecall.errors import InvalidInput, SceneError
 from scenecall.helpers.money import to_nanos
-from scenecall.wire import AgentRequest, AgentTool, Answer, CallRequest, ParentAgent
+from scenecall.wire import AgentRequest, Answer, CallRequest, ParentAgent
 from scenecall.workflows import children
 from scenecall.workflows.agent import local
 from scenecall.workflows.agent.approvals import Use
 from scenecall.workflows.agent.state import AgentState
-
-
-def is_child(tool: AgentTool) -> bool:
-    return bool(tool.scene or tool.agent or tool.workflow)
 
 
 class ChildTool:
