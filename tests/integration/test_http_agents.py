@@ -250,3 +250,21 @@ async def test_from_node(api, simulator):
     command = ["node", str(Path(__file__).parents[1] / "node" / "agent.js"), api.url, "token-a"]
     done = await asyncio.to_thread(subprocess.run, command, capture_output=True, text=True)
     assert json.loads(done.stdout or "null") == ["已退款。" * 9, "不客气"], done.stderr
+
+
+async def test_a_limited_token_reaches_only_the_agents_of_its_scenes(api, deployment, simulator):
+    simulator.script(LARGE)
+    deployment.scene("other")
+    deployment.config["agents"]["elsewhere"] = {"scene": "other"}
+    whole, _, operator = await api.start()
+    terms = {"name": "limited", "tenant": "acme", "scenes": ["other"]}
+    token = (await operator.post("/operator/tokens", json=terms)).json()["token"]
+    await whole.post("/agents", json={"agent": "support", "id": "a", "message": "x"})
+    await read(whole, "a", until="approval")
+
+    async with http_client(f"{api.url}/v1", token) as limited:
+        assert [agent["name"] for agent in (await limited.get("/agents")).json()] == ["elsewhere"]
+        assert (await limited.post("/agents", json={"agent": "support"})).status_code == 404
+        assert (await limited.get("/agents/a/transcript")).status_code == 404
+        assert (await limited.get("/agents/approvals")).json() == []
+    assert len((await whole.get("/agents/approvals")).json()) == 1

@@ -217,6 +217,14 @@ async def test_an_agent_goes_on_from_its_step_limit_and_its_budget(
     assert simulator.requests[-1].body["messages"][-1]["role"] == ("user" if question else "tool")
 
 
+async def test_a_left_over_call_is_checked_against_the_new_agents_tools(scenes, simulator):
+    simulator.script(Reply(tool_calls=[("look", {"m": 1})]), Reply("done"))
+    loose = {"name": "look", "parameters": {"type": "object"}}
+    asked = await scenes.call("ask", {"text": "x"}, tools=[loose])
+    await (await scenes.start_agent("ask", tools=[look], conversation=asked.conversation)).result()
+    assert ran == [] and "arguments are wrong" in sent(simulator, "tool")[0]
+
+
 async def test_erasure_and_retention_reach_an_agent(scenes, deployment, simulator):
     simulator.always(looks(7, text="SECRET"))
     agents = {}

@@ -62,6 +62,7 @@ def with_tool(tool):
         ("{scene: ask}", "description: Field required"),
         ("{scene: pair, description: x}", "Give the tool `input`"),
         ("{scene: ask, description: x, name: 问}", "is not a name"),
+        ("{mcp: nope}", "has no server 'nope'"),
         ("{agent: c}", "there is no agent 'c'"),
         ("{agent: a}", "a description"),
         ("{agent: a, description: x}", "cannot be its own tool: a > a"),
@@ -156,3 +157,11 @@ async def test_dev_serves_what_it_can_and_says_what_it_cannot(load, tmp_path, ca
         *("Clock is not served", "both own_flows.one and own_flows.two", "needs an instance"),
     ):
         assert words in caplog.text
+
+
+def test_an_mcp_server_is_a_declared_tool(load):
+    tool = "{mcp: files, only: [write], approval: {write: TOOLS:is_large}, timeout_seconds: 5}"
+    agents = load_agents(load("mcp_servers: {files: {command: x}}\n" + with_tool(tool)))
+    (source,) = build_agent_request("ask", {}, None, agents.options("a")).mcp
+    assert (source.server, source.only, source.timeout_seconds) == ("files", ["write"], 5)
+    assert source.rules[0].approval_activity == "is_large"

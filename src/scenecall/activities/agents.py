@@ -17,7 +17,7 @@ from scenecall.contract.failures import as_failures
 from scenecall.errors import InvalidInput
 from scenecall.helpers.text import storable_json
 from scenecall.ledger import agents, call_requests
-from scenecall.wire import AgentNews, NewEvent, Unfinished
+from scenecall.wire import AgentNews, NewEvent, ToolCall, Unfinished
 
 CHECK_SECONDS = 10
 _WRAPPING = 3
@@ -43,14 +43,15 @@ class AgentActivities:
             return await self._database.read(agent_steps.unfinished, conversation, tenant)
 
     @activity.defn(name=wire.CHECK_ARGUMENTS)
-    async def check_arguments(self, call_id: str, tool: str, arguments: str) -> None:
-        """Raise InvalidInput unless the tool, as that call offered it, takes these arguments."""
+    async def check_arguments(
+        self, calls: list[ToolCall], offered: str | None, call_id: str
+    ) -> list[ToolCall]:
+        """Return the tool calls with their problems, under these tools or else that call's."""
         with as_failures():
-            offered = (await self._database.read(call_requests.own_content, call_id)).tools
-            call = {"name": tool, "arguments": arguments}
-            (problem,) = await _check(tools.problems_with, [call], offered or "[]")
-            if problem:
-                raise InvalidInput(problem)
+            if offered is None:
+                offered = (await self._database.read(call_requests.own_content, call_id)).tools
+            problems = await _check(tools.problems_with, list(map(vars, calls)), offered or "[]")
+        return [replace(call, problem=why) for call, why in zip(calls, problems, strict=True)]
 
     @activity.defn(name=wire.ARGUMENTS_MATCH)
     async def arguments_match(self, schema: str, arguments: dict[str, Any]) -> bool:

@@ -50,7 +50,9 @@ class AgentReader:
         while True:
             with contextlib.suppress(Unavailable):
                 agent, rows = await self._database.read(_state_and_page, key, after)
-                if not rows and (end := await self._wait(key, agent, after)):
+                # Retention may have removed the events up to the last.
+                seen = max(after, agent.last_position) if agent else after
+                if not rows and (end := await self._wait(key, agent, seen)):
                     # It may have written more while Temporal was being asked.
                     agent, rows = await self._database.read(_state_and_page, key, after)
                     if not rows:

@@ -8,11 +8,11 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from scenecall.content.tools import AnyTool, ApprovalRule, Tool, tools_text
-from scenecall.contract import agent_tools
+from scenecall.content.tools import AnyTool, ApprovalRule, Tool
 from scenecall.contract.agent_tools import WorkflowTool, is_activity, is_workflow
 from scenecall.contract.agents import AgentOptions, build_agent_request
 from scenecall.contract.child_tools import SceneTool, SubAgent
+from scenecall.contract.mcp_tools import McpTools
 from scenecall.errors import ConfigError, InvalidInput, UnknownScene
 from scenecall.helpers.text import read_text, shorten
 from scenecall.helpers.yamltext import Document, KeyPath
@@ -22,6 +22,7 @@ from scenecall.project.agent_config import (
     AgentToolConfig,
     ChildToolConfig,
     CodeToolConfig,
+    McpToolConfig,
     SceneToolConfig,
     ToolConfig,
 )
@@ -36,6 +37,7 @@ class DeclaredAgents:
 
     def __init__(self, config: Config | None, config_path: Path) -> None:
         self.settings = config.agents if config else {}
+        self._mcp_servers = config.mcp_servers if config else {}
         self._config_path = config_path
         self._tools: dict[str, list[AnyTool]] = {}
         self.code: list[tuple[KeyPath, Any, str | None]] = []
@@ -67,17 +69,14 @@ class DeclaredAgents:
                 place: KeyPath = ["agents", name, "tools", index]
                 with self.located(place):
                     tools.append(tool := self._tool(settings, place))
-                    tools_text([tool])
-                    agent_tools.agent_tool(tool)
+                    build_agent_request("any", {}, None, {"tools": [tool]})
             self._tools[name] = tools
         return self._tools[name]
 
     def _tool(self, settings: ToolConfig, place: KeyPath) -> AnyTool:
-        approval: ApprovalRule
-        if isinstance(settings.approval, str):
-            approval = self._import(settings.approval, [*place, "approval"], settings)
-        else:
-            approval = settings.approval
+        if isinstance(settings, McpToolConfig):
+            return self._mcp_tools(settings, place)
+        approval = self._rule(settings.approval, place, settings)
         shared: dict[str, Any] = {"approval": approval, "task_queue": settings.task_queue}
         match settings:
             case CodeToolConfig():
@@ -96,6 +95,30 @@ class DeclaredAgents:
                     **shared,
                 )
         raise NotImplementedError(type(settings).__name__)
+
+    def _rule(self, given: Any, place: KeyPath, tool: ToolConfig) -> ApprovalRule:
+        is_activity_name = isinstance(given, str)
+        rule: ApprovalRule = (
+            self._import(given, [*place, "approval"], tool) if is_activity_name else given
+        )
+        return rule
+
+    def _mcp_tools(self, settings: McpToolConfig, place: KeyPath) -> McpTools:
+        # The workers of another task queue have a config of their own.
+        if settings.mcp not in self._mcp_servers and settings.task_queue is None:
+            raise self.error_at([*place, "mcp"], f"`mcp_servers` has no server '{settings.mcp}'")
+        approval: Any = settings.approval
+        if isinstance(approval, dict):
+            approval = {name: self._rule(rule, place, settings) for name, rule in approval.items()}
+        return McpTools(
+            settings.mcp,
+            only=settings.only,
+            prefix=settings.prefix,
+            approval=approval,
+            timeout=timedelta(seconds=settings.timeout_seconds),
+            attempts=settings.attempts,
+            task_queue=settings.task_queue,
+        )
 
     def _code_tool(
         self, settings: CodeToolConfig, place: KeyPath, shared: dict[str, Any]

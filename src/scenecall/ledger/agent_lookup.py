@@ -34,7 +34,9 @@ def waiting_under(tx: Transaction, id_prefix: str, limit: int) -> Sequence[Row]:
     theirs = root.startswith(id_prefix, autoescape=True)
     # An agent that a tool's own workflow started has no parent here, and is not the caller's.
     theirs &= ~root.contains("/", autoescape=True)
-    return tx.execute(_waiting(tx, theirs).limit(limit)).all()
+    above = agents.alias()
+    query = _waiting(tx, theirs).join(above, above.c.agent_key == root)
+    return tx.execute(query.add_columns(above.c.scene.label("root_scene")).limit(limit)).all()
 
 
 def _waiting(tx: Transaction, which: sa.ColumnElement[bool]) -> sa.Select[*tuple[object, ...]]:

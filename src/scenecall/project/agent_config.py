@@ -33,6 +33,7 @@ def _approval(given: Any) -> Any:
     return given
 
 
+Approval = Annotated[bool | dict[str, Any] | str, PlainValidator(_approval)]
 ImportPath = Annotated[str, AfterValidator(_import_path)]
 Reference = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
 Seconds = Annotated[float, Field(gt=0, le=3650 * 86_400)]
@@ -41,11 +42,12 @@ Seconds = Annotated[float, Field(gt=0, le=3650 * 86_400)]
 class ToolConfig(Section):
     """What every kind of tool takes."""
 
-    approval: Annotated[bool | dict[str, Any] | str, PlainValidator(_approval)] = False
+    approval: Any = False
     task_queue: str | None = Field(None, min_length=1, max_length=200)
 
 
 class CodeToolConfig(ToolConfig):
+    approval: Approval = False
     run: ImportPath
     """An activity or a workflow class."""
     timeout_seconds: Seconds | None = None
@@ -55,6 +57,7 @@ class CodeToolConfig(ToolConfig):
 
 
 class ChildToolConfig(ToolConfig):
+    approval: Approval = False
     name: str | None = None
     input: dict[str, Any] | None = None
 
@@ -69,10 +72,21 @@ class AgentToolConfig(ChildToolConfig):
     description: str | None = None
 
 
+class McpToolConfig(ToolConfig):
+    mcp: Reference
+    approval: bool | list[str] | dict[str, Approval] = False
+    """For every tool, for the tools listed, or by each tool's own rule."""
+    only: list[str] | None = None
+    prefix: str = ""
+    timeout_seconds: Seconds = AgentTool.timeout_seconds
+    attempts: int = Field(AgentTool.attempts, ge=1, le=100)
+
+
 TOOL_KINDS: dict[str, type[ToolConfig]] = {
     "run": CodeToolConfig,
     "scene": SceneToolConfig,
     "agent": AgentToolConfig,
+    "mcp": McpToolConfig,
 }
 """By the key that names what is run. `client/declared_agents.py` makes a tool of each."""
 

@@ -13,6 +13,7 @@ from scenecall.ledger import agent_lookup
 from scenecall.server.access import Tenant, require_operator
 from scenecall.server.agent_api.owning import CurrentAgent, id_prefix
 from scenecall.server.agent_api.state import WaitingApproval
+from scenecall.server.allowed_scenes import AllowedScenes
 from scenecall.server.changes import CurrentChanges
 from scenecall.server.service import CurrentService
 
@@ -50,13 +51,13 @@ class Decided(BaseModel):
 
 @router.get("/approvals")
 async def list_own_approvals(
-    service: CurrentService, tenant: Tenant, limit: Limit = 100
+    service: CurrentService, tenant: Tenant, allowed: AllowedScenes, limit: Limit = 100
 ) -> list[WaitingApproval]:
     """The approvals that wait in this tenant's agents, oldest first."""
     await service.scenes.approvals(tenant=tenant, limit=limit)  # It closes terminated agents'.
     prefix = id_prefix(service, tenant)
     rows = await service.database.read(agent_lookup.waiting_under, prefix, limit)
-    return [WaitingApproval.of(row, prefix) for row in rows]
+    return [WaitingApproval.of(row, prefix) for row in rows if row.root_scene in allowed]
 
 
 @router.post("/{agent_id}/approvals/{approval_id:path}")

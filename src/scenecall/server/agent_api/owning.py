@@ -16,6 +16,7 @@ from scenecall.ledger.database import Row, Transaction
 from scenecall.runtime.codec import decoding_errors
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.server.access import Tenant
+from scenecall.server.allowed_scenes import AllowedScenes
 from scenecall.server.service import CurrentService, Service
 
 
@@ -49,7 +50,9 @@ class OwnAgent:
             raise AnswerErased(f"The conversation of agent '{self.id}' was erased.")
 
 
-async def own_agent(agent_id: str, service: CurrentService, tenant: Tenant) -> OwnAgent:
+async def own_agent(
+    agent_id: str, service: CurrentService, tenant: Tenant, allowed: AllowedScenes
+) -> OwnAgent:
     """Return the tenant's agent of this id, or raise UnknownCall."""
     unknown = UnknownCall(f"There is no agent '{shorten(agent_id, 200)}'.")
     if not NAME.fullmatch(agent_id):  # With a slash, it could name an agent's child.
@@ -65,6 +68,9 @@ async def own_agent(agent_id: str, service: CurrentService, tenant: Tenant) -> O
     row = await service.database.read(_row_of, workflow_id, run)
     key = run.key if run else row.agent_key if row else None
     if key is None or (run and name is None) or (row and row.tenant != tenant):
+        raise unknown
+    declared = service.project.config.agents.get(name or "")
+    if (row.scene if row else declared.scene if declared else "") not in allowed:
         raise unknown
     return OwnAgent(agent_id, service.scenes.agent(workflow_id), key, name, run, row)
 

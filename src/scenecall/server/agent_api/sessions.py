@@ -15,6 +15,7 @@ from scenecall.server import problems, sse
 from scenecall.server.access import Tenant
 from scenecall.server.agent_api.owning import CurrentAgent, own_agent
 from scenecall.server.agent_api.state import AgentState, state_of
+from scenecall.server.allowed_scenes import AllowedScenes
 from scenecall.server.service import CurrentService
 
 router = APIRouter(prefix="/v1/agents/{agent_id}", tags=["Agents"])
@@ -90,11 +91,13 @@ async def follow_agent(
 
 
 @router.post("/close")
-async def close_agent(agent: CurrentAgent, service: CurrentService, tenant: Tenant) -> AgentState:
+async def close_agent(
+    agent: CurrentAgent, service: CurrentService, tenant: Tenant, allowed: AllowedScenes
+) -> AgentState:
     """End the agent once it has answered what it was sent. This waits up to 5 s for that."""
     if agent.is_running:
         await agent.handle.close()
-    return await state_of(await own_agent(agent.id, service, tenant), service, tenant)
+    return await state_of(await own_agent(agent.id, service, tenant, allowed), service, tenant)
 
 
 @router.post("/cancel", status_code=202)

@@ -10,11 +10,12 @@ from scenecall import wire
 from scenecall.contract.agents import AgentOptions
 from scenecall.errors import IdempotencyConflict, InvalidInput, UnknownCall, UnknownScene
 from scenecall.helpers.text import NAME, NAME_RULE, digest, shorten, storable
-from scenecall.ledger import agent_lookup
+from scenecall.ledger import agent_lookup, agents
 from scenecall.project.agent_config import AgentConfig
 from scenecall.server.access import Tenant
 from scenecall.server.agent_api.owning import OwnAgent, id_prefix, own_agent
 from scenecall.server.agent_api.state import AgentState, state_of
+from scenecall.server.allowed_scenes import AllowedScenes, SceneAccess
 from scenecall.server.caller import CurrentCaller
 from scenecall.server.service import CurrentService, Service
 
@@ -59,13 +60,14 @@ class NewAgent(BaseModel):
         return options
 
 
-def offered(service: Service) -> dict[str, AgentConfig]:
-    """Return the agents that a tenant may start."""
-    return {name: agent for name, agent in service.project.config.agents.items() if agent.http}
+def offered(service: Service, allowed: SceneAccess) -> dict[str, AgentConfig]:
+    """Return the agents that a token may start."""
+    declared = service.project.config.agents.items()
+    return {name: agent for name, agent in declared if agent.http and agent.scene in allowed}
 
 
 @router.get("")
-async def list_agents(service: CurrentService, tenant: Tenant) -> list[DeclaredAgent]:
+async def list_agents(service: CurrentService, allowed: AllowedScenes) -> list[DeclaredAgent]:
     """The agents that the deployment declares."""
     return [
         DeclaredAgent(
@@ -75,31 +77,35 @@ async def list_agents(service: CurrentService, tenant: Tenant) -> list[DeclaredA
             keep_open=agent.keep_open,
             tenant_approves=agent.tenant_approves,
         )
-        for name, agent in offered(service).items()
+        for name, agent in offered(service, allowed).items()
     ]
 
 
 @router.post("", status_code=202)
 async def start_agent(
-    new: NewAgent, service: CurrentService, tenant: Tenant, caller: CurrentCaller
+    new: NewAgent,
+    service: CurrentService,
+    tenant: Tenant,
+    caller: CurrentCaller,
+    allowed: AllowedScenes,
 ) -> AgentState:
     """Start a declared agent and return at once. It runs on whatever happens to this server."""
-    if (declared := offered(service).get(new.agent)) is None:
-        known = shorten(", ".join(offered(service)) or "none", 500)
+    if (declared := offered(service, allowed).get(new.agent)) is None:
+        known = shorten(", ".join(offered(service, allowed)) or "none", 500)
         raise UnknownScene(f"There is no agent '{shorten(new.agent, 120)}'. There are: {known}.")
     paying = dict(caller.options)
     key = paying.pop("key")
     agent_id = new.id or (digest(str(key))[:32] if key else secrets.token_hex(16))
     prefix = id_prefix(service, tenant)
     if new.conversation is not None:
-        await _require_own_conversation(service, prefix, new.conversation)
+        await _require_own_conversation(service, prefix, new.conversation, allowed)
     budgets = (declared.flow_budget, caller.options.get("flow_budget"))
     options = new.options() | cast(AgentOptions, paying)
     options["flow_budget"] = min((each for each in budgets if each is not None), default=None)
     options["flow_is_tenants_own"] = tenant is not None
     options["id"] = prefix + agent_id
 
-    earlier = await _find(agent_id, service, tenant) if new.id or key else None
+    earlier = await _find(agent_id, service, tenant, allowed) if new.id or key else None
     taken = IdempotencyConflict(f"The id '{agent_id}' was used for another request.")
     if earlier and earlier.name != new.agent:  # Or Temporal no longer has its request to compare.
         raise taken
@@ -112,21 +118,26 @@ async def start_agent(
     return AgentState(id=agent_id, agent=new.agent, status="running")
 
 
-async def _find(agent_id: str, service: Service, tenant: str | None) -> OwnAgent | None:
+async def _find(
+    agent_id: str, service: Service, tenant: str | None, allowed: SceneAccess
+) -> OwnAgent | None:
     try:
-        return await own_agent(agent_id, service, tenant)
+        return await own_agent(agent_id, service, tenant, allowed)
     except UnknownCall:
         return None
 
 
-async def _require_own_conversation(service: Service, prefix: str, conversation: str) -> None:
+async def _require_own_conversation(
+    service: Service, prefix: str, conversation: str, allowed: SceneAccess
+) -> None:
     """Refuse any but that of an agent that this tenant started here.
 
     An agent runs the tool calls that its conversation left open. In a plain call, the tenant
     itself says which arguments those may have.
     """
     key = await service.database.read(agent_lookup.agent_of_step, storable(conversation))
-    if key is None or not key.startswith(prefix) or "/" in key:
+    agent = await service.database.read(agents.read, key) if key else None
+    if not (agent and key and key.startswith(prefix) and "/" not in key and agent.scene in allowed):
         raise InvalidInput(
             f"No agent of yours has the conversation '{shorten(conversation, 200)}'."
         )

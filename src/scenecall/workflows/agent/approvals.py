@@ -11,7 +11,7 @@ from scenecall.activities.agents import AgentActivities
 from scenecall.contract.failures import NOT_WAITING
 from scenecall.errors import InvalidInput, SceneError
 from scenecall.helpers.text import shorten
-from scenecall.wire import AgentTool, Approval, Decision
+from scenecall.wire import AgentTool, Approval, Decision, ToolCall
 from scenecall.workflows.agent import local, tool_activity
 from scenecall.workflows.agent.log import AgentLog
 from scenecall.workflows.agent.state import AgentState
@@ -99,12 +99,16 @@ class Approvals:
         """Take a decision only if its approval is waiting, so no one approves an unseen use."""
         use = self.require_waiting(decision.id)
         if decision.arguments and decision.approved is True:
-            await local.run(
-                AgentActivities.check_arguments,
-                self._state.request.call.conversation,
-                use.tool.name,
-                json.dumps(use.given | decision.arguments, ensure_ascii=False),
-            )
+            edited = json.dumps(use.given | decision.arguments, ensure_ascii=False)
+            (call,) = await checked(self._state, [ToolCall(use.id, use.tool.name, edited)])
+            if call.problem:
+                raise InvalidInput(call.problem)
             self.require_waiting(decision.id)  # Another may have decided meanwhile.
         del self._waiting[decision.id]
         self._decisions[decision.id] = decision
+
+
+async def checked(state: AgentState, calls: list[ToolCall]) -> list[ToolCall]:
+    """Return tool calls that this agent's model did not make, each with its problem, if any."""
+    step = state.request.call
+    return await local.run(AgentActivities.check_arguments, calls, step.tools, step.conversation)

@@ -16,6 +16,7 @@ from scenecall.helpers.text import shorten
 from scenecall.wire import Answer, ToolCall
 from scenecall.workflows import children
 from scenecall.workflows.agent import local, tool_mcp
+from scenecall.workflows.agent.approvals import checked
 from scenecall.workflows.agent.log import AgentLog
 from scenecall.workflows.agent.state import AgentState
 from scenecall.workflows.agent.tool_runner import ToolRunner
@@ -47,7 +48,7 @@ class Turns:
             if self._state.request.mcp:
                 await tool_mcp.list_tools(self._state, self._log)
             if calls:
-                await self._tools.run_all(calls)
+                await self._tools.run_all(await checked(self._state, calls))
             while (answer := await self._take_step()).tool_calls:
                 await self._tools.run_all(answer.tool_calls)
                 await between_steps()
