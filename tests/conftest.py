@@ -11,7 +11,7 @@ from scenecall.prompts.dotprompt import helpers
 from scenecall.testing import Simulator
 from tests.postgres import running_postgres
 
-pytest_plugins = ["tests.speed", "tests.tools", "tests.browser"]
+pytest_plugins = ["tests.speed", "tests.tools", "tests.browser", "tests.two_workers"]
 
 # These are about Temporal or a provider, and run no statement that the others do not.
 ALIKE_ON_EITHER_DATABASE = {

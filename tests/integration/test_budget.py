@@ -20,7 +20,9 @@ WORST_CASE = Decimal("0.00782")  # On FLAT: 710 tokens in at 2, and 800 out at 8
 async def burst(scenes, count, scene="ask"):
     calls = (scenes.call(scene, {"text": "hi"}) for _ in range(count))
     results = await asyncio.gather(*calls, return_exceptions=True)
-    return Counter(type(result).__name__ for result in results)
+    # Unavailable has many causes, and only its message tells a failing test which it met.
+    unavailable = scenecall.Unavailable
+    return Counter(repr(r) if isinstance(r, unavailable) else type(r).__name__ for r in results)
 
 
 @on_both_databases_slowly

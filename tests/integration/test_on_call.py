@@ -17,6 +17,7 @@ from scenecall.operations.doctor import prices_check
 from scenecall.testing import Reply, failure
 from tests.deployment import API_KEY, FLAT, eventually, http_client
 from tests.postgres import on_both_databases_slowly
+from tests.two_workers import two_workers
 
 X = {"text": "x"}
 OWN_WORKER = "import asyncio, scenecall; asyncio.run(scenecall.run_worker())"
@@ -46,10 +47,12 @@ def receiver():
 
 
 @on_both_databases_slowly
-async def test_each_control_acts_on_a_running_worker_and_is_recorded(deployment):
-    scenes = await deployment.start()
+async def test_each_control_acts_on_two_running_workers_and_is_recorded(deployment, served_by_both):
+    scenes, who = await two_workers(deployment), {"tenant": "acme", "user": "ann"}
+    ann = ["--tenant", "acme", "--user", "ann"]
     for on, off, error in [
         (["cap", "0"], ["cap", "reset"], scenecall.BudgetExceeded),
+        (["cap", "0", *ann], ["cap", "reset", *ann], scenecall.BudgetExceeded),
         (
             ["breaker", "open", "deepseek"],
             ["breaker", "reset", "deepseek"],
@@ -58,16 +61,27 @@ async def test_each_control_acts_on_a_running_worker_and_is_recorded(deployment)
         (["pause", "ask"], ["resume", "ask"], scenecall.ScenePaused),
     ]:
         assert (await deployment.cli(*on, "--reason", "演练")).returncode == 0
+        assert await served_by_both(scenes, **who) == {error}
         with pytest.raises(error) as refusal:
-            await scenes.call("ask", X)
+            await scenes.call("ask", X, **who)
         assert "演练" not in str(refusal.value)
         await deployment.cli(*off)
-        assert await scenes.call("ask", X)
+        assert await served_by_both(scenes, **who) == {"v1"}
     for wrong in (["cap", "nan"], ["breaker", "open", "absent"], ["resume", "ask"]):
         assert (await deployment.cli(*wrong)).returncode == 2
     actions = json.loads((await deployment.cli("actions", "--json")).stdout)
-    assert [action["reason"] for action in actions] == ["", "演练"] * 3
+    assert [action["reason"] for action in actions] == ["", "演练"] * 4
     assert actions[1]["action"] == "paused scene ask"
+
+
+async def test_a_repaired_counter_frees_both_workers(deployment, served_by_both):
+    scenes = await two_workers(deployment)
+    await scenes.call("ask", X)
+    with deployment.database.transaction() as tx:
+        tx.execute(tables.budgets.update().values(spent_nanos=10**12))
+    assert await served_by_both(scenes) == {scenecall.BudgetExceeded}
+    await deployment.cli("audit", "--repair")
+    assert await served_by_both(scenes) == {"v1"}
 
 
 async def test_the_operators_routes_and_metrics(deployment, simulator):

@@ -7,10 +7,10 @@ import pytest
 from temporalio.worker import Replayer
 
 import scenecall
-from scenecall.calls.planning import Planner
 from scenecall.ledger import tables
 from scenecall.testing import Reply
 from tests.deployment import FLAT, PROMPT, histories, http_client
+from tests.two_workers import two_workers
 
 X = {"text": "x"}
 OWN_MODEL = f"---\nmodel: {FLAT}\noutput: {{schema: {{city: string}}}}\n---\n{{{{text}}}}"
@@ -20,33 +20,6 @@ OWN_MODEL = f"---\nmodel: {FLAT}\noutput: {{schema: {{city: string}}}}\n---\n{{{
 def versions(deployment):
     for version in ("v2", "v3"):
         deployment.write(f"prompts/ask/{version}.txt", f"{PROMPT}{version}\n")
-
-
-@pytest.fixture
-def served_by_both(monkeypatch):
-    """Return a function that calls until each of two workers has planned a call."""
-    workers, plan = set(), Planner.plan
-
-    async def noting_the_worker(planner, scene):
-        workers.add(id(planner._context))
-        return await plan(planner, scene)
-
-    async def served(scenes):
-        workers.clear()
-        found = set()
-        async with asyncio.timeout(60):
-            while len(workers) < 2:
-                results = await asyncio.gather(*(scenes.call("ask", X) for _ in range(3)))
-                found |= {result.prompt_version for result in results}
-        return found
-
-    monkeypatch.setattr(Planner, "plan", noting_the_worker)
-    return served
-
-
-async def two_workers(deployment):
-    await deployment.start()
-    return await deployment.start()
 
 
 async def test_the_commands_act_on_both_workers_from_the_next_call(

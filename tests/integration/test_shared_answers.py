@@ -8,13 +8,16 @@ from decimal import Decimal
 
 import openai
 import pytest
+from temporalio import activity
 
 import scenecall
 from scenecall.calls import waiting_room
 from scenecall.testing import Reply, failure
+from tests.agents import all_events
 from tests.deployment import eventually, http_client
 from tests.integration.test_batch import results, write_lines
 from tests.postgres import on_both_databases
+from tests.two_workers import two_workers
 
 ASKED = {"text": "你好"}
 
@@ -45,11 +48,6 @@ def waiting(monkeypatch):
     monkeypatch.setattr(waiting_room.WaitingRoom, "wait", recording)
     monkeypatch.setattr(waiting_room, "SHORTEST_RECHECK_SECONDS", 600)
     return seen
-
-
-async def two_workers(deployment):
-    await deployment.start()
-    return await deployment.start()
 
 
 @on_both_databases
@@ -188,6 +186,29 @@ async def test_hits_over_http_and_in_a_batch_and_what_they_saved(deployment, sim
     await deployment.cli("erase", "--user", "ann")
     assert not (await scenes.call("ask", ASKED, tenant="acme")).shared
     deployment.assert_ledger_balances()
+
+
+async def test_agents_share_their_steps_and_each_runs_its_own_tools(
+    deployment, simulator, monkeypatch, database_url
+):
+    monkeypatch.setenv("SCENECALL_DATABASE_URL", database_url)
+    ran = []
+
+    @activity.defn
+    async def look(n: int) -> str:
+        ran.append(scenecall.tool_context().id)
+        return "found"
+
+    simulator.script(Reply(tool_calls=[("look", {"n": 1})]), Reply("done"))
+    scenes = await deployment.start(activities=[look])
+    results = []
+    for user in ("ann", "bo"):
+        agent = await scenes.start_agent("ask", ASKED, tools=[look], user=user)
+        results.append(await agent.result())
+        assert [e.text for e in await all_events(agent) if e.kind == "text"] == ["done"]
+
+    assert [(result.text, result.shared) for result in results] == [("done", False), ("done", True)]
+    assert (results[1].cost, len(simulator.requests), len(set(ran))) == (0, 2, 2)
 
 
 async def test_a_list_to_embed_shares_its_equal_parts(deployment, simulator):

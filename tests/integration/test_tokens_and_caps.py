@@ -10,6 +10,8 @@ import pytest
 
 import scenecall
 from scenecall.helpers.money import from_nanos
+from scenecall.ledger import tokens
+from scenecall.ledger.controls import Operator
 from scenecall.server.token_cache import TRUSTED_SECONDS
 from scenecall.testing import Reply
 from tests.deployment import FLAT, http_client
@@ -59,6 +61,45 @@ async def test_tokens_are_created_rotated_and_revoked_on_two_servers(deployment)
     rotated = json.loads((await deployment.cli("actions", "--json")).stdout)[1]
     assert (rotated["operator"], rotated["reason"]) == ("alice", "rotated")
     assert not any(token in server.log.read_text() for server in servers for token in (old, new))
+
+
+async def test_a_limited_token_cannot_touch_other_scenes_calls_and_a_revoked_ones_stream_ends(
+    deployment, simulator
+):
+    deployment.scene("other")
+    url = (await deployment.serve()).url
+    with deployment.database.transaction() as tx:
+        grant = tokens.Grant("limited", tenant="acme", scenes=["ask"])
+        tokens.create(Operator(tx, "me", ""), token := tokens.new_token(), grant)
+
+    async def start(scene):
+        reply = await whole.post("/v1/calls", json={"scene": scene, "input": HI})
+        return f"/v1/calls/{reply.json()['call_id']}"
+
+    async def statuses(path, *ends):
+        gets = (limited.get(path + end) for end in ("", "/attempts", *ends))
+        return {reply.status_code for reply in await asyncio.gather(*gets)}
+
+    async with http_client(url) as whole, http_client(url, token) as limited:
+        own, other = await start("ask"), await start("other")
+        for stored in (False, True):
+            if stored:
+                await deployment.start()
+                await asyncio.gather(whole.get(f"{own}/events"), whole.get(f"{other}/events"))
+            assert (await statuses(own), await statuses(other, "/events")) == ({200}, {404})
+            assert (await limited.post(f"{other}/cancel")).status_code == 404
+        for path, status in [(own, 200), (other, 400)]:
+            continued = CHAT | {"conversation": path.rpartition("/")[2]}
+            reply = await limited.post("/v1/chat/completions", json=continued)
+            assert reply.status_code == status
+
+        simulator.script(Reply(delay=60))
+        slow = await start("ask")
+        async with limited.stream("GET", f"{slow}/events") as stream:
+            with deployment.database.transaction() as tx:
+                tokens.revoke(Operator(tx, "me", ""), "limited")
+            assert b"The token was revoked" in await stream.aread()
+        assert (await whole.get(slow)).json()["status"] == "running"
 
 
 @pytest.mark.long

@@ -2,15 +2,17 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
+from decimal import Decimal
 
 import pytest
 import sqlalchemy as sa
 
-from scenecall import BudgetExceeded, Unavailable
+from scenecall import BudgetExceeded, ConfigError, Unavailable
 from scenecall.calls.decisions import AdmittedAttempt, Wait
 from scenecall.ledger import attempts, audit, budget, tenant_caps
 from scenecall.ledger.controls import Operator
 from scenecall.ledger.database import Database
+from scenecall.operations.caps import change_cap
 from tests.ledger import admit, first_request
 from tests.postgres import on_both_databases
 
@@ -164,6 +166,31 @@ def test_an_operators_cap_replaces_the_configs_until_it_is_reset(ledger):
     choose(None, monthly=False)
     ledger.calls.pass_time(DAY)
     assert ledger.spend_all(tenant="a")[0] == 1
+
+
+@on_both_databases
+@pytest.mark.parametrize("config", [{}, {"per_user_daily": 5}])
+def test_an_operator_caps_one_user_for_today(ledger, config):
+    def choose(count, user="u", monthly=False):
+        with ledger.database.transaction() as tx:
+            amount = None if count is None else Decimal(count * HOLD) / 10**9
+            settings = ledger.calls.context.project.config.budget
+            change_cap(Operator(tx, "me", ""), settings, amount, "a", monthly, user)
+
+    ledger.cap(**config)
+    ledger.spend(tenant="a", user="u")
+    choose(3)
+    count, refusal = ledger.spend_all(tenant="a", user="u")
+    assert (count, refusal.cap) == (2, "per_user_daily")
+    assert ledger.spend(tenant="a", user="v") == ledger.spend(tenant="b", user="u") == "ok"
+    choose(None)
+    assert ledger.spend(tenant="a", user="u") == "ok"
+    choose(0)
+    ledger.calls.pass_time(DAY)
+    assert (ledger.spend(tenant="a", user="u"), ledger.drifts()) == ("ok", [])
+    for wrong in ({"user": ""}, {"user": "u\0"}, {"monthly": True}):
+        with pytest.raises(ConfigError):
+            choose(1, **wrong)
 
 
 async def test_no_name_can_pass_for_the_cap_or_its_reset(calls):

@@ -12,7 +12,7 @@ from scenecall.ledger import call_requests, erasure, feedback, tables
 from scenecall.operations.evaluation import golden, recorded_calls
 from scenecall.operations.ledger_view import LedgerView
 from scenecall.testing import Reply
-from scenecall.wire import Feedback
+from scenecall.wire import SUMMARY, CallRequest, Feedback
 
 TOOLS = [{"type": "function", "function": {"name": "look", "parameters": {"type": "object"}}}]
 
@@ -132,6 +132,40 @@ async def test_an_agents_last_step_gives_the_question_and_says_what_is_left_out(
         tx.execute(sa.update(tables.requests).values(input=None))
     with pytest.raises(InvalidInput, match="kept no input"):
         await calls.database.read(recorded_calls.read_call, last.call_id)
+
+
+async def test_a_later_message_to_an_agent_takes_the_place_of_its_first(calls):
+    async def step(**fields):
+        plan = await calls.plan_request(CallRequest("ask", agent_key="agent", **fields))
+        return (await calls.attempt(plan)).call_id
+
+    first = await step(input={"text": "one"})
+    second = await step(conversation=first, follow_ups=["two"])
+    third = await step(conversation=second, follow_ups=["three", "four"])
+
+    case = (await calls.database.read(recorded_calls.read_call, third)).case
+    asked = [message["content"] for message in case["messages"] if message["role"] == "user"]
+    assert (asked, case["input"]) == (["one", "two", "three"], {"text": "four"})
+
+    with calls.database.transaction() as tx:
+        tx.execute(sa.update(tables.requests).values(prompt_id=SUMMARY))
+    with pytest.raises(InvalidInput, match="summarised"):
+        await calls.database.read(recorded_calls.read_call, third)
+
+
+async def test_a_shared_answer_is_scored_copied_and_erased_as_a_call_of_its_own(calls):
+    calls.configure(scene={"cache_seconds": 60})
+    bought = await answered(calls, {"text": "same"}, user="ann")
+    hit = (await calls.plan("ask", {"text": "same"}, user="bo")).earlier_answer
+    await give(calls, bought.call_id, 0, "from-ann")
+    await give(calls, hit.call_id, 1, "from-bo")
+    await calls.database.write(erasure.erase_user, "ann", None)
+
+    call = await calls.database.read(recorded_calls.read_call, hit.call_id)
+    assert call.case == {"id": hit.call_id, "input": {"text": "same"}}
+    assert [f"from-{user}" in everything_stored(calls) for user in ("ann", "bo")] == [False, True]
+    await calls.database.write(erasure.erase_user, "bo", None)
+    assert not any(text in everything_stored(calls) for text in ("same", "from-bo"))
 
 
 async def test_only_what_a_right_answer_would_repeat_is_expected(calls, simulator):

@@ -6,8 +6,10 @@ from decimal import Decimal
 
 import pytest
 
-from scenecall.errors import Unavailable
-from scenecall.ledger import browsing, budget, tables
+from scenecall.calls.decisions import AdmittedAttempt
+from scenecall.errors import BudgetExceeded, Unavailable
+from scenecall.ledger import audit, browsing, budget, tables
+from scenecall.ledger.controls import Operator
 from scenecall.ledger.reports import Dimension
 from scenecall.server.metrics import measure
 from tests.bills import DAY, BilledCalls, amount_file, amount_rows, causes, cost_file, plain, zipped
@@ -209,3 +211,41 @@ async def test_a_late_answer_replaces_its_adjusted_estimate(day):
     assert day.apply(plain("0.003"))["ledger"] == Decimal("0.003")
     in_rows = sum(row.cost_nanos for row in day.select(tables.attempts))
     assert in_rows + sum(row.amount_nanos for row in day.select(tables.adjustments)) == 3_000_000
+
+
+@on_both_databases
+@pytest.mark.parametrize("cap", ["per_user_daily", "per_tenant_monthly"])
+@pytest.mark.parametrize("turned_on_later", [False, True])
+async def test_a_users_day_and_a_tenants_month_get_their_budget_back(ledger, cap, turned_on_later):
+    calls, who, capped = ledger.calls, {"tenant": "acme", "user": "ann"}, {cap: 0.01}
+    calls.configure(budget={} if turned_on_later else capped)
+    await ledger.lost(**who)
+    calls.configure(budget=capped)
+    ledger.go_to("2026-01-01 09:30")
+    refusal = await calls.admit(await calls.plan(**who))
+    assert isinstance(refusal, BudgetExceeded) and refusal.cap == cap
+
+    ledger.apply(cost_file((MORNING, "0.001")))
+    assert isinstance(await calls.admit(await calls.plan(**who)), AdmittedAttempt)
+
+
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+async def test_bills_that_are_applied_among_calls_deadlock_with_none(ledger):
+    ledger.calls.configure(budget={"daily": 100, "per_user_daily": 9, "per_tenant_monthly": 9})
+    people = [{"tenant": t, "user": u, "flow": u} for t in "ab" for u in "uv"]
+    for who in people:
+        await ledger.lost(**who)
+    ledger.go_to("2026-01-01 09:30")
+
+    async def call(who):
+        for _ in range(5):
+            await ledger.answer(await ledger.begin(**who))
+
+    def apply():
+        for cost in ("0.001", "0.002") * 3:
+            bill = ledger.compared(cost_file((MORNING, cost)))
+            with ledger.database.transaction() as tx:
+                assert bill.apply(Operator(tx, "ann", ""))
+
+    await asyncio.gather(asyncio.to_thread(apply), *map(call, people * 2))
+    assert await ledger.database.read(audit.suspects) == []

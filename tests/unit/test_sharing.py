@@ -29,6 +29,7 @@ from scenecall.ledger import (
     vectors,
 )
 from scenecall.ledger.controls import Operator
+from scenecall.operations import pinning
 from scenecall.project import Project
 from scenecall.testing import Reply, failure
 from scenecall.worker.sweep import sweep
@@ -301,6 +302,21 @@ async def test_an_open_breaker_serves_hits_but_a_pause_or_a_withdrawn_filing_doe
     await calls.database.write(lambda tx: Operator(tx, "op", "").pause("ask"))
     with pytest.raises(scenecall.ScenePaused):
         await calls.plan()
+
+
+async def test_a_pin_stops_the_sharing_of_the_other_versions_answers(calls, simulator, tmp_path):
+    (tmp_path / "prompts" / "ask.old.prompt").write_text("Old: {{text}}")
+    calls.configure(scene={"cache_seconds": 60})
+    simulator.script(Reply("bad"), Reply("good"))
+    await ask(calls)
+    project = calls.context.project
+    await calls.database.write(
+        lambda tx: pinning.pin(Operator(tx, "op", ""), project, "ask", None, "old")
+    )
+
+    answers = [await ask(calls) for _ in range(2)]
+    found = [(answer.text, answer.variant, answer.shared) for answer in answers]
+    assert found == [("good", "old", False), ("good", "old", True)]
 
 
 async def test_hits_do_not_promote_a_canary(calls, tmp_path):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import time
 from datetime import timedelta
 
@@ -13,7 +14,7 @@ from scenecall import ConfigError
 from scenecall.ledger import controls, tables, tokens
 from scenecall.ledger.controls import Operator
 from scenecall.ledger.tokens import Grant, Role
-from scenecall.server import hosting, token_cache
+from scenecall.server import hosting, sse, token_cache
 from scenecall.server.access import Access, tokens_from_environment
 from scenecall.server.app import create_app
 from scenecall.server.changes import CurrentChanges
@@ -112,6 +113,64 @@ async def test_a_limited_token_reaches_only_its_scenes_on_every_route(server):
             assert await server.status(token, path, body) == 403, path
     retired = await server.ask(token, "/v1/models/retired")
     assert (retired.status_code, "vectors" in retired.text) == (404, False)
+
+
+async def test_a_limited_token_scores_and_continues_only_the_calls_of_its_scenes(server):
+    token, calls = server.create("acme", scenes=["spare"]), server.calls
+    own, other = [
+        (await calls.attempt(await calls.plan(scene, tenant="acme"))).call_id
+        for scene in ("spare", "ask")
+    ]
+    await server.start()
+    for call_id, status in [(own, 200), (other, 404)]:
+        assert await server.status(token, f"/v1/calls/{call_id}/feedback", {"score": 1}) == status
+    for path, body in [
+        ("/v1/calls", {"scene": "spare", "input": {"text": "x"}, "conversation": other}),
+        ("/v1/chat/completions", {"model": "spare", "input": {"text": "x"}, "conversation": other}),
+        (
+            "/v1/responses",
+            {"model": "spare", "input": "x", "previous_response_id": f"resp_{other}"},
+        ),
+    ]:
+        refused = await server.ask(token, path, body)
+        assert (refused.status_code, "no conversation" in refused.text) == (400, True), path
+
+
+async def test_a_stream_outlasts_the_ledger_but_not_its_token(server, nothing_cached, monkeypatch):
+    monkeypatch.setattr(sse, "SECONDS_BETWEEN_TOKEN_CHECKS", 0.01)
+    monkeypatch.setattr(token_cache, "PATIENCE_SECONDS", 0.02)
+    token = server.create("acme", expires_at=server.calls.now + timedelta(hours=1))
+    await server.start()
+    closed = asyncio.Event()
+
+    async def events():
+        try:
+            server.execute("ALTER TABLE ob_ai_token RENAME TO away")
+            await asyncio.sleep(0.2)
+            server.execute("ALTER TABLE away RENAME TO ob_ai_token")
+            yield sse.event("first")
+            server.calls.pass_time(3600)
+            await asyncio.Event().wait()
+        finally:
+            closed.set()
+
+    server.app.get("/endless")(lambda: sse.response(events(), {}))
+    async with asyncio.timeout(30):
+        text = (await server.ask(token, "/endless")).text
+        await closed.wait()
+    assert text.startswith('data: "first"\n\nevent: error\n') and "has expired" in text
+
+
+async def test_no_operators_route_takes_a_tenant_or_a_read_only_change(server):
+    tenant, viewer = server.create("acme"), server.create("viewer", role=Role.READ_ONLY)
+    await server.start()
+    paths = server.app.openapi()["paths"]
+    routes = [(m.upper(), p) for p in paths for m in paths[p] if p.startswith("/v1/operator")]
+    assert len(routes) >= 14
+    for method, template in routes:
+        path = re.sub(r"\{.*?\}", "ask", template)
+        assert await server.status(tenant, path, {}, method) == 401, path
+        assert method == "GET" or await server.status(viewer, path, {}, method) == 403, path
 
 
 async def test_a_token_expires_by_the_ledgers_clock(server, nothing_cached):

@@ -1,6 +1,5 @@
 """The cap that each of a call's accounts has for it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -77,14 +76,21 @@ class CallBudgets:
             _nanos(config.per_tenant_monthly) if chosen.monthly is None else chosen.monthly,
         )
 
-    def accounts(self) -> Iterator[Account]:
-        """Yield the accounts in the order to lock them."""
-        with_user = self._config.per_user_daily is not None
-        for account in budget.accounts_to_hold(self._call, self._day, with_user):
-            yield account
-            if account.level == "tenant" and self._tenants_caps.monthly is not None:
-                # The day's lock is not enough: at midnight, two days admit side by side.
-                yield budget.tenant_month(account.owner, self._day)
+    def accounts(self) -> list[Account]:
+        """Return the accounts in the order to lock them."""
+        accounts = budget.accounts_to_hold(self._call, self._day, self._user_has_cap())
+        if self._call.tenant and self._tenants_caps.monthly is not None:
+            # The day's lock is not enough: at midnight, two days admit side by side.
+            accounts.append(budget.tenant_month(self._call.tenant, self._day))
+        return budget.in_lock_order(accounts)
+
+    def _user_has_cap(self) -> bool:
+        if not self._call.user_id:
+            return False
+        if self._config.per_user_daily is not None:
+            return True
+        account = budget.user(self._call.user_id, self._call.tenant, self._day)
+        return budget.read(self._tx, account).chosen_cap is not None
 
     def read(self, account: Account) -> Limit:
         return self._limit(account, balances.read(self._tx, account))
@@ -112,8 +118,9 @@ class CallBudgets:
             if critical:
                 return Limit(account, balance, "critical_ceiling", cap, ceiling)
             return Limit(account, balance, "daily", cap, cap)
+        chosen = balance.chosen_cap
         setting, cap = {
-            "user": ("per_user_daily", _nanos(config.per_user_daily)),
+            "user": ("per_user_daily", _nanos(config.per_user_daily) if chosen is None else chosen),
             "tenant": ("per_tenant_daily", self._tenants_caps.daily),
             "tenant_month": ("per_tenant_monthly", self._tenants_caps.monthly),
         }[account.level]

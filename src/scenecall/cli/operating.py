@@ -29,15 +29,18 @@ def cap(
     amount: Annotated[str, typer.Argument(help="An amount, or `reset` for the config's.")],
     tenant: Annotated[str | None, typer.Option(help="Change this tenant's daily cap.")] = None,
     monthly: Annotated[bool, typer.Option("--monthly", help="The tenant's monthly cap.")] = False,
+    user: Annotated[
+        str | None, typer.Option(help="This user's cap for today, within --tenant.")
+    ] = None,
     reason: Reason = "",
     simulate: Simulate = False,
 ) -> None:
-    """Change the platform's cap for today, or a tenant's until it is reset."""
+    """Change the platform's or a user's cap for today, or a tenant's until it is reset."""
     from scenecall.operations.caps import change_cap
 
     chosen = None if amount == "reset" else read_amount(amount)
     with operating(reason, simulate) as (operator, ledger):
-        change_cap(operator, ledger.config.budget, chosen, tenant, monthly)
+        change_cap(operator, ledger.config.budget, chosen, tenant, monthly, user)
 
 
 def breaker(

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
 
 import sqlalchemy as sa
 
@@ -38,16 +37,10 @@ def add(
     for row, nanos in amounts:
         for account in budget.accounts_of(row, row.budget_day):
             changes[account] += nanos
-    for account in sorted(changes, key=_lock_order):
+    for account in budget.in_lock_order(changes):
         # Not `budget.charge`, which would alert on the level of a day that is over.
         balance = budget.lock(tx, account)
         budget.overwrite(tx, account, replace(balance, spent=balance.spent + changes[account]))
-
-
-def _lock_order(account: Account) -> tuple[int, str, date]:
-    """Lock accounts in the order that calls do, narrowest first, or the two could deadlock."""
-    rank = {"flow": 0, "tenant": 2, "platform": 3}.get(account.level, 1)
-    return rank, account.scope, account.day
 
 
 def withdraw(tx: Transaction, row: Row) -> int:

@@ -81,6 +81,6 @@ def _sums(tx: Transaction) -> Iterator[tuple[Account, tuple[int, int]]]:
         yield Account("tenant", day, tenant), (spent, held)
     by_user = (_a.budget_day, _a.tenant, _a.user_id, _a.in_user_counter)
     for spent, held, day, tenant, user, _ in grouped(*by_user):
-        yield Account("user", day, user, tenant), (spent, held)
+        yield budget.user(user, tenant, day), (spent, held)
     for spent, held, tenant, flow in grouped(_a.flow_tenant, _a.root_flow):
         yield budget.flow(flow, tenant), (spent, held)

@@ -47,5 +47,5 @@ def _with_the_rest(tx: Transaction, account: Account, counter: Balance) -> Balan
         query = _USERS_ROWS_IN_NO_TENANT if tenant is None else _USERS_ROWS_IN_TENANT
         user = {"user": account.owner, "day": account.day, "tenant": tenant}
         spent, held = tx.execute(query, user).one()
-        return Balance(counter.spent + spent, counter.held + held)
+        return replace(counter, spent=counter.spent + spent, held=counter.held + held)
     return counter

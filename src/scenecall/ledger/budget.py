@@ -8,7 +8,7 @@ rows, called stripes, and its value is their sum.
 import json
 import logging
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from enum import Enum, auto
@@ -26,6 +26,9 @@ WARN_AT_PERCENT = (80, 95, 100)
 ALERT_AT_PERCENT = (80, 100)
 FLOW_DAY = date(1970, 1, 1)
 """The day of a flow's counter, which midnight does not reset."""
+
+# The platform's account, which every call shares, is last, so that it is locked most briefly.
+_LOCK_ORDER = ("flow", "user", "tenant", "tenant_month", "platform")
 
 logger = logging.getLogger(__name__)
 
@@ -82,22 +85,30 @@ def tenant_month(tenant: str, day: date) -> Account:
     return Account("tenant_month", day.replace(day=1), tenant)
 
 
+def user(name: str, tenant: str | None, day: date) -> Account:
+    return Account("user", day, name, tenant)
+
+
+def in_lock_order(accounts: Iterable[Account]) -> list[Account]:
+    """Sort accounts for locking. A transaction that takes them in another order can deadlock."""
+    return sorted(accounts, key=lambda a: (_LOCK_ORDER.index(a.level), a.scope, a.day))
+
+
 def accounts_of(attempt: Row, day: date) -> list[Account]:
     """Return the accounts whose counters include an attempt's row, in the order to lock them."""
     return accounts_to_hold(attempt, day, with_user=bool(attempt.in_user_counter))
 
 
 def accounts_to_hold(call: Row, day: date, with_user: bool) -> list[Account]:
-    """Return the accounts that pay for a call's next attempt, in the order to lock them.
-
-    The platform's account, which every call shares, is last, so that it is locked most briefly.
-    """
-    return [
-        *([flow(call.root_flow, call.flow_tenant)] if call.root_flow else []),
-        *([Account("user", day, call.user_id, call.tenant)] if with_user and call.user_id else []),
-        *([Account("tenant", day, call.tenant)] if call.tenant else []),
-        platform(day),
-    ]
+    """Return the accounts that pay for a call's next attempt, in the order to lock them."""
+    accounts = [platform(day)]
+    if call.root_flow:
+        accounts.append(flow(call.root_flow, call.flow_tenant))
+    if call.user_id and with_user:
+        accounts.append(user(call.user_id, call.tenant, day))
+    if call.tenant:
+        accounts.append(Account("tenant", day, call.tenant))
+    return in_lock_order(accounts)
 
 
 class Room(Enum):

@@ -6,6 +6,7 @@ it sent in its place, and later calls read back no further.
 """
 
 import functools
+from collections.abc import Container
 from typing import Any
 
 import sqlalchemy as sa
@@ -21,11 +22,14 @@ ERASED = "[erased]"
 TOMBSTONE = [Message(role="user", content=ERASED), Message(role="assistant", content=ERASED)]
 
 
-def last_call(tx: Transaction, reference: str, tenant: str | None) -> Row:
+def last_call(
+    tx: Transaction, reference: str, tenant: str | None, scenes: Container[str] | None = None
+) -> Row:
     """Return the call that a conversation continues from, or raise InvalidInput."""
     row = tx.execute(sa.select(requests).where(requests.c.call_id == reference)).first()
-    # Another tenant's conversation looks just like one that does not exist.
-    if row is None or row.tenant != tenant or row.answer_attempt is None:
+    # One of another tenant, or outside `scenes`, looks just like one that does not exist.
+    is_own = row is not None and row.tenant == tenant and (scenes is None or row.scene in scenes)
+    if row is None or not is_own or row.answer_attempt is None:
         raise InvalidInput(f"This tenant has no conversation '{shorten(reference, 200)}'.")
     if row.prompt_id == EMBEDDING:
         raise InvalidInput(f"Call {reference} made embeddings, so it is no conversation.")

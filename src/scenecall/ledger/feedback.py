@@ -1,6 +1,6 @@
 """Callers' scores for their calls. A comment is kept for just as long as its call's text."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -15,13 +15,14 @@ _f, _r = feedback.c, requests.c
 _COPIED = ("scene", "prompt_version", "variant", "track")
 
 
-def record(tx: Transaction, given: Feedback) -> Row:
+def record(tx: Transaction, given: Feedback, scenes: Container[str] | None = None) -> Row:
     """Store the feedback in place of any that the call had, and return what is stored."""
     query = sa.select(*(_r[name] for name in _COPIED), _r.tenant, _r.created_at, _r.erased_at)
     # The lock keeps an erasure, or other feedback, from coming between this read and the write.
     call = tx.execute(query.where(_r.call_id == given.call_id).with_for_update()).first()
-    # Another tenant's call looks just like one that does not exist.
-    if call is None or not (given.any_tenant or call.tenant == given.tenant):
+    # A call of another tenant, or outside `scenes`, looks just like one that does not exist.
+    is_own = call is not None and (given.any_tenant or call.tenant == given.tenant)
+    if call is None or not is_own or (scenes is not None and call.scene not in scenes):
         raise UnknownCall(f"There is no call '{shorten(given.call_id, 200)}'.")
     tx.execute(sa.delete(feedback).where(_f.call_id == given.call_id))
     insert = feedback.insert().values(

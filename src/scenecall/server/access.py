@@ -9,7 +9,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPBearer
 
-from scenecall.errors import ConfigError
+from scenecall.errors import ConfigError, Unavailable
 from scenecall.helpers.hosts import is_loopback
 from scenecall.ledger.tokens import Grant, Role
 from scenecall.server.token_cache import TokenCache
@@ -102,6 +102,14 @@ async def _tenant(grant: Annotated[Grant, Depends(require_tenant)]) -> str | Non
 
 
 Tenant = Annotated[str | None, Depends(_tenant)]
+
+
+async def has_lost_access(request: Request) -> bool:
+    """Return whether the token that let a request in has since been revoked, or has expired."""
+    try:
+        return await _grant(request, if_open=_NAMELESS_CALLER) is None
+    except Unavailable:  # A ledger that is away has revoked nothing.
+        return False
 
 
 def _require_local(request: Request) -> None:

@@ -22,8 +22,7 @@ from scenecall.helpers.text import shorten, storable
 from scenecall.ledger import keys, reports
 from scenecall.operations.ledger_view import LedgerView
 from scenecall.server import problems, sse
-from scenecall.server.access import Tenant
-from scenecall.server.allowed_scenes import AllowedScenes
+from scenecall.server.allowed_scenes import AllowedScenes, SceneAccess
 from scenecall.server.caller import CurrentCaller
 from scenecall.server.service import CurrentService, Service
 from scenecall.wire import CallRequest, workflow_id_of
@@ -85,19 +84,16 @@ class Attempt(BaseModel):
 
 @router.post("", status_code=202)
 async def start_call(
-    new: NewCall,
-    service: CurrentService,
-    tenant: Tenant,
-    caller: CurrentCaller,
-    allowed: AllowedScenes,
+    new: NewCall, service: CurrentService, caller: CurrentCaller, allowed: AllowedScenes
 ) -> CallState:
     """Start a call and return at once. It runs on whatever happens to this server."""
     scene = allowed.scene(new.scene).name
     given = {name: value for name, value in vars(new).items() if name not in ("scene", "input")}
     options = cast(CallOptions, given) | caller.options
     request = build_request(scene, new.input, None, options)
+    await allowed.check_conversation(request.conversation)
     if request.key and (holder := await _key_holder(service, request)):
-        return await get_call(holder, service, tenant)
+        return await get_call(holder, service, allowed)
     handle = await service.scenes.start(scene, new.input, **options)
     if request.key:
         await _wait_for_key(service, request, handle)
@@ -105,9 +101,9 @@ async def start_call(
 
 
 @router.get("/{call_id}")
-async def get_call(call_id: str, service: CurrentService, tenant: Tenant) -> CallState:
+async def get_call(call_id: str, service: CurrentService, allowed: AllowedScenes) -> CallState:
     """A call's state, with its result or error once it has ended."""
-    if (handle := await _own_handle(service, call_id, tenant)) is None:
+    if (handle := await _own_handle(service, call_id, allowed)) is None:
         return await service.read(lambda ledger: _from_ledger(ledger, call_id, service))
     state = CallState(call_id=call_id, status=await handle.status())
     try:
@@ -118,9 +114,11 @@ async def get_call(call_id: str, service: CurrentService, tenant: Tenant) -> Cal
 
 
 @router.get("/{call_id}/attempts")
-async def list_attempts(call_id: str, service: CurrentService, tenant: Tenant) -> list[Attempt]:
+async def list_attempts(
+    call_id: str, service: CurrentService, allowed: AllowedScenes
+) -> list[Attempt]:
     """A call's rows in the ledger."""
-    await _own_handle(service, call_id, tenant)
+    await _own_handle(service, call_id, allowed)
     try:
         call = await service.read(lambda ledger: ledger.call(call_id))
     except UnknownCall:  # It has not begun, or was refused before any attempt.
@@ -129,11 +127,11 @@ async def list_attempts(call_id: str, service: CurrentService, tenant: Tenant) -
 
 
 @router.post("/{call_id}/cancel", status_code=202)
-async def cancel_call(call_id: str, service: CurrentService, tenant: Tenant) -> CallState:
+async def cancel_call(call_id: str, service: CurrentService, allowed: AllowedScenes) -> CallState:
     """Ask for a call to be cancelled. One that has ended stays as it is."""
-    if handle := await _own_handle(service, call_id, tenant):
+    if handle := await _own_handle(service, call_id, allowed):
         await handle.cancel()
-    return await get_call(call_id, service, tenant)
+    return await get_call(call_id, service, allowed)
 
 
 @router.get(
@@ -144,11 +142,11 @@ async def cancel_call(call_id: str, service: CurrentService, tenant: Tenant) -> 
 async def follow_call(
     call_id: str,
     service: CurrentService,
-    tenant: Tenant,
+    allowed: AllowedScenes,
     last_event_id: Annotated[int, Header(ge=0, le=2**31)] = 0,
 ) -> StreamingResponse:
     """Server-sent events: text and reset, and last result or error."""
-    handle = await _own_handle(service, call_id, tenant)
+    handle = await _own_handle(service, call_id, allowed)
     if handle is None:
         raise UnknownCall(f"The call's events are gone. Get its result from /v1/calls/{call_id}.")
     return sse.response(_events(handle, last_event_id), {})
@@ -188,17 +186,23 @@ async def _key_holder(service: Service, request: CallRequest) -> str | None:
     return holder.call_id if holder else None
 
 
-async def _own_handle(service: Service, call_id: str, tenant: str | None) -> CallHandle[Any] | None:
+async def _own_handle(
+    service: Service, call_id: str, allowed: SceneAccess
+) -> CallHandle[Any] | None:
     """Return the handle of the tenant's call, or None if it must be read from the ledger.
 
-    Raise UnknownCall for another tenant's call, just as for one that does not exist.
+    Raise UnknownCall for a call of another tenant or of a scene that is not allowed, just as for
+    one that does not exist.
     """
     unknown = UnknownCall(f"There is no call '{shorten(call_id, 200)}'.")
     if call_id != storable(call_id):
         raise unknown
     row = await service.database.read(reports.find_call, call_id, workflow_id_of(call_id))
     stored = row is not None and row.call_id == call_id
-    handle = service.scenes.handle(call_id)
+    handle, tenant = service.scenes.handle(call_id), allowed.tenant
+    # Until a worker has stored the call, only its id names its scene.
+    if (row.scene if row else handle.workflow_id.rpartition("-")[0]) not in allowed:
+        raise unknown
     try:
         if await handle.tenant() == tenant:
             if stored and row is not None and row.erased_at and row.erased_at > row.created_at:

@@ -5,7 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from scenecall.contract.feedback import MAX_COMMENT_CHARACTERS, validate_feedback
 from scenecall.ledger import feedback
-from scenecall.server.access import Tenant
+from scenecall.server.allowed_scenes import AllowedScenes
 from scenecall.server.service import CurrentService
 from scenecall.wire import Feedback
 
@@ -27,9 +27,9 @@ class StoredFeedback(BaseModel):
 
 @router.post("/{call_id}/feedback")
 async def give_feedback(
-    call_id: str, new: NewFeedback, service: CurrentService, tenant: Tenant
+    call_id: str, new: NewFeedback, service: CurrentService, allowed: AllowedScenes
 ) -> StoredFeedback:
     """Score a call, in place of any score that it had."""
-    given = validate_feedback(Feedback(call_id, new.score, new.comment, tenant))
-    stored = await service.database.write(feedback.record, given)
+    given = validate_feedback(Feedback(call_id, new.score, new.comment, allowed.tenant))
+    stored = await service.database.write(feedback.record, given, allowed.limited_to)
     return StoredFeedback(**stored._asdict())

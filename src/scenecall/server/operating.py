@@ -33,6 +33,7 @@ class Cap(Change):
     )
     tenant: str | None = Field(None, description="Null for the platform.")
     monthly: bool = Field(False, description="The tenant's monthly cap, not its daily one.")
+    user: str | None = Field(None, description="A user of `tenant`, whose cap for today changes.")
 
 
 class BreakerChange(Change):
@@ -84,12 +85,14 @@ async def status(service: CurrentService) -> Response:
 
 @router.put("/v1/operator/cap")
 async def set_cap(cap: Cap, service: CurrentService, changes: CurrentChanges) -> dict[str, str]:
-    """Change the platform's cap for today, or a tenant's until it is reset."""
+    """Change the platform's or a user's cap for today, or a tenant's until it is reset."""
     budget = service.project.config.budget
+
+    def act(operator: Operator) -> str:
+        return change_cap(operator, budget, cap.amount, cap.tenant, cap.monthly, cap.user)
+
     try:
-        return await changes.make(
-            cap, lambda operator: change_cap(operator, budget, cap.amount, cap.tenant, cap.monthly)
-        )
+        return await changes.make(cap, act)
     except ConfigError as error:
         raise HTTPException(400, str(error)) from None
 

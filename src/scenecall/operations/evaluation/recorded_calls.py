@@ -6,18 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from scenecall.calls.outcomes import recorded_answer
-from scenecall.content.messages import Message
+from scenecall.content.messages import Message, text_of
 from scenecall.contract.results import build_result
 from scenecall.errors import AnswerErased, ConfigError, InvalidInput, UnknownCall
 from scenecall.helpers.text import json_text, shorten
-from scenecall.ledger import call_requests, conversations, reports
+from scenecall.ledger import conversations, reports
+from scenecall.ledger.call_requests import CallInput
 from scenecall.ledger.controls import Operator
 from scenecall.ledger.database import Row, Transaction
 from scenecall.operations.cells import Shape
 from scenecall.operations.evaluation import golden
 from scenecall.operations.jsonlines import read_objects
 from scenecall.operations.row_files import read_row_file
-from scenecall.wire import EMBEDDING
+from scenecall.wire import EMBEDDING, SUMMARY
 
 _SENT_BY_CALLERS = ("role", "name", "content", "tool_calls", "tool_call_id")
 
@@ -38,9 +39,7 @@ def read_call(tx: Transaction, call_id: str) -> RecordedCall:
     # A call that brings tool results has no input. It is under the prompt of an earlier call.
     while asking.input is None and asking.continues and _starts_with_tool_result(asking):
         asking = _kept_call(tx, asking.continues)
-    if asking.input is None:
-        raise InvalidInput(f"Call {call_id} was made by release 0.1.0, which kept no input.")
-    given = call_requests.CallInput(**asking.input)
+    given = _input_of(tx, asking)
     past = conversations.turns(tx, asking.continues, False) if asking.continues else []
     earlier = [*past, *asking.messages[asking.examples :][: given.earlier_messages]]
     case = {"id": asking.call_id, "input": given.values}
@@ -48,6 +47,8 @@ def read_call(tx: Transaction, call_id: str) -> RecordedCall:
         case["messages"] = list(map(_as_a_caller_sends, earlier))
     others = ", ".join(given.other_options)
     notes = [f"The call also had what a case cannot hold: {others}."] if others else []
+    if asking.input is None:
+        notes.append("The agent sent this message as it was. The case puts it in the prompt.")
     return RecordedCall(call.scene, case, notes, _answered_fields(tx, call))
 
 
@@ -61,9 +62,30 @@ def _kept_call(tx: Transaction, call_id: str) -> Row:
         raise UnknownCall(f"The ledger has no call '{shorten(call_id, 200)}'.")
     if call.prompt_id == EMBEDDING:
         raise InvalidInput(f"Call {call_id} made embeddings, which have no golden set.")
+    if call.prompt_id == SUMMARY:
+        raise InvalidInput(f"Call {call_id} summarised an agent's conversation. Name a step.")
     if call.erased_at is not None:
         raise AnswerErased(f"The text of call {call_id} was erased, or never stored.")
     return call
+
+
+def _input_of(tx: Transaction, call: Row) -> CallInput:
+    """Return the call's input. A later message to an agent takes the place of its first."""
+    first = call
+    while first.input is None and first.agent_key and first.continues:
+        first = _kept_call(tx, first.continues)
+    if first.input is None:
+        raise InvalidInput(f"Call {first.call_id} was made by release 0.1.0, which kept no input.")
+    given = CallInput(**first.input)
+    if first is call:
+        return given
+    if len(given.values) != 1:
+        raise InvalidInput(
+            f"Call {call.call_id} answers a later message to an agent. That can be a case only "
+            "if the agent began with one input, whose place the message takes."
+        )
+    *earlier, asked = call.messages[call.examples :]
+    return CallInput(dict.fromkeys(given.values, text_of(asked)), len(earlier), given.other_options)
 
 
 def _starts_with_tool_result(call: Row) -> bool:

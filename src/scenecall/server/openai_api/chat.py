@@ -49,6 +49,7 @@ async def complete(
     """Call a scene and wait for its answer, or stream it."""
     scene = await service.with_served_schema(allowed.scene(request.model))
     options = request.options(scene) | await caller.options_for(service, scene)
+    await allowed.check_conversation(options.get("conversation"))
     call = await answers.start(service, scene, request.input, options, request.stream)
     head = {"id": call.handle.call_id, "created": int(time.time()), "model": scene.name}
     if not request.stream:

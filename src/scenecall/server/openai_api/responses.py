@@ -47,6 +47,7 @@ async def respond(
     repeated = _repeated_fields(request)
     scene = await service.with_served_schema(scene)
     options = request.options(scene) | await caller.options_for(service, scene)
+    await allowed.check_conversation(options.get("conversation"))
     call = await answers.start(service, scene, request.values, options, request.stream)
     writer = _ResponseWriter(repeated, call.handle.call_id)
     if request.stream:
