@@ -1,10 +1,13 @@
-"""Two workers in this process, and a way to hear from both."""
+"""What the tests on two workers share."""
 
 import asyncio
+from datetime import timedelta
+from functools import partial
 
 import pytest
 
 from scenecall.calls.planning import Planner
+from scenecall.client import waiting
 
 
 async def two_workers(deployment):
@@ -37,3 +40,19 @@ def served_by_both(monkeypatch):
 
     monkeypatch.setattr(Planner, "plan", noting_the_worker)
     return served
+
+
+@pytest.fixture
+def connect_for_a_crowd(deployment, monkeypatch):
+    """On a busy machine a workflow task in a crowd can outlast Temporal's 10 s, and run twice."""
+    seconds = 60
+    # A longer task also reports less often, which the client must not take for an absent worker.
+    monkeypatch.setattr(waiting, "WORKER_WAIT_SECONDS", seconds)
+
+    async def connect():
+        scenes = await deployment.connect()
+        start, timeout = scenes.client.start_workflow, timedelta(seconds=seconds)
+        scenes.client.start_workflow = partial(start, task_timeout=timeout)
+        return scenes
+
+    return connect

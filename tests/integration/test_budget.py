@@ -2,7 +2,6 @@ import asyncio
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from functools import partial
 
 import pytest
 
@@ -29,16 +28,15 @@ async def burst(scenes, count, scene="ask"):
 @pytest.mark.parametrize(
     ("room", "calls"), [(3, 50), pytest.param(10, 100, marks=pytest.mark.slow)]
 )
-async def test_a_burst_on_two_workers_fills_the_cap_and_no_more(deployment, simulator, room, calls):
+async def test_a_burst_on_two_workers_fills_the_cap_and_no_more(
+    deployment, simulator, connect_for_a_crowd, room, calls
+):
     cap = room * WORST_CASE
     deployment.config["budget"]["daily"] = float(cap)
     deployment.scene(routes=[FLAT])
     simulator.always(Reply(FULL_LENGTH, delay=0.5), "openai")
     workers = await asyncio.gather(deployment.spawn(), deployment.spawn())
-    scenes = await deployment.connect()
-    # On a busy machine a workflow task in this crowd can outlast Temporal's 10 s, and run twice.
-    start = partial(scenes.client.start_workflow, task_timeout=timedelta(seconds=60))
-    scenes.client.start_workflow = start
+    scenes = await connect_for_a_crowd()
 
     ended = await burst(scenes, calls)
 

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections import Counter
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import partial
 
 import pytest
@@ -104,7 +104,9 @@ async def test_a_limited_token_cannot_touch_other_scenes_calls_and_a_revoked_one
 
 @pytest.mark.long
 @on_both_databases_slowly
-async def test_one_users_burst_and_a_tenants_changed_caps_on_two_workers(deployment, simulator):
+async def test_one_users_burst_and_a_tenants_changed_caps_on_two_workers(
+    deployment, simulator, connect_for_a_crowd
+):
     async def burst(count, **who):
         calls = (scenes.call("ask", HI, **who) for _ in range(count))
         results = await asyncio.gather(*calls, return_exceptions=True)
@@ -116,10 +118,7 @@ async def test_one_users_burst_and_a_tenants_changed_caps_on_two_workers(deploym
     deployment.scene(routes=[FLAT])
     simulator.always(Reply(FULL_LENGTH, delay=0.3), "openai")
     await asyncio.gather(deployment.spawn(), deployment.spawn())
-    server, scenes = await deployment.serve(), await deployment.connect()
-    # On a busy machine a workflow task in this crowd can outlast Temporal's 10 s, and run twice.
-    start = partial(scenes.client.start_workflow, task_timeout=timedelta(seconds=60))
-    scenes.client.start_workflow = start
+    server, scenes = await deployment.serve(), await connect_for_a_crowd()
 
     greedy, neighbour, namesake = await asyncio.gather(
         burst(40, tenant="acme", user="u"),
