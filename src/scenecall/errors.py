@@ -18,6 +18,9 @@ class SceneError(Exception):
     cost: Decimal | None = None
     """What the failed call spent, if the ledger could say."""
 
+    cost_estimated: bool = False
+    """A request's bill is unknown, so `cost` counts it at its worst case."""
+
     conversation: str | None = None
     """Where a failed agent stopped. An agent that is started with it goes on from there."""
 

@@ -8,8 +8,9 @@ from scenecall.calls.admission import Admission
 from scenecall.calls.context import WorkerContext
 from scenecall.calls.request_kinds import paid_request_for
 from scenecall.contract.failures import as_failures
-from scenecall.ledger import budget
-from scenecall.wire import FailedCall, RouteRequest
+from scenecall.ledger import attempts, budget
+from scenecall.ledger.database import Transaction
+from scenecall.wire import ClosedCall, FailedCall, RouteRequest
 
 
 class GateActivities:
@@ -29,12 +30,19 @@ class GateActivities:
                 raise refusal
 
     @activity.defn(name=wire.CLOSE)
-    async def close(self, call: FailedCall) -> int:
-        """Close what a failed call left open, and return its cost in nanos."""
+    async def close(self, call: FailedCall) -> ClosedCall | int:
+        """Close what a failed call left open, and return its cost.
+
+        Histories of release 0.1.0 hold only the number of nanos.
+        """
         with as_failures():
             self._context.require_ledger(call.plan)
-            database = self._context.database
-            return await database.write(closing.close_call, call.plan.call_id, call.error)
+            return await self._context.database.write(self._close, call)
+
+    def _close(self, tx: Transaction, call: FailedCall) -> ClosedCall:
+        cost = closing.close_call(tx, call.plan.call_id, call.error, call.message)
+        estimated = any(row.cost_estimated for row in attempts.of_call(tx, call.plan.call_id))
+        return ClosedCall(cost, self._context.project.config.currency, estimated)
 
     @activity.defn(name=wire.FLOW_SPEND)
     async def flow_spend(self, flow: str) -> int:

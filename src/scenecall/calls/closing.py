@@ -6,12 +6,12 @@ from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import Outcome
 
 
-def close_call(tx: Transaction, call_id: str, error: str) -> int:
+def close_call(tx: Transaction, call_id: str, error: str, message: str = "") -> int:
     """Close the call's open rows, free its key, and return its cost in nanos."""
     call_requests.lock(tx, call_id)
-    call_requests.fail(tx, call_id, error)
+    call_requests.fail(tx, call_id, error, message)
     queue.leave(tx, call_id)
     for attempt in attempts.pending(tx, call_id):
-        message = f"the call ended with {error} while the request was out"
-        attempts.abandon(tx, call_id, attempt, Outcome.CANCELLED, message)
+        why = f"the call ended with {error} while the request was out"
+        attempts.abandon(tx, call_id, attempt, Outcome.CANCELLED, why)
     return outcomes.cost_of(attempts.of_call(tx, call_id))

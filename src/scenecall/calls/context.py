@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from scenecall.calls.waiting_room import WaitingRoom
+from scenecall.contract import search_attributes
 from scenecall.errors import ConfigError, Unavailable
 from scenecall.ledger.database import Database
 from scenecall.project import Project
@@ -24,6 +25,9 @@ class WorkerContext:
     ledger_id: str
     transports: dict[str, Transport]
     searchable: bool = False
+    """The namespace has the search attributes of release 0.1.0."""
+    may_index_owners: bool = False
+    """It has those for flows and tenants too, and no codec is meant to hide their names."""
     waiting_room: WaitingRoom = field(init=False)
     served: ServedScenes = field(init=False)
     _key_used_at: dict[tuple[str, str], float] = field(default_factory=dict)
@@ -50,6 +54,9 @@ class WorkerContext:
         except ConfigError:
             return None
         return route if route.filed and route.provider in self.transports else None
+
+    def searchable_owners(self, flow: str | None, tenant: str | None) -> dict[str, str]:
+        return search_attributes.owners(flow, tenant) if self.may_index_owners else {}
 
     def warn_once(self, text: str) -> None:
         """Log a warning that many calls would repeat."""

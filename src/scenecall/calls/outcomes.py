@@ -48,6 +48,7 @@ def recorded_answer(tx: Transaction, call: Row, exchange: Exchange | None = None
         tool_calls=_tool_calls(exchange),
         attempts=len(rows),
         cost_nanos=cost_of(rows),
+        cost_estimated=any(each.cost_estimated for each in rows),
         currency=row.currency,
         output_span=None if start is None or end is None else [start, end],
         output_is_bare=bool(exchange.output_is_bare),

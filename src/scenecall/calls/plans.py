@@ -53,6 +53,7 @@ def build_plan(context: WorkerContext, call: StartedCall, scene: Scene, step: St
         max_attempts_is_set="max_attempts" in settings.model_fields_set,
         output_model=composing.output_model(scene, request, content.output_schema),
         searchable=context.searchable,
+        searchable_owners=context.searchable_owners(labels.root_flow, labels.tenant),
         **versions.options_for_plan(request),
     )
     # An embedding has no answer to correct, so it is never asked again.

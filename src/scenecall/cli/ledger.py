@@ -21,17 +21,26 @@ def calls(
     call_id: Annotated[str | None, typer.Argument(help="Show this call in full.")] = None,
     scene: Annotated[str | None, typer.Option(help="List only this scene's attempts.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=100_000, help="How many to list.")] = 30,
+    refused: Annotated[
+        bool, typer.Option("--refused", help="List only the calls that were refused.")
+    ] = False,
     simulate: Simulate = False,
     as_json: AsJson = False,
 ) -> None:
-    """List the latest attempts, or show one call with its messages and answers."""
+    """List the latest attempts and refusals, or show one call with its messages and answers."""
     from scenecall.cli import views
 
     with open_ledger(simulate) as ledger:
-        if call_id is None:
-            (say_json if as_json else views.show_attempts)(ledger.attempts(limit, scene))
-        else:
+        if call_id is not None:
             (say_json if as_json else views.show_call)(ledger.call(call_id))
+        elif refused:
+            (say_json if as_json else views.show_refusals)(ledger.refused_calls(limit, scene))
+        elif as_json:
+            say_json(ledger.attempts(limit, scene))
+        else:
+            views.show_latest(
+                ledger.attempts(limit, scene), ledger.refused_calls(limit, scene), limit
+            )
 
 
 def costs(

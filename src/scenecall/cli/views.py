@@ -30,12 +30,39 @@ def show_attempts(rows: list[Record]) -> None:
         say("~ The bill is unknown, so the attempt counts at its worst case, until `reconcile`.")
 
 
+def show_latest(attempts: list[Record], refusals: list[Record], limit: int) -> None:
+    """Show the attempts, and then the refusals of the time that they cover."""
+    show_attempts(attempts)
+    if len(attempts) == limit:
+        refusals = [row for row in refusals if row["created_at"] >= attempts[0]["started_at"]]
+    if refusals:
+        say("\nEnded before any attempt, at no cost")
+        show_refusals(refusals)
+
+
+def show_refusals(rows: list[Record]) -> None:
+    if not rows:
+        say("No refused calls are in the ledger.")
+        return
+    say_table(
+        ["ended (UTC)", "call", "error", "reason"],
+        (
+            [
+                *(f"{row['created_at']:%m-%d %H:%M:%S}", row["call_id"], row["error"]),
+                shorten(" ".join((row["error_message"] or "").split()), 70),
+            ]
+            for row in rows
+        ),
+    )
+
+
 def show_call(call: Record) -> None:
     ending = "answered" if call["answer_attempt"] else call["error"] or "no ending recorded"
     labels = {"tenant": call["tenant"], "user": call["user_id"], "flow": call["root_flow"]}
     say(f"Call      {call['call_id']}: {ending}, {format_amount(call['cost'])} {call['currency']}")
     prompt = " ".join(filter(None, [call["prompt_id"], call["prompt_version"], call["variant"]]))
-    say(f"Scene     {call['scene']}, prompt {prompt} ({call['track']})")
+    served = f"prompt {prompt} ({call['track']})" if call["prompt_hash"] else "nothing was sent"
+    say(f"Scene     {call['scene']}, {served}")
     say(f"Workflow  {call['workflow_id']}, run {call['run_id']}")
     if pairs := [f"{k}={v}" for k, v in [*labels.items(), *call["tags"].items()] if v is not None]:
         say(f"Labels    {' '.join(pairs)}")
@@ -47,7 +74,9 @@ def show_call(call: Record) -> None:
         say(f"Score     {scored['score']:g}")
         if scored["comment"]:
             _quote("comment", scored["comment"])
-    say("\nMessages")
+    if call["error_message"] and not call["answer_attempt"]:
+        _quote("error", call["error_message"])
+    say("\nMessages" if call["prompt_hash"] else "\nWhat the caller gave")
     for message in call["messages"]:
         _quote(message["role"], text_of(message, image="[image]"))
     for row in call["attempts"]:

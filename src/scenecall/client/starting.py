@@ -6,7 +6,7 @@ import secrets
 import time
 from typing import NamedTuple
 
-from temporalio.common import Priority, SearchAttributePair, TypedSearchAttributes
+from temporalio.common import Priority
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
@@ -14,16 +14,18 @@ from scenecall import wire
 from scenecall.client.backlog import Backlog
 from scenecall.client.call_handle import Joined
 from scenecall.client.call_watch import CallWatch, Sources
+from scenecall.client.start_attributes import StartAttributes
 from scenecall.client.start_limiter import StartLimiter
 from scenecall.client.waiting import rpc_errors
 from scenecall.contract import requests
 from scenecall.contract.priority import URGENT
+from scenecall.contract.search_attributes import SCENE, owners
 from scenecall.errors import AnswerErased, DeadlineExceeded, Unavailable
 from scenecall.helpers.text import digest
 from scenecall.project.config import Config
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.wire import CallRequest
-from scenecall.workflows.display import SCENE, call_label
+from scenecall.workflows.display import call_label
 
 
 class Start(NamedTuple):
@@ -41,7 +43,7 @@ class CallStarter:
         self._client, self._known, self._sources = sources.client, sources.scenes, sources
         self._task_queue, self._config, self._backlog = task_queue, config, backlog
         self._start_limiter = StartLimiter()
-        self._searchable = True  # Until the namespace says otherwise.
+        self._attributes = StartAttributes(self._client)
 
     async def start(self, request: CallRequest) -> Start:
         workflow_id, seconds = workflow_id_for(request, self._task_queue), request.deadline_seconds
@@ -113,16 +115,9 @@ class CallStarter:
             memo=wire.memo_of(request),
             rpc_timeout=RPC_TIMEOUT,
         )
-        if self._searchable:
-            # The workflow could set this, but the server would then index it a second time.
-            named = TypedSearchAttributes([SearchAttributePair(SCENE, request.scene)])
-            try:
-                return str((await start(search_attributes=named)).result_run_id)
-            except RPCError as error:
-                if error.status != RPCStatusCode.INVALID_ARGUMENT:
-                    raise
-                self._searchable = False
-        return str((await start()).result_run_id)
+        # The workflow could set these, but the server would then index it a second time.
+        values = {SCENE.name: request.scene, **owners(request.flow, request.tenant)}
+        return str((await self._attributes.start(start, values)).result_run_id)
 
     def _summary(self, request: CallRequest) -> str:
         scene = self._config.scenes.get(request.scene) if self._config else None

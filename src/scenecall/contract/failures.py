@@ -43,6 +43,8 @@ def to_failure(
         details["call_id"] = error.call_id
     if error.cost is not None:
         details["cost"] = f"{error.cost:f}"
+    if error.cost_estimated:
+        details["cost_estimated"] = True
     if error.conversation is not None:
         details["conversation"] = error.conversation
     if isinstance(error, RoutesExhausted):
@@ -68,6 +70,7 @@ def from_failure(failure: BaseException | None) -> SceneError | None:
     details = failure.details[0] if failure.details else {}
     error.call_id, error.conversation = details.get("call_id"), details.get("conversation")
     error.cost = Decimal(details["cost"]) if "cost" in details else None
+    error.cost_estimated = details.get("cost_estimated", False)
     if isinstance(error, RoutesExhausted):
         error.causes = {
             route: _CLASSES.get(name, errors.RouteFailed)(message)

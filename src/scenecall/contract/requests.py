@@ -1,7 +1,8 @@
 """What makes a request acceptable, and what makes two requests the same."""
 
+import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self, cast, get_type_hints
@@ -12,6 +13,7 @@ from pydantic import (
     Field,
     JsonValue,
     PlainSerializer,
+    TypeAdapter,
     ValidationError,
     create_model,
     field_validator,
@@ -170,6 +172,20 @@ def validate_request(request: CallRequest) -> CallRequest:
             f"The request is {size:,} bytes as JSON; the limit is {MAX_PAYLOAD_BYTES:,}."
         )
     return valid
+
+
+def valid_field(sent: Mapping[str, Any], name: str) -> Any:
+    """Return one field of a request that may be invalid, or None if that field is."""
+    try:
+        return _field_adapter(name).validate_python(storable_json(sent.get(name)))
+    except ValueError:
+        return None
+
+
+@functools.cache
+def _field_adapter(name: str) -> TypeAdapter[Any]:
+    kind = _validated_type(name, get_type_hints(CallRequest)[name])
+    return TypeAdapter(kind, config=ConfigDict(allow_inf_nan=False))
 
 
 def messages_of(request: CallRequest) -> list[Message]:

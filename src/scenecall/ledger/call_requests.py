@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from scenecall.content.messages import Message, text_of, token_upper_bound
-from scenecall.helpers.text import digest
+from scenecall.helpers.text import digest, shorten, storable
 from scenecall.ledger import conversations
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import prefixes, requests
@@ -37,6 +37,7 @@ class Labels:
     user_id: str | None = None
 
 
+MAX_ERROR_CHARACTERS = 2000
 LABEL_COLUMNS = ("prefix_hash", *(field.name for field in fields(Labels)))
 
 _r = requests.c
@@ -58,7 +59,12 @@ _CONTENT = (
 _CONTENT_AND_PAST = _CONTENT.add_columns(_r.compacted_past)
 _UPDATE = sa.update(requests).where(_IS_CALL, _r.erased_at.is_(None))
 _CHOOSE_ANSWER = sa.update(requests).where(_IS_CALL, _r.answer_attempt.is_(None))
-_FAIL = sa.update(requests).where(_IS_CALL, _r.error.is_(None))
+_FAIL = (
+    sa.update(requests)
+    .where(_IS_CALL, _r.error.is_(None))
+    # A message may quote the input or the answer.
+    .values(error_message=sa.case((_r.erased_at.is_(None), sa.bindparam("why", type_=sa.Text))))
+)
 
 
 @dataclass(frozen=True)
@@ -100,12 +106,15 @@ def begin(
     seconds_left: float,
     store_text: bool = True,
     key_taken_from: str | None = None,
-) -> None:
-    """Store the rendered request. Its attempts send this, whatever is deployed meanwhile."""
+) -> bool:
+    """Store the rendered request. Its attempts send this, whatever is deployed meanwhile.
+
+    Return False if the call is stored already.
+    """
     prefix, examples = _split_prefix(content.opening)
     prefix_hash = digest(prefix)
     tx.insert_if_absent(prefixes, prefix_hash=prefix_hash, content=prefix)
-    tx.insert_if_absent(
+    return tx.insert_if_absent(
         requests,
         **vars(labels),
         prefix_hash=prefix_hash,
@@ -179,6 +188,7 @@ def choose_answer(tx: Transaction, call_id: str, attempt: int) -> None:
     tx.execute(_CHOOSE_ANSWER, {"id": call_id, "answer_attempt": attempt})
 
 
-def fail(tx: Transaction, call_id: str, error: str) -> None:
+def fail(tx: Transaction, call_id: str, error: str, message: str = "") -> None:
     """Mark the call as failed. No attempt of it is admitted after this."""
-    tx.execute(_FAIL, {"id": call_id, "error": error})
+    why = storable(shorten(message, MAX_ERROR_CHARACTERS)) or None
+    tx.execute(_FAIL, {"id": call_id, "error": error, "why": why})

@@ -59,7 +59,8 @@ def find_call(tx: Transaction, call_id: str, workflow_id: str) -> Row | None:
     For a repeated key, the workflow's call is the one that has the first answer.
     """
     matches = (requests.c.call_id == call_id) | requests.c.workflow_id.in_([call_id, workflow_id])
-    best_first = ((requests.c.call_id == call_id).desc(), requests.c.created_at.desc())
+    was_refused = requests.c.prompt_hash == ""
+    best_first = ((requests.c.call_id == call_id).desc(), was_refused, requests.c.created_at.desc())
     return tx.execute(sa.select(requests).where(matches).order_by(*best_first).limit(1)).first()
 
 

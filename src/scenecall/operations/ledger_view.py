@@ -16,6 +16,7 @@ from scenecall.ledger import (
     call_requests,
     controls,
     feedback,
+    refusals,
     reports,
     schema,
 )
@@ -55,6 +56,9 @@ class LedgerView:
 
     def attempts(self, limit: int, scene: str | None = None) -> list[Record]:
         return [_attempt(row) for row in reports.latest_attempts(self.tx, limit, scene)]
+
+    def refused_calls(self, limit: int, scene: str | None = None) -> list[Record]:
+        return [row._asdict() for row in refusals.latest(self.tx, limit, scene)]
 
     def call(self, call_id: str) -> Record:
         call = reports.find_call(self.tx, call_id, workflow_id_of(call_id))

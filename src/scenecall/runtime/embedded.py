@@ -11,10 +11,10 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from scenecall.contract.search_attributes import BASIC, OWNERS
 from scenecall.errors import ConfigError, Unavailable
 from scenecall.runtime.binary import temporal_binary
 from scenecall.runtime.locks import FileLock
-from scenecall.workflows.display import SEARCH_ATTRIBUTES
 
 START_TIMEOUT_SECONDS = 60
 STOP_TIMEOUT_SECONDS = 5
@@ -86,7 +86,7 @@ class EmbeddedServer:
         command += ["--port", str(port), "--ui-port", str(ui_port)]
         command += ["--db-filename", str(self._directory / "temporal.db")]
         command += [f"--dynamic-config-value={setting}" for setting in _SETTINGS]
-        command += [f"--search-attribute={key.name}=Keyword" for key in SEARCH_ATTRIBUTES]
+        command += [f"--search-attribute={key.name}=Keyword" for key in (*BASIC, *OWNERS)]
         log_path = self._directory / "server.log"
         with self._lock("server").exclusive() as alive, log_path.open("wb") as log:
             self._process = subprocess.Popen(

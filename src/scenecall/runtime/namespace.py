@@ -11,24 +11,27 @@ from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest
 from temporalio.api.taskqueue.v1 import PollerInfo, TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client
+from temporalio.common import SearchAttributeKey
 from temporalio.service import RPCError
 
-from scenecall.workflows.display import SEARCH_ATTRIBUTES
+from scenecall.contract.search_attributes import BASIC
 
 RPC_TIMEOUT = timedelta(seconds=10)
 WORKER_SILENT_SECONDS = 75
 """An idle worker's poll lasts a minute."""
 
+Keys = Sequence[SearchAttributeKey[str]]
+
 _LEDGER_IN_IDENTITY = re.compile(r" ledger:(\w+)$")
 _PROJECT_IN_IDENTITY = re.compile(r" project:(\w+) ledger:\w+$")
 
 
-async def has_search_attributes(client: Client) -> bool:
-    """Return whether the namespace has our search attributes.
+async def has_search_attributes(client: Client, keys: Keys = BASIC) -> bool:
+    """Return whether the namespace has these search attributes.
 
     Setting an unknown one would stall a call. This asks by a query, which needs no operator rights.
     """
-    query = " AND ".join(f"{key.name} = 'probe'" for key in SEARCH_ATTRIBUTES)
+    query = " AND ".join(f"{key.name} = 'probe'" for key in keys)
     try:
         await client.count_workflows(query, rpc_timeout=RPC_TIMEOUT)
     except RPCError:
@@ -36,12 +39,12 @@ async def has_search_attributes(client: Client) -> bool:
     return True
 
 
-async def register_search_attributes(client: Client) -> None:
-    """Add our search attributes if the server allows it. Temporal Cloud does not."""
+async def register_search_attributes(client: Client, keys: Keys = BASIC) -> None:
+    """Add search attributes if the server allows it. Temporal Cloud does not."""
     keyword = IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD
     request = AddSearchAttributesRequest(
         namespace=client.namespace,
-        search_attributes={key.name: keyword for key in SEARCH_ATTRIBUTES},
+        search_attributes={key.name: keyword for key in keys},
     )
     with contextlib.suppress(RPCError):
         await client.operator_service.add_search_attributes(request, timeout=RPC_TIMEOUT)

@@ -123,7 +123,7 @@ async def list_attempts(call_id: str, service: CurrentService, tenant: Tenant) -
     await _own_handle(service, call_id, tenant)
     try:
         call = await service.read(lambda ledger: ledger.call(call_id))
-    except UnknownCall:  # It has not begun, or was refused before any attempt.
+    except UnknownCall:  # It has not begun.
         return []
     return [Attempt.model_validate(row) for row in call["attempts"]]
 
@@ -220,6 +220,6 @@ def _from_ledger(ledger: LedgerView, call_id: str, service: Service) -> CallStat
         result = build_result(answer, None, service.scenes.simulated)
         return CallState(call_id=call_id, status="succeeded", result=result)
     kind = getattr(errors, call.error or "", errors.CallCancelled)
-    error = problems.describe(kind("The call ended with no answer. See its attempts."))
+    error = problems.describe(kind(call.error_message or "The call ended with no answer."))
     status: Status = "cancelled" if kind is errors.CallCancelled else "failed"
     return CallState(call_id=call_id, status=status, error=error)

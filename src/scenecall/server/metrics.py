@@ -4,12 +4,14 @@ The counters cover the budget day. Prometheus treats their drop at midnight as a
 """
 
 from collections.abc import Iterator
+from datetime import datetime, time
+from zoneinfo import ZoneInfo
 
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
 from scenecall.helpers.money import from_nanos
-from scenecall.ledger import browsing
+from scenecall.ledger import browsing, refusals
 from scenecall.ledger.reports import Dimension
 from scenecall.operations.ledger_view import LedgerView, Record
 
@@ -41,6 +43,7 @@ def measure(ledger: LedgerView) -> Iterator[Metric]:
         breakers.add_metric([provider["provider"]], provider["breaker"] != "closed")
     yield breakers
     yield from _route_gauges(status["providers"])
+    yield _refusals(ledger)
 
     groups = ledger.spend(_BY, ledger.today, ledger.today)
     yield _adjustments(groups)
@@ -59,6 +62,15 @@ def measure(ledger: LedgerView) -> Iterator[Metric]:
             [name], [*zip(bounds, within, strict=True), ("+Inf", count)], total_ms / 1000
         )
     yield latency
+
+
+def _refusals(ledger: LedgerView) -> Metric:
+    meaning = "Calls refused before any attempt. The scene is empty if there is no such scene."
+    counter = CounterMetricFamily("scenecall_refused_calls", meaning, labels=["scene", "error"])
+    midnight = datetime.combine(ledger.today, time(), ZoneInfo(ledger.config.budget.timezone))
+    for group in refusals.by_scene_and_error(ledger.tx, midnight):
+        counter.add_metric([group.scene or "", group.error], group.calls)
+    return counter
 
 
 def _adjustments(groups: list[Record]) -> Metric:

@@ -65,6 +65,8 @@ class Answer:
     """In base64, if a flow asked for them and they fit a payload."""
     shared: bool = False
     """It was bought by an equal request."""
+    cost_estimated: bool = False
+    """Some attempt's bill is unknown, so the cost counts that one at its worst case."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,8 @@ class Plan:
     request_hash: str | None = None
     """Set if the call may share an answer. Equal requests have the same."""
     cache_seconds: float = 0
+    searchable_owners: dict[str, str] = field(default_factory=dict)
+    """Its flow and tenant, by the name of their search attribute, if those may be set."""
 
     def attempt_options(self) -> dict[str, Any]:
         return {"tool_choice": self.tool_choice, "stream": self.stream, **self.options}
@@ -159,6 +163,34 @@ class FailedCall:
 
     plan: Plan
     error: str
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class ClosedCall:
+    """What a failed call has cost."""
+
+    cost_nanos: int
+    currency: str = ""
+    cost_estimated: bool = False
+
+
+@dataclass(frozen=True)
+class RefusedCall:
+    """A call that has ended with no plan."""
+
+    started: StartedCall
+    error: str
+    message: str
+
+
+@dataclass(frozen=True)
+class RecordedRefusal:
+    """What a refused call's workflow has no plan to tell it."""
+
+    scene: str
+    searchable: bool
+    searchable_owners: dict[str, str]
 
 
 @dataclass(frozen=True)

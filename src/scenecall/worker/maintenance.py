@@ -10,6 +10,7 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from scenecall.calls.context import WorkerContext
+from scenecall.contract.search_attributes import BASIC, OWNERS
 from scenecall.errors import Unavailable
 from scenecall.ledger import controls
 from scenecall.runtime import namespace
@@ -31,10 +32,14 @@ class Maintenance:
 
     async def before_serving(self) -> None:
         context, client = self._context, self._client
-        context.searchable = await namespace.has_search_attributes(client)
-        if not context.searchable and context.project.config.register_search_attributes:
-            await namespace.register_search_attributes(client)
-            context.searchable = await namespace.has_search_attributes(client)
+        await self._check_search_attributes()
+        if context.project.config.register_search_attributes:
+            if not context.searchable:
+                await namespace.register_search_attributes(client)
+            # Apart from the others, since a namespace may have no room for two more.
+            if not (context.may_index_owners or client.data_converter.payload_codec):
+                await namespace.register_search_attributes(client, OWNERS)
+            await self._check_search_attributes()
         if not context.searchable:
             logger.info("This namespace lacks scenecall's search attributes. Calls work without.")
 
@@ -60,7 +65,11 @@ class Maintenance:
             Path(path).touch()
 
     async def _check_search_attributes(self) -> None:
-        self._context.searchable = await namespace.has_search_attributes(self._client)
+        context, client = self._context, self._client
+        has_codec = client.data_converter.payload_codec is not None
+        has_all = not has_codec and await namespace.has_search_attributes(client, BASIC + OWNERS)
+        context.searchable = has_all or await namespace.has_search_attributes(client)
+        context.may_index_owners = has_all
 
     async def _find_other_ledgers(self) -> None:
         ours = self._context.ledger_id

@@ -19,6 +19,7 @@ from scenecall.activities.feedback import FeedbackActivity
 from scenecall.activities.gate import GateActivities
 from scenecall.activities.plan import PlanActivity
 from scenecall.activities.recorded_answer import RecordedAnswerActivity
+from scenecall.activities.refusal import RefusalActivity
 from scenecall.activities.tool_results import ToolResults
 from scenecall.calls.context import WorkerContext
 from scenecall.errors import ConfigError, SceneError
@@ -103,6 +104,7 @@ class ScenecallPlugin(SimplePlugin):
             *(PlanActivity(context).plan, AttemptActivity(context).attempt),
             *(gate.gate, gate.close, gate.flow_spend, batches.page, batches.record),
             RecordedAnswerActivity(context).find,
+            RefusalActivity(context).record,
             *(agents.record, agents.unfinished, agents.earlier_attempts),
             *(agents.check_arguments, agents.arguments_match, agents.tagged_spend),
             FeedbackActivity(context).record,

@@ -18,8 +18,8 @@ from scenecall.contract.failures import as_scene_errors
 from scenecall.contract.priority import URGENT
 from scenecall.errors import DeadlineExceeded, SceneError
 from scenecall.helpers.money import from_nanos
-from scenecall.wire import Answer, FailedCall, Plan, RouteRequest, StartedCall
-from scenecall.workflows import display, passing_on
+from scenecall.wire import Answer, ClosedCall, FailedCall, Plan, RouteRequest, StartedCall
+from scenecall.workflows import display, passing_on, refusals
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=12)
 """How long a dead worker's request goes unnoticed. Shorter risks paying twice for a slow one."""
@@ -46,7 +46,7 @@ async def plan(request: wire.SentCall) -> Plan:
         try:
             return await workflow.execute_local_activity_method(
                 PlanActivity.plan,
-                _started_call(request),
+                started_call(request),
                 summary="Render the prompt and check its limits",
                 start_to_close_timeout=_LOCAL_TIMEOUT,
                 schedule_to_close_timeout=_PLANNING_TIMEOUT,
@@ -64,7 +64,7 @@ async def plan(request: wire.SentCall) -> Plan:
 async def _plan_on(request: wire.SentCall, side_queue: str, time_to_take: timedelta) -> Plan:
     return await workflow.execute_activity_method(
         PlanActivity.plan,
-        _started_call(request),
+        started_call(request),
         task_queue=side_queue,
         summary="Ask a worker that has another project",
         schedule_to_start_timeout=time_to_take,
@@ -74,7 +74,7 @@ async def _plan_on(request: wire.SentCall, side_queue: str, time_to_take: timede
     )
 
 
-def _started_call(request: wire.SentCall) -> StartedCall:
+def started_call(request: wire.SentCall) -> StartedCall:
     info = workflow.info()
     return StartedCall(
         request,
@@ -162,22 +162,24 @@ async def recorded_answer(plan: Plan) -> Answer | None:
     return None
 
 
-async def close(plan: Plan | None, error: SceneError) -> None:
+async def close(request: wire.SentCall, plan: Plan | None, error: SceneError) -> None:
     """Record in the ledger that the call has failed, and set the error's call id and cost."""
-    error.call_id = _call_id()
     if plan is None:
-        error.cost = from_nanos(0)
+        await refusals.record(started_call(request), error)
         return
+    error.call_id = _call_id()
     display.failed(plan, error)
     with contextlib.suppress(exceptions.FailureError):  # The sweep will close its rows instead.
-        cost = await workflow.execute_local_activity_method(
+        closed = await workflow.execute_local_activity_method(
             GateActivities.close,
-            FailedCall(plan, type(error).__name__),
+            FailedCall(plan, type(error).__name__, str(error)),
             summary="Close the call in the ledger",
             schedule_to_close_timeout=_CLOSE_TIMEOUT,
             retry_policy=_UNTIL_DEADLINE,
         )
-        error.cost = from_nanos(cost)
+        closed = ClosedCall(closed) if isinstance(closed, int) else closed
+        error.cost, error.cost_estimated = from_nanos(closed.cost_nanos), closed.cost_estimated
+        display.closed(plan, error, closed)
 
 
 def _call_id() -> str:

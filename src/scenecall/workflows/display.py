@@ -1,38 +1,44 @@
-"""The text shown in the Temporal UI, which renders summaries and details as Markdown."""
+"""What the Temporal UI shows of a call: its labels, its details and its search attributes."""
 
-import json
-import re
+from collections.abc import Mapping
 
 from temporalio import workflow
-from temporalio.common import SearchAttributeKey
 
-from scenecall.errors import SceneError
-from scenecall.helpers.money import format_nanos
-from scenecall.helpers.text import shorten
-from scenecall.wire import AgentRequest, Answer, Plan, RouteRequest
+from scenecall.contract import search_attributes
+from scenecall.contract.search_attributes import OUTCOME, PROVIDER, SCENE
+from scenecall.errors import CallCancelled, SceneError
+from scenecall.wire import (
+    AgentRequest,
+    Answer,
+    ClosedCall,
+    Plan,
+    RecordedRefusal,
+    RouteRequest,
+    StartedCall,
+)
+from scenecall.workflows.markdown import as_code, cost, paragraphs, summary
 
-SCENE = SearchAttributeKey.for_keyword("SceneName")
-PROVIDER = SearchAttributeKey.for_keyword("SceneProvider")
-OUTCOME = SearchAttributeKey.for_keyword("SceneOutcome")
-SEARCH_ATTRIBUTES = (SCENE, PROVIDER, OUTCOME)
 
-_SUMMARY_BYTES = 120
-"""Temporal allows 400. Fernet makes these 325, which leaves room for a key's id."""
+def call_label(scene: str, *prompt: str | None, place: str | None = None) -> str:
+    """Return a call's summary.
 
-
-def call_label(scene: str, *prompt: str | None) -> str:
-    """Return a call's summary. `prompt` is its id, version and variant, as far as known."""
+    `prompt` is its id, version and variant, as far as known. `place` is its step or line.
+    """
     known = " ".join(filter(None, prompt))
-    return _summary(f"Scene {scene}" + (f", prompt {known}" if known else ""))
+    return _label(place, f"Scene {scene}" + (f", prompt {known}" if known else ""))
 
 
-def agent_label(request: AgentRequest) -> str:
+def agent_label(request: AgentRequest, place: str | None = None) -> str:
     tools = ", ".join(tool.name for tool in request.tools) or "no tools"
-    return _summary(f"Agent on scene {request.call.scene}, with {tools}")
+    return _label(place, f"Agent on scene {request.call.scene}, with {tools}")
+
+
+def _label(place: str | None, text: str) -> str:
+    return summary(f"{place}: {text}" if place else text)
 
 
 def gate_label(route_request: RouteRequest) -> str:
-    return _summary(f"Check filing, breaker and budget for {route_request.route}")
+    return summary(f"Check filing, breaker and budget for {route_request.route}")
 
 
 def attempt_label(route_request: RouteRequest) -> str:
@@ -42,56 +48,89 @@ def attempt_label(route_request: RouteRequest) -> str:
         "failover": "failover",
     }[route_request.reason]
     variant = f", variant {route_request.plan.variant}" if route_request.plan.variant else ""
-    return _summary(f"{route_request.route}: {reason}{variant}")
+    return summary(f"{route_request.route}: {reason}{variant}")
 
 
 def begun(plan: Plan) -> None:
-    _describe(plan, f"Trying {', then '.join(plan.routes)}.")
-    if plan.searchable and workflow.info().typed_search_attributes.get(SCENE) is None:
-        workflow.upsert_search_attributes([SCENE.value_set(plan.scene)])
+    _describe(plan, f"Trying {', then '.join(map(as_code, plan.routes))}.")
+    if plan.searchable and not _has_scene_attribute():
+        _index({SCENE.name: plan.scene, **plan.searchable_owners})
 
 
 def answered(plan: Plan, answer: Answer) -> None:
-    cost = format_nanos(answer.cost_nanos, answer.currency)
-    origin = f"Its key was answered in call {answer.call_id}" if plan.earlier_answer else "Answered"
-    if answer.shared and answer.call_id == plan.call_id:
-        origin = "Shared with an equal request, which was answered"
-    route = f"{answer.provider}/{answer.model}"
-    _describe(plan, f"{origin} by {route}. Attempts: {answer.attempts}. Cost: {cost}.")
+    route = as_code(f"{answer.provider}/{answer.model}")
+    spent = cost(answer.cost_nanos, answer.currency, answer.cost_estimated)
+    if answer.call_id != plan.call_id:
+        how = f"Its key was answered in call {as_code(answer.call_id)}, by {route}."
+        bill = f"That call's cost: {spent}."
+    elif answer.shared:
+        how = f"Shared the answer that {route} gave to an equal request."
+        bill = f"Cost: {spent}."
+    else:
+        how = f"{'Cut short' if answer.truncated else 'Answered'} by {route}."
+        bill = f"Attempts: {answer.attempts}. Cost: {spent}."
+    cut = "The answer is truncated: it reached the output cap." if answer.truncated else None
+    _describe(plan, how, cut, bill, call_id=answer.call_id)
     if plan.searchable:
-        outcome = OUTCOME.value_set("truncated" if answer.truncated else "ok")
-        workflow.upsert_search_attributes([PROVIDER.value_set(answer.provider), outcome])
+        outcome = "truncated" if answer.truncated else "ok"
+        _index({PROVIDER.name: answer.provider, OUTCOME.name: outcome, **plan.searchable_owners})
 
 
 def failed(plan: Plan, error: SceneError) -> None:
-    _describe(plan, f"Ended with {type(error).__name__}. {error}")
+    _describe(plan, _ending(error), "Its cost is in the ledger.")
     if plan.searchable:
-        workflow.upsert_search_attributes([OUTCOME.value_set(type(error).__name__)])
+        _index({OUTCOME.name: type(error).__name__, **plan.searchable_owners})
 
 
-def _describe(plan: Plan, state: str) -> None:
-    variant = f", variant {plan.variant}" if plan.variant else ""
-    lines = [
-        f"Scene {plan.scene}, prompt {plan.prompt_id} {plan.prompt_version}{variant}.",
-        shorten(state, 2000),
-        f"Every attempt, with its messages: scenecall calls {plan.call_id}",
-    ]
-    workflow.set_current_details("\n\n".join(map(_as_code, lines)))
+def closed(plan: Plan, error: SceneError, call: ClosedCall) -> None:
+    spent = cost(call.cost_nanos, call.currency, call.cost_estimated)
+    _describe(plan, _ending(error), f"Cost: {spent}.")
 
 
-def _as_code(text: str) -> str:
-    """Return the text as a code span, so that nothing in it is markup or a link.
+def refused(call: StartedCall, error: SceneError, is_recorded: bool) -> None:
+    how = "Cancelled before it began." if isinstance(error, CallCancelled) else "Refused."
+    command = as_code(f"scenecall calls {call.call_id}")
+    details = paragraphs(
+        f"Scene {as_code(str(call.request.get('scene')), 100)}.",
+        f"{how} Nothing was sent. Cost: 0.",
+        _ending(error),
+        f"Its record: {command}" if is_recorded else "It is not in the ledger.",
+    )
+    workflow.set_current_details(details)
 
-    Error messages quote providers and users.
-    """
-    return "`" + " ".join(text.replace("`", "'").split()) + "`"
+
+def index_refusal(error: SceneError, recorded: RecordedRefusal | None) -> None:
+    outcome = {OUTCOME.name: type(error).__name__}
+    if recorded is None:
+        if _has_scene_attribute():  # So the namespace has this attribute too.
+            _index(outcome)
+    elif recorded.searchable:
+        _index({SCENE.name: recorded.scene, **outcome, **recorded.searchable_owners})
 
 
-def _summary(text: str) -> str:
-    """Return the text shortened and with no markup, which a model's name could hold."""
-    text = re.sub(r"[^\w ./:,+-]", "?", text)
-    text = shorten(text, _SUMMARY_BYTES)
-    # The default converter spends six or twelve bytes on a character outside ASCII.
-    while len(json.dumps(text)) > _SUMMARY_BYTES:
-        text = shorten(text, len(text) - 1)
-    return text
+def _has_scene_attribute() -> bool:
+    return workflow.info().typed_search_attributes.get(SCENE) is not None
+
+
+def _index(values: Mapping[str, str]) -> None:
+    """Set search attributes. However many there are, Temporal Cloud bills it as one action."""
+    pairs = search_attributes.pairs(values)
+    workflow.upsert_search_attributes([pair.key.value_set(pair.value) for pair in pairs])
+
+
+def _ending(error: SceneError) -> str:
+    # Error messages quote providers and users.
+    message = f" {as_code(str(error))}" if str(error) else ""
+    return f"Ended with {type(error).__name__}.{message}"
+
+
+def _describe(plan: Plan, *state: str | None, call_id: str | None = None) -> None:
+    prompt = as_code(f"{plan.prompt_id} {plan.prompt_version}")
+    variant = f", variant {as_code(plan.variant)}" if plan.variant else ""
+    command = as_code(f"scenecall calls {call_id or plan.call_id}")
+    details = paragraphs(
+        f"Scene {as_code(plan.scene)}, prompt {prompt}{variant}.",
+        *state,
+        f"Every attempt, with its messages: {command}",
+    )
+    workflow.set_current_details(details)

@@ -19,7 +19,7 @@ from scenecall.contract.failures import as_scene_errors, to_failure
 from scenecall.contract.versions import read_request
 from scenecall.errors import InvalidInput, SceneError
 from scenecall.wire import Answer, CallRequest, Division, ListRequest, VectorCursor, VectorPage
-from scenecall.workflows import children, passing_on
+from scenecall.workflows import call_activities, children, passing_on, refusals
 
 PARTS_AT_ONCE = 16
 """It decides the workflow's commands, so a change needs `workflow.patched`."""
@@ -41,8 +41,8 @@ class SceneEmbedding:
     async def run(self, sent: dict[str, Any]) -> Answer:
         """Run a ListRequest."""
         try:
-            request = read_request(ListRequest, sent)
-            answer = await self._embed(request.call, await _divide(sent))
+            request, division = await _accept(sent)
+            answer = await self._embed(request.call, division)
             size = len(request.call.texts) * (answer.dimensions or 0) * FLOAT_BYTES
             if request.with_vectors and size <= wire.MAX_PAGE_BYTES:
                 page = await _read(VectorCursor(answer.parts))
@@ -99,6 +99,16 @@ class SceneVectors:
 
 def _started_at() -> float:
     return workflow.info().workflow_start_time.timestamp()
+
+
+async def _accept(sent: dict[str, Any]) -> tuple[ListRequest, Division]:
+    """Read and divide the list. If it is refused, no call begins, so it is recorded as one."""
+    try:
+        return read_request(ListRequest, sent), await _divide(sent)
+    except SceneError as error:
+        call = sent["call"] if isinstance(sent.get("call"), dict) else {}
+        await refusals.record(call_activities.started_call(call), error)
+        raise
 
 
 async def _divide(sent: dict[str, Any]) -> Division:

@@ -38,10 +38,10 @@ class SceneCall:
             display.begun(plan)
             answer = plan.earlier_answer or await _answer(plan)
         except asyncio.CancelledError:
-            await call_activities.close(plan, CallCancelled())
+            await call_activities.close(request, plan, CallCancelled())
             raise
         except SceneError as error:
-            await call_activities.close(plan, error)
+            await call_activities.close(request, plan, error)
             raise to_failure(error) from None
         display.answered(plan, answer)
         return answer

@@ -44,6 +44,8 @@ IS_PENDING = text("outcome = 'pending'")
 IS_CANARY = text("track = 'canary'")
 IS_ESTIMATED = text("cost_estimated")
 IS_KEPT = text("erased_at IS NULL")
+IS_REFUSED = text("prompt_hash = ''")
+"""The call ended before it was planned, so no prompt was chosen for it."""
 IS_OUTSIDE_USER_COUNTER = text("user_id IS NOT NULL AND in_user_counter IS NULL AND hold_nanos > 0")
 _HAS_USER = text("user_id IS NOT NULL AND erased_at IS NULL")
 _IN_FLOW = text("root_flow IS NOT NULL")
@@ -100,6 +102,13 @@ requests = Table(
     Column("agent_key", Text),
     Column("compacted_past", JSON(none_as_null=True)),
     Column("summarised_messages", Integer),
+    Column("error_message", Text),
+    Index(
+        "ix_ob_ai_request_refused",
+        "created_at",
+        sqlite_where=IS_REFUSED,
+        postgresql_where=IS_REFUSED,
+    ),
     Index("ix_ob_ai_request_kept", "created_at", sqlite_where=IS_KEPT, postgresql_where=IS_KEPT),
     Index("ix_ob_ai_request_user", "user_id", sqlite_where=_HAS_USER, postgresql_where=_HAS_USER),
     Index("ix_ob_ai_request_workflow", "workflow_id"),

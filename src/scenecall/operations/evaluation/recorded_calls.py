@@ -59,6 +59,8 @@ def record_copy(operator: Operator, call: RecordedCall) -> str:
 def _kept_call(tx: Transaction, call_id: str) -> Row:
     if (call := reports.find_call(tx, call_id, call_id)) is None:
         raise UnknownCall(f"The ledger has no call '{shorten(call_id, 200)}'.")
+    if not call.prompt_hash:
+        raise InvalidInput(f"Call {call_id} was refused with {call.error}, so it makes no case.")
     if call.prompt_id == EMBEDDING:
         raise InvalidInput(f"Call {call_id} made embeddings, which have no golden set.")
     if call.erased_at is not None:
