@@ -73,7 +73,7 @@ async def test_an_operator_follows_the_money_to_a_call(
     await expect(main.locator(".answer pre")).to_have_text([MARKUP, '{"city": "杭州"}'])
     await expect(main.locator("img, b")).to_have_count(0)
     link = await page.get_by_role("link", name="Open in the Temporal UI").get_attribute("href")
-    assert link.endswith(f"/{deployment.rows(result.call_id)[0].run_id}/history")
+    assert link.endswith(f"/{deployment.rows(result.call_id)[0].run_id}/user-metadata")
 
     assert all(address.startswith(url) for address in fetched) and complaints == []
 

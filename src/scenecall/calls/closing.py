@@ -6,6 +6,16 @@ from scenecall.ledger.database import Transaction
 from scenecall.ledger.tables import Outcome
 
 
+def mark_ended(tx: Transaction, call_id: str, error: str, message: str) -> None:
+    """Fail a call whose workflow is gone, if it is stored and has no answer.
+
+    A request that is out is left to its worker, who may yet learn its bill, or else to the sweep.
+    """
+    if not call_requests.has_ended(tx, call_id):
+        call_requests.fail(tx, call_id, error, message)
+        queue.leave(tx, call_id)
+
+
 def close_call(tx: Transaction, call_id: str, error: str, message: str = "") -> int:
     """Close the call's open rows, free its key, and return its cost in nanos."""
     call_requests.lock(tx, call_id)

@@ -62,7 +62,7 @@ def record(tx: Transaction, refusal: Refusal) -> None:
     )
     if is_new and refusal.agent_key:
         call_requests.mark_as_step(tx, labels.call_id, refusal.agent_key, None, None)
-    closing.close_call(tx, labels.call_id, refusal.call.error, refusal.call.message)
+    closing.mark_ended(tx, labels.call_id, refusal.call.error, refusal.call.message)
 
 
 def _labels(project: Project, call: wire.StartedCall, workflow_id: str, run_id: str) -> Labels:

@@ -37,10 +37,8 @@ from scenecall.contract.results import CallResult, Model, StreamEvent
 from scenecall.errors import ConfigError, Unavailable
 from scenecall.project.config import Config
 from scenecall.runtime.home import DATABASE_VARIABLE, Home
-from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.runtime.server import Server
 from scenecall.wire import Answer, CallRequest, Feedback
-from scenecall.workflows.display import agent_label
 
 if TYPE_CHECKING:
     from scenecall.client.agent_reader import AgentReader
@@ -193,15 +191,7 @@ class Scenes:
         agent_id = options.get("id") or f"{scene}-agent-{secrets.token_hex(8)}"
         with rpc_errors():
             try:
-                started = await self.client.start_workflow(
-                    wire.SCENE_AGENT,
-                    wire.without_defaults(request),
-                    id=agent_id,
-                    task_queue=self.task_queue,
-                    static_summary=agent_label(request),
-                    rpc_timeout=RPC_TIMEOUT,
-                )
-                run_id = str(started.result_run_id)
+                run_id = await self._starter.start_agent(agent_id, request)
                 run = AgentRun(wire.call_id_of(agent_id, run_id), run_id)
             except WorkflowAlreadyStartedError:
                 run = await require_same_agent(self.client, self.task_queue, agent_id, request)

@@ -24,8 +24,8 @@ from scenecall.errors import AnswerErased, DeadlineExceeded, Unavailable
 from scenecall.helpers.text import digest
 from scenecall.project.config import Config
 from scenecall.runtime.namespace import RPC_TIMEOUT
-from scenecall.wire import CallRequest
-from scenecall.workflows.display import call_label
+from scenecall.wire import AgentRequest, CallRequest
+from scenecall.workflows.display import agent_label, call_label
 
 
 class Start(NamedTuple):
@@ -59,6 +59,20 @@ class CallStarter:
                     joined = Joined(time.monotonic() + seconds if seconds else None)
         await self._backlog.refresh()  # After the start, so that it does not delay the call.
         return Start(wire.call_id_of(workflow_id, run_id), run_id, joined, started)
+
+    async def start_agent(self, agent_id: str, request: AgentRequest) -> str:
+        """Start an agent's workflow, and return its run's id."""
+        start = functools.partial(
+            self._client.start_workflow,
+            wire.SCENE_AGENT,
+            wire.without_defaults(request),
+            id=agent_id,
+            task_queue=self._task_queue,
+            static_summary=agent_label(request),
+            rpc_timeout=RPC_TIMEOUT,
+        )
+        values = owners(request.call.flow or agent_id, request.call.tenant)
+        return str((await self._attributes.start(start, values)).result_run_id)
 
     async def _refuse_if_overloaded(self, workflow_id: str, request: CallRequest) -> None:
         """Raise Unavailable if the call would wait too long. A critical call does not wait."""

@@ -160,6 +160,7 @@ async def run_groups(
 def add_cost(error: SceneError, answers: Sequence[Answer]) -> None:
     """Count the parts that were answered in the cost of a list that failed."""
     error.cost = (error.cost or 0) + from_nanos(sum(answer.cost_nanos for answer in answers))
+    error.cost_estimated |= any(answer.cost_estimated for answer in answers)
 
 
 def combine(answers: Sequence[Answer]) -> Answer:
@@ -182,6 +183,7 @@ def combine(answers: Sequence[Answer]) -> Answer:
         dimensions=lengths[0] if lengths else None,
         attempts=sum(answer.attempts for answer in answers),
         cost_nanos=sum(answer.cost_nanos for answer in answers),
+        cost_estimated=any(answer.cost_estimated for answer in answers),
         input_tokens=None if None in tokens else sum(filter(None, tokens)),
         shared=all(answer.shared for answer in answers),
     )

@@ -141,6 +141,12 @@ def read(tx: Transaction, call_id: str) -> Row:
     return tx.execute(_READ, {"id": call_id}).one()
 
 
+def has_ended(tx: Transaction, call_id: str) -> bool:
+    """Return whether the ledger has the call, with an answer or an error."""
+    call = tx.execute(_READ, {"id": call_id}).first()
+    return call is not None and bool(call.answer_attempt or call.error)
+
+
 def lock(tx: Transaction, call_id: str) -> Row:
     """Lock the call's row and return it.
 

@@ -25,6 +25,7 @@ from scenecall.server.access import (
 from scenecall.server.app import create_app
 from scenecall.server.service import Service
 from scenecall.server.token_cache import TokenCache
+from scenecall.worker.terminations import Terminations
 
 UI_VARIABLE = "SCENECALL_TEMPORAL_UI_URL"
 DRAIN_SECONDS = 20
@@ -83,9 +84,13 @@ async def serving(scenes: Scenes, listener: socket.socket) -> AsyncIterator[str]
         )
         server = _Server(config)
         running = asyncio.create_task(server.serve([listener]))
+        # Workers do this too, but the pages must be true while none runs.
+        terminations = Terminations(scenes.client, scenes.task_queue, project, database)
+        watching = asyncio.create_task(terminations.watch())
         try:
             yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         finally:
+            watching.cancel()
             server.should_exit = True
             await running
             await from_ledger.close()

@@ -20,7 +20,14 @@ from scenecall.wire.agents import (
     Unfinished,
     UserMessage,
 )
-from scenecall.wire.batches import BatchLine, BatchOutcome, BatchPage, BatchRequest, SentBatch
+from scenecall.wire.batches import (
+    BatchLine,
+    BatchOutcome,
+    BatchPage,
+    BatchRequest,
+    BatchTotals,
+    SentBatch,
+)
 from scenecall.wire.calls import (
     Answer,
     ChildState,
@@ -151,6 +158,7 @@ __all__ = [
     "BatchOutcome",
     "BatchPage",
     "BatchRequest",
+    "BatchTotals",
     "CallRequest",
     "ChildState",
     "ClosedCall",

@@ -91,6 +91,9 @@ class AgentRequest:
     """The call that ended its last answered turn."""
     identity: str | None = None
     """A hash of its first request, which Temporal may no longer have."""
+    currency: str = ""
+    cost_estimated: bool = False
+    """These two only describe `cost_nanos` to people."""
 
 
 SentAgent = Annotated[dict[str, Any], AgentRequest]

@@ -7,10 +7,22 @@ from scenecall.wire.requests import SentCall
 
 
 @dataclass(frozen=True)
+class BatchTotals:
+    """The lines that have ended since the batch was started, for the Temporal UI."""
+
+    answered: int = 0
+    failed: int = 0
+    cost_nanos: int = 0
+    currency: str = ""
+    cost_estimated: bool = False
+
+
+@dataclass(frozen=True)
 class BatchRequest:
     batch_id: str
     concurrency: int
     off_peak: bool = False
+    totals: BatchTotals = BatchTotals()
 
 
 SentBatch = Annotated[dict[str, Any], BatchRequest]

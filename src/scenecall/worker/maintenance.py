@@ -16,6 +16,7 @@ from scenecall.ledger import controls
 from scenecall.runtime import namespace
 from scenecall.worker import alert_checks
 from scenecall.worker.sweep import sweep
+from scenecall.worker.terminations import Terminations
 from scenecall.worker.webhook import deliver_alerts
 
 HEALTH_FILE_VARIABLE = "SCENECALL_HEALTH_FILE"
@@ -46,8 +47,10 @@ class Maintenance:
     async def run(self) -> None:
         """Run each task in its own endless loop, so a slow webhook cannot delay the sweep."""
         database, privacy = self._context.database, self._context.project.config.privacy
+        terminations = Terminations(self._client, self._task_queue, self._context.project, database)
         await asyncio.gather(
             _every(INTERVAL_SECONDS, lambda: sweep(database, privacy.retention_days)),
+            terminations.watch(),
             _every(ALERT_INTERVAL_SECONDS, lambda: deliver_alerts(database)),
             _every(INTERVAL_SECONDS, lambda: alert_checks.check_spend(self._context)),
             _every(INTERVAL_SECONDS, lambda: alert_checks.check_cache_hits(self._context)),

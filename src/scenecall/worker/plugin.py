@@ -33,6 +33,7 @@ from scenecall.runtime import codec, converter, namespace
 from scenecall.runtime.home import Home
 from scenecall.worker.child_state import AllowLooks, ChildStateActivity
 from scenecall.worker.fleet import Fleet
+from scenecall.worker.local_retries import EndLocalRetriesInTime
 from scenecall.worker.maintenance import Maintenance
 from scenecall.worker.passing_on import PassingOn
 from scenecall.worker.plain_requests import RefusePlainRequests
@@ -113,7 +114,11 @@ class ScenecallPlugin(SimplePlugin):
         self._contexts[config["task_queue"]] = context
         fleet = Fleet(context, client, config["task_queue"])
         self._fleets[config["task_queue"]] = fleet
-        config["interceptors"] = [*config.get("interceptors", []), PassingOn(context, fleet)]
+        config["interceptors"] = [
+            *config["interceptors"],
+            PassingOn(context, fleet),
+            EndLocalRetriesInTime(),
+        ]
         if context.project.config.client_factory and client.data_converter.payload_codec:
             config["interceptors"] = [*config["interceptors"], RefusePlainRequests()]
         identity = codec.identity_with_sample_now(client, config.get("identity") or client.identity)

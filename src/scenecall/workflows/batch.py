@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Iterator
-from datetime import timedelta
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
@@ -15,6 +16,7 @@ from scenecall.errors import BudgetExceeded, PromptRefused, SceneError, ScenePau
 from scenecall.helpers.text import shorten
 from scenecall.wire import BatchLine, BatchOutcome, BatchPage, BatchRequest, CallRequest
 from scenecall.workflows import children
+from scenecall.workflows.batch_details import BatchDetails
 
 MAX_HISTORY_BYTES = 10_000_000
 
@@ -38,11 +40,13 @@ def _stops_the_batch(error: SceneError) -> bool:
 class SceneBatch:
     def __init__(self) -> None:
         self._stopping = False
+        self._details = BatchDetails()
 
     @workflow.signal(name=wire.STOP)
     def stop(self) -> None:
         """Start no more lines. Those in flight finish, since a cancelled one is paid for too."""
         self._stopping = True
+        self._details.set_state("Stopping: no more lines will start.")
 
     @workflow.run
     async def run(self, sent: wire.SentBatch) -> None:
@@ -50,6 +54,8 @@ class SceneBatch:
             batch = read_request(BatchRequest, sent)
         except SceneError as error:
             raise to_failure(error) from None
+        self._details.totals = batch.totals
+        self._details.set_state("Reading its next lines.")
         page = await workflow.execute_activity_method(
             BatchActivities.page,
             batch,
@@ -58,15 +64,23 @@ class SceneBatch:
             retry_policy=_RETRY,
         )
         if not page.lines:
+            self._details.set_state("Finished: every line has ended.")
             return
         await self._wait_until(page.opens_at)
+        if not self._stopping:
+            self._details.set_state(f"Running up to {batch.concurrency} lines at a time.")
         lines = iter(page.lines)
         await asyncio.gather(*(self._work(batch, page, lines) for _ in range(batch.concurrency)))
-        if not self._stopping:
-            workflow.continue_as_new(sent)
+        if self._stopping:
+            self._details.set_state("Stopped. Run the same command again to go on.")
+            return
+        self._details.set_state("Continued in its next run.")
+        workflow.continue_as_new(wire.without_defaults(replace(batch, totals=self._details.totals)))
 
     async def _wait_until(self, moment: float) -> None:
         if (seconds := moment - workflow.time()) > 0:
+            opens = f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC"
+            self._details.set_state(f"Waiting for half-price hours, which begin at {opens}.")
             try:
                 summary = "Wait for half-price hours"
                 await workflow.wait_condition(
@@ -99,9 +113,13 @@ class SceneBatch:
             return read_request(CallRequest, line.request)
 
         try:
-            answer = await children.call_scene(request_unless_stopped)
+            with self._details.waiting_for(line.number):
+                place = f"Line {line.number}"
+                answer = await children.call_scene(request_unless_stopped, place=place)
         except SceneError as error:
+            self._details.failed(line.number, error)
             self._stopping |= _stops_the_batch(error)
             problem = (type(error).__name__, shorten(str(error), 2000))
             return BatchOutcome(batch.batch_id, line.number, error.call_id, *problem)
+        self._details.answered(answer)
         return BatchOutcome(batch.batch_id, line.number, answer.call_id)

@@ -23,8 +23,10 @@ from scenecall.workflows.pacing import Pacer, Slot
 _WIDE_VECTOR = 4096
 
 
-async def call_scene(build: Callable[[], CallRequest], task_queue: str | None = None) -> Answer:
-    """Wait for the call's turn, then build its request and run it."""
+async def call_scene(
+    build: Callable[[], CallRequest], task_queue: str | None = None, place: str | None = None
+) -> Answer:
+    """Wait for the call's turn, then build its request and run it. `place` begins its label."""
     asked_at = workflow.time()
     request, slot = await Pacer.current().admit(build)
     request = _as_sent(request, asked_at)
@@ -34,14 +36,17 @@ async def call_scene(build: Callable[[], CallRequest], task_queue: str | None = 
         slot,
         f"{request.scene}-{workflow.uuid4().hex[:16]}",
         task_queue=task_queue,
-        static_summary=display.call_label(request.scene, request.variant),
+        static_summary=display.call_label(request.scene, request.variant, place=place),
         memo=wire.memo_of(request),
         execution_timeout=wire.timeout_of(request),
     )
 
 
 async def run_agent(
-    build: Callable[[], AgentRequest], agent_id: str | None, task_queue: str | None
+    build: Callable[[], AgentRequest],
+    agent_id: str | None,
+    task_queue: str | None,
+    place: str | None = None,
 ) -> Answer:
     """Wait for the agent's turn, then build its request and run it."""
     asked_at = workflow.time()
@@ -54,7 +59,7 @@ async def run_agent(
         slot,
         agent_id or f"{request.call.scene}-agent-{workflow.uuid4().hex[:16]}",
         task_queue=task_queue,
-        static_summary=display.agent_label(request),
+        static_summary=display.agent_label(request, place),
     )
 
 

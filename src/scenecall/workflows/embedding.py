@@ -76,7 +76,7 @@ class SceneEmbedding:
             waited = workflow.time() - _started_at()
             build = functools.partial(embedding.within, part, division.deadline_seconds, waited)
             try:
-                self._answers[number] = await children.call_scene(build)
+                self._answers[number] = await children.call_scene(build, place=f"Part {number + 1}")
             except SceneError as error:
                 self._errors.append(error)
                 if workflow.cancellation_reason() is not None:

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
@@ -13,6 +13,7 @@ from scenecall.ledger import browsing
 from scenecall.operations.ledger_view import LedgerView, Record
 from scenecall.server import charts
 from scenecall.server.dashboard.fields import Day, Text, midnight_of
+from scenecall.server.dashboard.temporal_links import workflow_link
 from scenecall.server.pages import page
 from scenecall.server.service import CurrentService
 
@@ -52,16 +53,5 @@ async def calls(
 async def call(call_id: str, service: CurrentService) -> HTMLResponse:
     found: Record = await service.read(lambda ledger: ledger.call(storable(call_id)))
     spans, seconds = charts.timeline(found["attempts"])
-    workflow = None
-    if service.temporal_ui:
-        namespace = service.scenes.client.namespace
-        path = [
-            "namespaces",
-            namespace,
-            "workflows",
-            found["workflow_id"],
-            found["run_id"],
-            "history",
-        ]
-        workflow = "/".join([service.temporal_ui.rstrip("/"), *(quote(p, safe="") for p in path)])
+    workflow = workflow_link(service, found["workflow_id"], found["run_id"])
     return page("call", service, call=found, spans=spans, seconds=seconds, workflow=workflow)

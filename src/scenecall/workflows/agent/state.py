@@ -5,6 +5,8 @@ from typing import Any
 
 from scenecall import wire
 from scenecall.contract.requests import payload_size
+from scenecall.errors import SceneError
+from scenecall.helpers.money import to_nanos
 from scenecall.helpers.text import digest
 from scenecall.wire import (
     AgentRequest,
@@ -72,6 +74,15 @@ class AgentState:
 
     def add_cost(self, nanos: int) -> None:
         self.change(cost_nanos=self.request.cost_nanos + nanos)
+
+    def add_cost_of(self, ending: Answer | SceneError) -> None:
+        """Count what a child call or agent has cost."""
+        if isinstance(ending, Answer):
+            self.add_cost(ending.cost_nanos)
+            self.change(currency=ending.currency)
+        else:
+            self.add_cost(to_nanos(ending.cost) if ending.cost else 0)
+        self.change(cost_estimated=self.request.cost_estimated or ending.cost_estimated)
 
     # Users' messages.
 

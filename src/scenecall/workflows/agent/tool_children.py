@@ -13,7 +13,6 @@ from scenecall.activities.agents import AgentActivities
 from scenecall.contract.tool_context import context_of_use, on_behalf_of
 from scenecall.contract.versions import read_request
 from scenecall.errors import InvalidInput, SceneError
-from scenecall.helpers.money import to_nanos
 from scenecall.wire import AgentRequest, AgentTool, Answer, CallRequest, ParentAgent
 from scenecall.workflows import children
 from scenecall.workflows.agent import local
@@ -32,6 +31,7 @@ class ChildTool:
         root = (info.root or info).workflow_id
         self._context = context_of_use(state.request, info.workflow_id, key, root, use.id)
         self._workflow_id = f"{info.workflow_id}/{use.id}"
+        self._place = f"Tool use {use.id}"
 
     async def run(self) -> Any:
         """Return the tool's result, or its error as text."""
@@ -44,16 +44,16 @@ class ChildTool:
                 return await self._run_workflow(self._tool.workflow)
             answer = await self._run_scene_or_agent()
         except SceneError as error:
-            self._state.add_cost(to_nanos(error.cost) if error.cost else 0)
+            self._state.add_cost_of(error)
             return f"Error: {error}"
-        self._state.add_cost(answer.cost_nanos)
+        self._state.add_cost_of(answer)
         return answer.text
 
     async def _run_scene_or_agent(self) -> Answer:
         queue, above = self._tool.task_queue, self._state.request
         if self._tool.scene:
             call = self._with_input(read_request(CallRequest, self._tool.scene))
-            return await children.call_scene(lambda: call, queue)
+            return await children.call_scene(lambda: call, queue, self._place)
         agent = read_request(AgentRequest, self._tool.agent or {})
         parent = above.parent
         agent = replace(
@@ -65,7 +65,7 @@ class ChildTool:
             if parent
             else ParentAgent(self._key, self._use.id),
         )
-        return await children.run_agent(lambda: agent, self._workflow_id, queue)
+        return await children.run_agent(lambda: agent, self._workflow_id, queue, self._place)
 
     def _with_input(self, call: CallRequest) -> CallRequest:
         call, arguments = on_behalf_of(self._context, call), self._use.arguments
@@ -96,7 +96,7 @@ class ChildTool:
                 execution_timeout=timedelta(seconds=seconds) if seconds else None,
                 parent_close_policy=workflow.ParentClosePolicy.REQUEST_CANCEL,
                 memo={wire.TOOL_CONTEXT_MEMO: replace(self._context, tags=tags)},
-                static_summary=f"Tool use {self._use.id}",
+                static_summary=self._place,
             )
         except exceptions.WorkflowAlreadyStartedError:
             raise InvalidInput(f"A workflow '{self._workflow_id}' is running already.") from None

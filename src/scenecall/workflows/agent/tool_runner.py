@@ -23,7 +23,7 @@ REPEATS_TO_NOTICE = 3
 class ToolRunner:
     def __init__(self, state: AgentState, log: AgentLog, approvals: Approvals) -> None:
         self._state, self._log, self._approvals = state, log, approvals
-        self.running: dict[str, str] = {}
+        self.running: dict[str, Use] = {}
 
     async def run_all(self, calls: Sequence[ToolCall]) -> None:
         """Run the tool calls of one step together, and put their results in the next step."""
@@ -70,7 +70,7 @@ class ToolRunner:
         return preface + await self._execute(use)
 
     async def _execute(self, use: Use) -> str:
-        self.running[use.id] = use.tool.name
+        self.running[use.id] = use
         try:
             if is_child(use.tool):
                 result = await ChildTool(self._state, self._log.key, use).run()

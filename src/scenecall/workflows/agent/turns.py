@@ -73,13 +73,17 @@ class Turns:
     async def _call_scene(self) -> Answer:
         await self._log.flush_or_stop()  # So that the step's text comes after the events so far.
         try:
-            answer = await children.call_scene(lambda: self._state.next_call(self._log.key))
+            answer = await children.call_scene(
+                lambda: self._state.next_call(self._log.key),
+                place=f"Step {self._state.request.steps + 1}",
+            )
         except SceneError as error:
-            self._state.add_cost(cost := to_nanos(error.cost) if error.cost else 0)
+            self._state.add_cost_of(error)
             if error.call_id:
+                cost = to_nanos(error.cost) if error.cost else 0
                 self._log.add("step", error.call_id, cost_nanos=cost, error=type(error).__name__)
             raise
-        self._state.add_cost(answer.cost_nanos)
+        self._state.add_cost_of(answer)
         return answer
 
     def _fail(self, error: SceneError) -> None:

@@ -16,7 +16,7 @@ from scenecall.errors import CallCancelled, InvalidInput, SceneError
 from scenecall.helpers.money import format_amount, from_nanos
 from scenecall.helpers.text import shorten, storable
 from scenecall.wire import AgentProgress, AgentRequest, Answer, CallRequest, Decision, UserMessage
-from scenecall.workflows.agent import local
+from scenecall.workflows.agent import details, local
 from scenecall.workflows.agent.approvals import Approvals
 from scenecall.workflows.agent.log import AgentLog
 from scenecall.workflows.agent.state import AgentState
@@ -48,7 +48,9 @@ class SceneAgent:
     @workflow.run
     async def run(self, sent: wire.SentAgent) -> Answer:
         if self._unreadable:
+            details.ended(self._state.request, self._unreadable)
             raise to_failure(self._unreadable)
+        self._describing = asyncio.create_task(details.keep_current(self._activity))
         try:
             if workflow.patched("agent-events"):
                 self._log.open()
@@ -61,6 +63,7 @@ class SceneAgent:
             raise
         except SceneError as error:
             await self._record_end(error)
+            error.cost_estimated = self._state.request.cost_estimated
             error.cost = from_nanos(self._state.request.cost_nanos)
             error.conversation = self._state.request.call.conversation
             raise to_failure(error) from None
@@ -75,7 +78,12 @@ class SceneAgent:
                 answer = await self._last_answer()
                 await self._record_end(None)
                 if (request := self._state.request).waits:  # Or a message came just in time.
+                    answer = replace(answer, cost_estimated=request.cost_estimated)
                     return replace(answer, steps=request.steps, cost_nanos=request.cost_nanos)
+
+    def _activity(self) -> details.Activity:
+        running = list(self._tools.running.values())
+        return details.Activity(self._state.request, self._approvals.waiting, running)
 
     async def _wait_for_message(self) -> bool:
         """Return whether a message has come, before the agent is closed or idle for too long."""
@@ -103,6 +111,7 @@ class SceneAgent:
         name = type(error).__name__ if error else None
         self._log.add("end", "", error=name, cost_nanos=self._state.request.cost_nanos)
         await self._log.flush()
+        details.ended(self._state.request, error)
 
     async def _continue_as_new_if_long(self) -> None:
         if not _history_is_long():
@@ -139,7 +148,7 @@ class SceneAgent:
             steps=request.steps,
             max_steps=request.max_steps,
             cost=format_amount(from_nanos(request.cost_nanos)),
-            running=list(self._tools.running.values()),
+            running=[use.tool.name for use in self._tools.running.values()],
             approvals=self._approvals.waiting,
             turn=request.turn.number,
             idle=request.waits and request.keep_open,

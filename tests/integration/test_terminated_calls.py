@@ -1,0 +1,69 @@
+"""A call that someone terminates in Temporal ends in the ledger too."""
+
+import pytest
+
+from scenecall.ledger import tables
+from scenecall.testing import Reply
+from scenecall.worker import terminations
+from tests.deployment import eventually
+
+
+@pytest.fixture(autouse=True)
+def quick_looks(monkeypatch):
+    monkeypatch.setattr(terminations, "INTERVAL_SECONDS", 0.2)
+
+
+def errors(deployment):
+    return {row.call_id: row.error for row in deployment.select(tables.requests)}
+
+
+async def terminate(scenes, call):
+    await scenes.client.get_workflow_handle(call.workflow_id).terminate(reason="by hand")
+
+
+@pytest.mark.long
+async def test_a_terminated_call_shows_as_cancelled(deployment, simulator, page, serve_dashboard):
+    from playwright.async_api import expect
+
+    deployment.provider("deepseek", max_concurrent=1)
+    simulator.always(Reply(delay=120))
+    scenes = await deployment.connect()
+    async with await deployment.worker():
+        out = await scenes.start("ask", {"text": "out"})
+        await eventually(lambda: simulator.requests)
+        queued = await scenes.start("ask", {"text": "queued"})
+        await eventually(lambda: deployment.select(tables.waiters))
+        for call in (queued, out):
+            await terminate(scenes, call)
+        await eventually(lambda: set(errors(deployment).values()) == {"CallCancelled"})
+        await eventually(lambda: deployment.outcomes() == ["cancelled"])
+
+    # With no worker, the dashboard's own process records it.
+    url = await serve_dashboard()
+    untaken = await scenes.start("ask", {"text": "no worker ran"}, tenant="acme")
+    await terminate(scenes, untaken)
+    await eventually(lambda: errors(deployment).get(untaken.call_id))
+
+    for call in (out, queued, untaken):
+        await page.goto(f"{url}/calls/{call.call_id}")
+        await expect(page.locator("h1 .badge")).to_contain_text("Cancelled", ignore_case=True)
+    await expect(page.locator("main")).to_contain_text("no worker ran")
+    await expect(page.locator("main")).to_contain_text("The call was terminated.")
+    await page.goto(f"{url}/calls?failed=true")
+    await expect(page.locator("tbody .badge")).to_have_count(3)
+    assert "CallCancelled" in (await deployment.cli("calls", queued.call_id)).stdout
+    assert deployment.select(tables.waiters) == []
+    deployment.assert_ledger_balances()
+
+
+async def test_a_worker_records_what_was_terminated_before_it_started(deployment, simulator):
+    scenes = await deployment.connect()
+    first = await scenes.start("ask", {"text": "hi"}, key="k", tenant=deployment.tenant)
+    await terminate(scenes, first)
+    again = await scenes.start("ask", {"text": "hi"}, key="k", tenant=deployment.tenant)
+
+    await deployment.start()
+    await again.result()
+
+    await eventually(lambda: len(errors(deployment)) == 2)
+    assert errors(deployment) == {first.call_id: "CallCancelled", again.call_id: None}
