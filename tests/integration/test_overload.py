@@ -71,5 +71,6 @@ async def test_a_worker_refuses_a_call_that_has_waited_too_long(deployment, simu
         await late.result()
 
     assert refused.value.cost == 0
-    planned = [(await urgent.result()).call_id]
-    assert [call.call_id for call in deployment.select(tables.requests)] == planned
+    await urgent.result()
+    errors = {call.call_id: call.error for call in deployment.select(tables.requests)}
+    assert errors == {late.call_id: "Unavailable", urgent.call_id: None}

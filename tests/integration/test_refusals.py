@@ -10,7 +10,7 @@ from temporalio.worker import Replayer
 
 import scenecall
 from scenecall import wire
-from scenecall.calls import refusing
+from scenecall.calls import closing, refusing
 from scenecall.ledger import refusals, tables
 from scenecall.testing import failure
 from tests.deployment import http_client
@@ -124,6 +124,21 @@ async def test_erasure_reaches_refusals_and_errors(deployment, simulator):
     rows = deployment.select(tables.requests)
     assert len(rows) == 3 and "secret" not in str([tuple(row) for row in rows])
     assert all(row.error and row.error_message is None for row in rows)
+
+
+async def test_a_failure_stays_itself_while_the_ledger_is_away(deployment, simulator, monkeypatch):
+    """Its retries would otherwise outlast their timeout, and the workflow would never end."""
+
+    def away(*_):
+        raise scenecall.Unavailable("The ledger is away.")
+
+    monkeypatch.setattr(closing, "close_call", away)
+    simulator.script(failure("moderation"))
+    scenes = await deployment.start()
+
+    error = await error_of(scenes.call("ask", {"text": "hi"}))
+
+    assert isinstance(error, scenecall.ContentRefused) and error.cost is None
 
 
 async def test_a_refusal_stays_itself_while_the_ledger_is_away(deployment):

@@ -9,6 +9,7 @@ from temporalio.worker import Replayer, Worker
 
 import scenecall
 from scenecall import wire
+from scenecall.ledger import tables
 from scenecall.project import Project
 from scenecall.testing import Reply, failure
 from scenecall.workflows.passing_on import TIME_TO_TAKE
@@ -45,6 +46,7 @@ async def test_a_new_scene_on_a_new_provider_is_answered_among_old_workers(deplo
         await replayer.replay_workflow(history)
     with pytest.raises(scenecall.UnknownScene):
         await scenes.call("typo", {"text": "hi"})
+    assert {call.error for call in deployment.select(tables.requests)} == {None}
 
 
 async def test_a_new_variant_prompt_and_failover_are_found_too(deployment, simulator):

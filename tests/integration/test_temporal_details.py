@@ -148,7 +148,6 @@ async def test_the_dashboard_links_to_words_that_stay_text(
     words = await words_with(page, "Waiting for a person")
     await expect(words).to_contain_text("[link](http://a.example)")
     await expect(words.locator("a, img, b, h1")).to_have_count(0)
-    await page.set_viewport_size({"width":1280,"height":1000}); await page.screenshot(path="/tmp/record_agent.png")  # SHOT
 
 
 async def words_with(page, text):

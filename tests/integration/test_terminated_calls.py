@@ -1,11 +1,14 @@
 """A call that someone terminates in Temporal ends in the ledger too."""
 
 import pytest
+from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 
 from scenecall.ledger import tables
+from scenecall.project import Project
 from scenecall.testing import Reply
 from scenecall.worker import terminations
-from tests.deployment import eventually
+from tests.deployment import eventually, histories
 
 
 @pytest.fixture(autouse=True)
@@ -67,3 +70,32 @@ async def test_a_worker_records_what_was_terminated_before_it_started(deployment
 
     await eventually(lambda: len(errors(deployment)) == 2)
     assert errors(deployment) == {first.call_id: "CallCancelled", again.call_id: None}
+
+
+async def test_a_call_that_is_reset_is_not_taken_for_terminated(deployment, simulator):
+    scenes = await deployment.connect()
+    call = await scenes.start("ask", {"text": "hi"})
+    workflow = scenes.client.get_workflow_handle(call.workflow_id)
+    execution = WorkflowExecution(workflow_id=call.workflow_id)
+    await scenes.client.workflow_service.reset_workflow_execution(
+        ResetWorkflowExecutionRequest(
+            namespace=scenes.client.namespace,
+            workflow_execution=execution,
+            workflow_task_finish_event_id=3,
+            request_id=call.call_id,
+        )
+    )
+    await histories(
+        scenes.client, f"TaskQueue = '{deployment.queue}' AND ExecutionStatus = 'Terminated'"
+    )
+    worker = await deployment.worker()
+    project = Project.load(deployment.save())
+
+    await terminations.Terminations(
+        scenes.client, deployment.queue, project, deployment.database
+    ).record_new()
+
+    assert errors(deployment) == {}
+    async with worker:
+        await workflow.result()
+    assert list(errors(deployment).values()) == [None]

@@ -20,12 +20,16 @@ class StartAttributes:
 
     async def start(self, start: Callable[..., Awaitable[T]], values: Mapping[str, str]) -> T:
         """Call `start`. What the namespace refuses is left out, now and from then on."""
-        while usable := [pair for pair in pairs(values) if pair.key in self._usable]:
+        keys = self._usable
+        while True:
+            given = [pair for pair in pairs(values) if pair.key in keys]
             try:
-                return await start(search_attributes=TypedSearchAttributes(usable))
+                started = await start(search_attributes=TypedSearchAttributes(given))
             except RPCError as error:
-                if error.status != RPCStatusCode.INVALID_ARGUMENT:
+                if not given or error.status != RPCStatusCode.INVALID_ARGUMENT:
                     raise
-                has_owners = any(pair.key in OWNERS for pair in usable)
-                self._usable -= set(OWNERS if has_owners else BASIC + OWNERS)
-        return await start()
+                has_owners = any(pair.key in OWNERS for pair in given)
+                keys = keys - set(OWNERS) if has_owners else set()
+            else:
+                self._usable = self._usable & keys  # Only now is it sure that they were the fault.
+                return started

@@ -67,7 +67,9 @@ def answered(plan: Plan, answer: Answer) -> None:
         how = f"Shared the answer that {route} gave to an equal request."
         bill = f"Cost: {spent}."
     else:
-        how = f"Part of an answer came from {route}." if answer.truncated else f"Answered by {route}."
+        how = (
+            f"Part of an answer came from {route}." if answer.truncated else f"Answered by {route}."
+        )
         bill = f"Attempts: {answer.attempts}. Cost: {spent}."
     cut = "It was truncated at the output cap." if answer.truncated else None
     _describe(plan, how, cut, bill, call_id=answer.call_id)
