@@ -116,6 +116,9 @@ class AgentRequest:
     """A hash of its first request, which Temporal may no longer have."""
     mcp: list[McpSource] = field(default_factory=list)
     """The servers whose tools it has yet to list, and add to `tools`."""
+    currency: str = ""
+    cost_estimated: bool = False
+    """These two only describe `cost_nanos` to people."""
 
 
 SentAgent = Annotated[dict[str, Any], AgentRequest]

@@ -10,11 +10,13 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from scenecall.calls.context import WorkerContext
+from scenecall.contract.search_attributes import BASIC, OWNERS
 from scenecall.errors import Unavailable
 from scenecall.ledger import controls
 from scenecall.runtime import namespace
 from scenecall.worker import alert_checks
 from scenecall.worker.sweep import sweep
+from scenecall.worker.terminations import Terminations
 from scenecall.worker.webhook import deliver_alerts
 
 HEALTH_FILE_VARIABLE = "SCENECALL_HEALTH_FILE"
@@ -31,18 +33,24 @@ class Maintenance:
 
     async def before_serving(self) -> None:
         context, client = self._context, self._client
-        context.searchable = await namespace.has_search_attributes(client)
-        if not context.searchable and context.project.config.register_search_attributes:
-            await namespace.register_search_attributes(client)
-            context.searchable = await namespace.has_search_attributes(client)
+        await self._check_search_attributes()
+        if context.project.config.register_search_attributes:
+            if not context.searchable:
+                await namespace.register_search_attributes(client)
+            # Apart from the others, since a namespace may have no room for two more.
+            if not (context.may_index_owners or client.data_converter.payload_codec):
+                await namespace.register_search_attributes(client, OWNERS)
+            await self._check_search_attributes()
         if not context.searchable:
             logger.info("This namespace lacks scenecall's search attributes. Calls work without.")
 
     async def run(self) -> None:
         """Run each task in its own endless loop, so a slow webhook cannot delay the sweep."""
         database, privacy = self._context.database, self._context.project.config.privacy
+        terminations = Terminations(self._client, self._task_queue, self._context.project, database)
         await asyncio.gather(
             _every(INTERVAL_SECONDS, lambda: sweep(database, privacy.retention_days)),
+            terminations.watch(),
             _every(ALERT_INTERVAL_SECONDS, lambda: deliver_alerts(database)),
             _every(INTERVAL_SECONDS, lambda: alert_checks.check_spend(self._context)),
             _every(INTERVAL_SECONDS, lambda: alert_checks.check_cache_hits(self._context)),
@@ -60,7 +68,11 @@ class Maintenance:
             Path(path).touch()
 
     async def _check_search_attributes(self) -> None:
-        self._context.searchable = await namespace.has_search_attributes(self._client)
+        context, client = self._context, self._client
+        has_codec = client.data_converter.payload_codec is not None
+        has_all = not has_codec and await namespace.has_search_attributes(client, BASIC + OWNERS)
+        context.searchable = has_all or await namespace.has_search_attributes(client)
+        context.may_index_owners = has_all
 
     async def _find_other_ledgers(self) -> None:
         ours = self._context.ledger_id

@@ -19,6 +19,7 @@ from scenecall.activities.feedback import FeedbackActivity
 from scenecall.activities.gate import GateActivities
 from scenecall.activities.plan import PlanActivity
 from scenecall.activities.recorded_answer import RecordedAnswerActivity
+from scenecall.activities.refusal import RefusalActivity
 from scenecall.activities.tool_results import ToolResults
 from scenecall.calls.context import WorkerContext
 from scenecall.errors import ConfigError, SceneError
@@ -33,6 +34,7 @@ from scenecall.runtime.home import Home
 from scenecall.worker.child_state import AllowLooks, ChildStateActivity
 from scenecall.worker.declared_tools import add_declared_tools, add_threads_if_needed
 from scenecall.worker.fleet import Fleet
+from scenecall.worker.local_retries import EndLocalRetriesInTime
 from scenecall.worker.maintenance import Maintenance
 from scenecall.worker.mcp_servers import McpServers
 from scenecall.worker.passing_on import PassingOn
@@ -110,6 +112,7 @@ class ScenecallPlugin(SimplePlugin):
             *(PlanActivity(context).plan, AttemptActivity(context).attempt),
             *(gate.gate, gate.close, gate.flow_spend, batches.page, batches.record),
             RecordedAnswerActivity(context).find,
+            RefusalActivity(context).record,
             *(agents.record, agents.unfinished, agents.earlier_attempts),
             *(agents.check_arguments, agents.arguments_match, agents.tagged_spend),
             FeedbackActivity(context).record,
@@ -119,7 +122,11 @@ class ScenecallPlugin(SimplePlugin):
         self._contexts[config["task_queue"]] = context
         fleet = Fleet(context, client, config["task_queue"])
         self._fleets[config["task_queue"]] = fleet
-        config["interceptors"] = [*config.get("interceptors", []), PassingOn(context, fleet)]
+        config["interceptors"] = [
+            *config["interceptors"],
+            PassingOn(context, fleet),
+            EndLocalRetriesInTime(),
+        ]
         if context.project.config.client_factory and client.data_converter.payload_codec:
             config["interceptors"] = [*config["interceptors"], RefusePlainRequests()]
         identity = codec.identity_with_sample_now(client, config.get("identity") or client.identity)
