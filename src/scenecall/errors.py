@@ -21,6 +21,9 @@ class SceneError(Exception):
     cost_estimated: bool = False
     """A request's bill is unknown, so `cost` counts it at its worst case."""
 
+    prompt_id: str | None = None
+    """Of the call that failed, if it got as far as having a prompt."""
+
     conversation: str | None = None
     """Where a failed agent stopped. An agent that is started with it goes on from there."""
 

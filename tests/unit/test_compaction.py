@@ -72,12 +72,12 @@ def looks(count=1, text=None):
 
 
 async def test_old_results_go_first_and_seldom(steps):
-    for number in range(22):
+    for number in range(18):
         await steps.take(looks(), [f"result {number} " + "x" * 800])
 
     results = [m["content"] for m in steps.sent[-1] if m["role"] == "tool"]
-    assert (steps.summaries, len(results), results[0]) == (0, 21, compaction.DROPPED)
-    assert results[-2].startswith("result 19") and steps.compactions in (1, 2)
+    assert (steps.summaries, len(results), results[0]) == (0, 17, compaction.DROPPED)
+    assert results[-2].startswith("result 15") and steps.compactions in (1, 2)
 
 
 async def test_a_summary_keeps_the_task_and_the_question_in_hand(steps):
@@ -117,6 +117,28 @@ async def test_any_conversation_stays_whole_and_under_the_limit(steps, seed):
         assert "the task" in messages[1]["content"]
         asked = [call["id"] for message in messages for call in message.get("tool_calls", ())]
         assert asked == [m["tool_call_id"] for m in messages if m["role"] == "tool"]
+
+
+@pytest.mark.parametrize("text", ["好", "请问台灯现在还有货吗？", "ok", "x" * 5000])
+def test_the_request_for_a_summary_fits_however_short_the_messages(text):
+    chat = [{"role": role, "content": text} for role in ("user", "assistant")] * 2000
+    asked = compaction.ask_for_summary(compaction.divide(chat, LIMIT), LIMIT, 500)
+    assert LIMIT / 2 < estimate_tokens(asked["content"]) <= LIMIT
+
+
+async def test_a_long_question_is_not_summarised_at_every_step(steps):
+    await steps.take(Reply("hello"))
+    await steps.take(looks(), ["ok"], ["字" * 5500])
+    for _ in range(7):
+        await steps.take(looks(), ["ok"])
+    assert steps.summaries <= 1 and steps.compactions <= 2
+
+
+async def test_a_step_of_too_many_calls_is_dropped_with_its_results(steps):
+    await steps.take(looks(130), ["ok"] * 130)
+    await steps.take(Reply("an answer"))
+    assert [m["role"] for m in steps.sent[-1]] == ["system", "user", "assistant", "user"]
+    assert compaction.NO_SUMMARY in steps.sent[-1][2]["content"]
 
 
 async def test_a_new_version_of_the_prompt_serves_from_the_next_turn(steps, calls, tmp_path):

@@ -58,6 +58,8 @@ def fit(tx: Transaction, scene: Scene, step: Step) -> Step:
     said = [Message(role="user", content=text) for text in request.follow_ups]
     content = replace(step.content, turn=[*step.content.turn, *said])
     room = _room(scene, content.opening, content.tools)
+    if compaction.size(said) > room * compaction.FULL_SHARE:
+        return replace(step, content=content)  # No compaction could make room for this.
     if request.summary:
         count, summary = _stored_summary(tx, request.summary, request.tenant)
         past = compaction.divide_after(past, count).with_summary(summary)
@@ -66,7 +68,7 @@ def fit(tx: Transaction, scene: Scene, step: Step) -> Step:
         if compaction.needs_summary(parts, content.turn, room):
             return _summarising(scene, step, parts)
         past = parts.without_old_results()
-    turn = compaction.cut_results_to_fit(content.turn, room - compaction.size(past))
+    past, turn = compaction.make_fit(past, content.turn, room)
     is_compacted = past != content.past
     return replace(step, content=replace(content, past=past, turn=turn), is_compacted=is_compacted)
 
@@ -75,7 +77,7 @@ def record(tx: Transaction, step: Step) -> None:
     key, call_id = str(step.request.agent_key), step.labels.call_id
     past = step.content.past if step.is_compacted else None
     call_requests.mark_as_step(tx, call_id, key, past, step.summarised_messages)
-    if step.is_compacted and not agent_events.exists(tx, key, "compaction", call_id):
+    if step.is_compacted and not agent_events.details_of(tx, key, "compaction", call_id):
         what = "summarised" if step.request.summary else "dropped old tool results"
         agent_events.append(tx, key, "compaction", call_id, text=what)
 
@@ -102,7 +104,10 @@ def _room(scene: Scene, opening: list[Message], tools: str | None) -> int:
 
 
 def _summarising(scene: Scene, step: Step, parts: compaction.Parts) -> Step:
-    system = [message for message in step.content.opening if message["role"] == "system"]
+    asks_for_json = schemas.INSTRUCTIONS + (step.content.output_schema or "")
+    texts = (text_of(m) for m in step.content.opening if m["role"] == "system")
+    without_schema = (text.replace(asks_for_json, "") for text in texts)
+    system = [Message(role="system", content=text) for text in without_schema if text.strip()]
     room = _room(scene, system, None)
     length = min(scene.settings.max_output_tokens, max(room // 8, 50))
     asked = step.request
@@ -125,9 +130,9 @@ def _summarising(scene: Scene, step: Step, parts: compaction.Parts) -> Step:
 
 
 def _stored_summary(tx: Transaction, call_id: str, tenant: str | None) -> tuple[int, str]:
-    """Return how many messages a summary stands for, and its text."""
-    call = conversations.last_call(tx, call_id, tenant)
-    exchange = attempts.exchange(tx, call_id, call.answer_attempt)
-    if exchange is None or call.summarised_messages is None:
+    """Return how many messages a summary stands for, and its text, or a note if it has none."""
+    call = call_requests.read(tx, call_id)
+    if call.tenant != tenant or call.summarised_messages is None:
         raise InvalidInput(f"Call {call_id} is not the summary of a conversation.")
-    return call.summarised_messages, exchange.answer
+    exchange = attempts.exchange(tx, call_id, call.answer_attempt) if call.answer_attempt else None
+    return call.summarised_messages, exchange.answer if exchange else compaction.NO_SUMMARY

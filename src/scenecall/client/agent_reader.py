@@ -11,7 +11,7 @@ from typing import Any
 from temporalio.client import Client
 
 from scenecall.calls.outcomes import recorded_answer
-from scenecall.client.agent_runs import AgentRun, run_of
+from scenecall.client.agent_runs import AgentRun, has_late_events, run_of
 from scenecall.client.streaming import EventFeed
 from scenecall.contract.agent_events import AgentEvent, ApprovalRecord
 from scenecall.errors import AnswerErased, CallCancelled, Unavailable
@@ -77,12 +77,11 @@ class AgentReader:
             if time.monotonic() >= next_check:
                 try:
                     run = await run_of(self._client, key) or gone
+                    if not (run.is_running or await has_late_events(self._client, key)):
+                        return run
                 except Unavailable:
                     if is_ending:
                         return gone
-                else:
-                    if not run.is_running:
-                        return run
                 silence = time.monotonic() - began
                 next_check = time.monotonic() + min(silence, LONGEST_CHECK_SECONDS)
             if await self._feed.next(key, after):

@@ -42,3 +42,13 @@ async def run_of(client: Client, key: str) -> AgentRun | None:
     except UnknownCall:
         return None
     return run if run.key == key else None
+
+
+async def has_late_events(client: Client, key: str) -> bool:
+    """Return whether the agent's last events still wait for the ledger."""
+    writer = client.get_workflow_handle(wire.late_events_id(key))
+    try:
+        with rpc_errors():
+            return (await writer.describe(rpc_timeout=RPC_TIMEOUT)).status in _GOES_ON
+    except UnknownCall:
+        return False

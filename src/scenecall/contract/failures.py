@@ -45,6 +45,8 @@ def to_failure(
         details["cost"] = f"{error.cost:f}"
     if error.cost_estimated:
         details["cost_estimated"] = True
+    if error.prompt_id is not None:
+        details["prompt_id"] = error.prompt_id
     if error.conversation is not None:
         details["conversation"] = error.conversation
     if isinstance(error, RoutesExhausted):
@@ -70,6 +72,7 @@ def from_failure(failure: BaseException | None) -> SceneError | None:
     details = failure.details[0] if failure.details else {}
     error.call_id, error.conversation = details.get("call_id"), details.get("conversation")
     error.cost = Decimal(details["cost"]) if "cost" in details else None
+    error.prompt_id = details.get("prompt_id")
     error.cost_estimated = details.get("cost_estimated", False)
     if isinstance(error, RoutesExhausted):
         error.causes = {

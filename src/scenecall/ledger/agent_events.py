@@ -26,7 +26,7 @@ _NEXT_POSITION = (
 _ABOUT = sa.select(_e.position, _e.kind, _e.details).where(
     _e.agent_key == sa.bindparam("key"), _e.subject == sa.bindparam("subject")
 )
-_EXISTS = _ABOUT.with_only_columns(_e.position).where(_e.kind == sa.bindparam("kind"))
+_OF_KIND = _ABOUT.where(_e.kind == sa.bindparam("kind"))
 
 
 def append(tx: Transaction, key: str, kind: str, subject: str, **details: Any) -> None:
@@ -38,8 +38,9 @@ def append(tx: Transaction, key: str, kind: str, subject: str, **details: Any) -
         )
 
 
-def exists(tx: Transaction, key: str, kind: str, subject: str) -> bool:
-    return tx.execute(_EXISTS, {"key": key, "subject": subject, "kind": kind}).first() is not None
+def details_of(tx: Transaction, key: str, kind: str, subject: str) -> list[dict[str, Any]]:
+    rows = tx.execute(_OF_KIND, {"key": key, "subject": subject, "kind": kind})
+    return [row.details for row in rows]
 
 
 def complete_text(tx: Transaction, key: str, call_id: str, text: str) -> None:
@@ -59,7 +60,7 @@ def complete_text(tx: Transaction, key: str, call_id: str, text: str) -> None:
 
 def settling(tx: Transaction, key: str, message_id: str) -> Row | None:
     """Return the end of the turn that answered a message, or the event that dropped it."""
-    sent = tx.execute(_EXISTS, {"key": key, "subject": message_id, "kind": "message"}).scalar()
+    sent = tx.execute(_OF_KIND, {"key": key, "subject": message_id, "kind": "message"}).scalar()
     if sent is None:
         return None
     later = sa.select(agent_events).where(_e.agent_key == key, _e.position > sent)

@@ -8,7 +8,7 @@ from scenecall.content.messages import Message
 from scenecall.ledger import agent_events, approvals, conversations, erasure
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import agents, attempts, requests
-from scenecall.wire import AgentLabels, AgentNews, NewEvent
+from scenecall.wire import INTERRUPTED, AgentLabels, AgentNews, NewEvent
 
 _a = agents.c
 _IS_AGENT = _a.agent_key == sa.bindparam("key")
@@ -30,14 +30,20 @@ def record(tx: Transaction, news: AgentNews, store_text: bool) -> bool:
         # A message that comes just as an agent ends makes Temporal take that end back.
         tx.execute(_UPDATE, {"key": agent.key, "ended_at": None, "error": None, **state})
     for event in news.events:
-        if event.kind == "end":
-            end(tx, agent.key, event.details.get("error"), event.details["cost_nanos"])
-        elif row.erased_at is None and not agent_events.exists(tx, agent.key, event.kind, event.id):
+        if event.kind != "end" and row.erased_at is None and _is_new(tx, agent.key, event):
             _add(tx, agent, event if store_text else _without_text(event))
+    if news.events and (last := news.events[-1]).kind == "end":
+        end(tx, agent.key, last.details.get("error"), last.details["cost_nanos"])
     if row.erased_at is not None:
         return False
     has_message = any(event.kind == "message" for event in news.events)
     return not (has_message and store_text and _has_expired(tx, news.conversation))
+
+
+def _is_new(tx: Transaction, key: str, event: NewEvent) -> bool:
+    """Return whether the event is not stored yet. A message may be refused at several times."""
+    stored = agent_events.details_of(tx, key, event.kind, event.id)
+    return all(each.get("time") != event.details.get("time") for each in stored)
 
 
 def _begin(tx: Transaction, agent: AgentLabels) -> Row:
@@ -120,7 +126,9 @@ def transcript(tx: Transaction, key: str) -> list[Message]:
     if row is None or row.erased_at is not None:
         return []
     past = conversations.whole(tx, row.conversation) if row.conversation else []
-    return [*past, *(row.unanswered or [])]
+    is_running = row.ended_at is None
+    waiting = (m for m in row.unanswered or () if not (is_running and m["content"] == INTERRUPTED))
+    return [*past, *waiting]
 
 
 def tagged_spend(tx: Transaction, flow: str, tag: str, value: str, since: datetime) -> int:

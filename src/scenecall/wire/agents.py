@@ -211,3 +211,7 @@ class Unfinished:
     """Those that have no result yet."""
     results: list[dict[str, Any]] = field(default_factory=list)
     messages: list[str] = field(default_factory=list)
+
+
+def late_events_id(agent_key: str) -> str:
+    return f"{agent_key}-events"

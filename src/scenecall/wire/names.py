@@ -11,6 +11,7 @@ CHILD_STATE = "scenecall.child_state"
 FLOW_SPEND = "scenecall.flow_spend"
 
 SCENE_AGENT = "SceneAgent"
+SCENE_AGENT_EVENTS = "SceneAgentEvents"
 PROGRESS = "progress"
 DECIDE = "decide"
 DECIDE_WITH_ARGUMENTS = "decide_with_arguments"
@@ -34,6 +35,8 @@ Release 0.1.0 would drop those options and answer anyway, but it refuses a promp
 Later releases send the agent's steps without it.
 """
 TOOL_CONTEXT_MEMO = "scenecall.tool_context"
+INTERRUPTED = "[The tool was interrupted. It may or may not have done its work.]"
+"""What stands for a tool's result while it runs, in case its agent ends meanwhile."""
 MAX_AGENT_DEPTH = 5
 MAX_MESSAGE_CHARACTERS = 100_000
 

@@ -40,6 +40,7 @@ from scenecall.worker.mcp_servers import McpServers
 from scenecall.worker.passing_on import PassingOn
 from scenecall.worker.plain_requests import RefusePlainRequests
 from scenecall.worker.tool_interceptors import ToolContexts, ToolWorkflows
+from scenecall.workflows.agent.late_events import SceneAgentEvents
 from scenecall.workflows.agent.workflow import SceneAgent
 from scenecall.workflows.batch import SceneBatch
 from scenecall.workflows.embedding import SceneEmbedding, SceneVectors
@@ -56,7 +57,7 @@ HEARTBEAT_INTERVAL = timedelta(seconds=3)
 """An attempt hears of a cancellation only in the reply to a heartbeat."""
 
 _WORKFLOWS: list[type] = [
-    *(SceneCall, SceneAgent, SceneBatch),
+    *(SceneCall, SceneAgent, SceneAgentEvents, SceneBatch),
     *(SceneEmbedding, SceneVectors, SceneFeedback),
 ]
 

@@ -15,7 +15,7 @@ from scenecall.contract.versions import read_request
 from scenecall.errors import BudgetExceeded, PromptRefused, SceneError, ScenePaused, UnknownScene
 from scenecall.helpers.text import shorten
 from scenecall.wire import BatchLine, BatchOutcome, BatchPage, BatchRequest, CallRequest
-from scenecall.workflows import children
+from scenecall.workflows import children, retries
 from scenecall.workflows.batch_details import BatchDetails
 
 MAX_HISTORY_BYTES = 10_000_000
@@ -100,7 +100,7 @@ class SceneBatch:
                 outcome,
                 start_to_close_timeout=_ACTIVITY_TIMEOUT,
                 schedule_to_close_timeout=_LONGEST_DATABASE_OUTAGE,
-                retry_policy=_RETRY,
+                retry_policy=retries.for_about(_LONGEST_DATABASE_OUTAGE),
             )
 
     async def _call(self, batch: BatchRequest, page: BatchPage, line: BatchLine) -> BatchOutcome:

@@ -19,7 +19,7 @@ from scenecall.contract.priority import URGENT
 from scenecall.errors import DeadlineExceeded, SceneError
 from scenecall.helpers.money import from_nanos
 from scenecall.wire import Answer, ClosedCall, FailedCall, Plan, RouteRequest, StartedCall
-from scenecall.workflows import display, passing_on, refusals
+from scenecall.workflows import display, passing_on, refusals, retries
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=12)
 """How long a dead worker's request goes unnoticed. Shorter risks paying twice for a slow one."""
@@ -97,7 +97,7 @@ async def gate(route_request: RouteRequest, has_waited: bool) -> None:
             summary=display.gate_label(route_request),
             start_to_close_timeout=min(left, _LOCAL_TIMEOUT),
             schedule_to_close_timeout=left,
-            retry_policy=_UNTIL_DEADLINE,
+            retry_policy=retries.for_about(left),
         )
 
 
@@ -157,7 +157,7 @@ async def recorded_answer(plan: Plan) -> Answer | None:
                 plan.call_id,
                 summary="Look in the ledger for an answer",
                 schedule_to_close_timeout=_LOOK_TIMEOUT,
-                retry_policy=_UNTIL_DEADLINE,
+                retry_policy=retries.for_about(_LOOK_TIMEOUT),
             )
     return None
 
@@ -167,7 +167,7 @@ async def close(request: wire.SentCall, plan: Plan | None, error: SceneError) ->
     if plan is None:
         await refusals.record(started_call(request), error)
         return
-    error.call_id = _call_id()
+    error.call_id, error.prompt_id = _call_id(), plan.prompt_id
     display.failed(plan, error)
     with contextlib.suppress(exceptions.FailureError):  # The sweep will close its rows instead.
         closed = await workflow.execute_local_activity_method(
@@ -175,7 +175,7 @@ async def close(request: wire.SentCall, plan: Plan | None, error: SceneError) ->
             FailedCall(plan, type(error).__name__, str(error)),
             summary="Close the call in the ledger",
             schedule_to_close_timeout=_CLOSE_TIMEOUT,
-            retry_policy=_UNTIL_DEADLINE,
+            retry_policy=retries.for_about(_CLOSE_TIMEOUT),
         )
         closed = ClosedCall(closed) if isinstance(closed, int) else closed
         error.cost, error.cost_estimated = from_nanos(closed.cost_nanos), closed.cost_estimated

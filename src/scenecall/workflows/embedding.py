@@ -19,7 +19,7 @@ from scenecall.contract.failures import as_scene_errors, to_failure
 from scenecall.contract.versions import read_request
 from scenecall.errors import InvalidInput, SceneError
 from scenecall.wire import Answer, CallRequest, Division, ListRequest, VectorCursor, VectorPage
-from scenecall.workflows import call_activities, children, passing_on, refusals
+from scenecall.workflows import call_activities, children, passing_on, refusals, retries
 
 PARTS_AT_ONCE = 16
 """It decides the workflow's commands, so a change needs `workflow.patched`."""
@@ -148,5 +148,5 @@ async def _read(cursor: VectorCursor) -> VectorPage:
             summary="Read vectors from the ledger",
             start_to_close_timeout=_TIMEOUT,
             schedule_to_close_timeout=_LONGEST_DATABASE_OUTAGE,
-            retry_policy=_RETRY,
+            retry_policy=retries.for_about(_LONGEST_DATABASE_OUTAGE),
         )

@@ -3,13 +3,13 @@
 from datetime import timedelta
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
 
 from scenecall import wire
 from scenecall.activities.feedback import FeedbackActivity
 from scenecall.contract.failures import as_scene_errors, to_failure
 from scenecall.errors import SceneError
 from scenecall.wire import Feedback
+from scenecall.workflows import retries
 
 LONGEST_WAIT = timedelta(seconds=30)
 """For a database that is away. The client is waiting."""
@@ -28,7 +28,7 @@ class SceneFeedback:
                     given,
                     summary="Record the feedback in the ledger",
                     schedule_to_close_timeout=LONGEST_WAIT,
-                    retry_policy=RetryPolicy(maximum_interval=timedelta(seconds=5)),
+                    retry_policy=retries.for_about(LONGEST_WAIT),
                 )
         except SceneError as error:
             raise to_failure(error) from None

@@ -6,13 +6,12 @@ Its workflow does this, since only that knows that no other worker will take the
 from datetime import timedelta
 
 from temporalio import exceptions, workflow
-from temporalio.common import RetryPolicy
 
 from scenecall.activities.refusal import RefusalActivity
 from scenecall.errors import SceneError
 from scenecall.helpers.money import from_nanos
 from scenecall.wire import RefusedCall, StartedCall
-from scenecall.workflows import display
+from scenecall.workflows import display, retries
 
 _TIMEOUT = timedelta(seconds=5)
 """How long a caller's error is held up by a ledger that is away."""
@@ -29,7 +28,7 @@ async def record(call: StartedCall, error: SceneError) -> None:
                 RefusedCall(call, type(error).__name__, str(error)),
                 summary="Record the refusal in the ledger",
                 schedule_to_close_timeout=_TIMEOUT,
-                retry_policy=RetryPolicy(initial_interval=timedelta(seconds=0.5)),
+                retry_policy=retries.for_about(_TIMEOUT),
             )
         except exceptions.FailureError:
             workflow.logger.warning("Call %s was refused, and is not on record.", call.call_id)

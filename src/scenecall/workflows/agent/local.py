@@ -5,14 +5,11 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
 
 from scenecall.contract.failures import as_scene_errors
+from scenecall.workflows import retries
 
 _TIMEOUT = timedelta(seconds=60)
-_RETRIES = RetryPolicy(
-    initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=5)
-)
 
 T = TypeVar("T")
 
@@ -20,5 +17,8 @@ T = TypeVar("T")
 async def run(activity: Callable[..., Awaitable[T]], *args: Any) -> T:
     with as_scene_errors():
         return await workflow.execute_local_activity_method(
-            activity, args=args, schedule_to_close_timeout=_TIMEOUT, retry_policy=_RETRIES
+            activity,
+            args=args,
+            schedule_to_close_timeout=_TIMEOUT,
+            retry_policy=retries.for_about(_TIMEOUT),
         )

@@ -5,21 +5,25 @@ A local activity does it, so the events' text is not stored in the history a sec
 
 import asyncio
 import contextlib
+from dataclasses import asdict, replace
 from datetime import timedelta
 from typing import Any
 
 from temporalio import exceptions, workflow
-from temporalio.common import RetryPolicy
 
 from scenecall import wire
 from scenecall.activities.agents import AgentActivities
 from scenecall.contract.failures import from_failure
-from scenecall.errors import CallCancelled, InvalidInput, SceneError
+from scenecall.contract.requests import payload_size
+from scenecall.errors import CallCancelled, InvalidInput, SceneError, Unavailable
 from scenecall.wire import AgentLabels, AgentNews, NewEvent
+from scenecall.workflows import retries
+from scenecall.workflows.agent.late_events import SceneAgentEvents
 from scenecall.workflows.agent.state import AgentState
 
 WRITE_TIMEOUT = timedelta(seconds=10)
 LONGEST_PAUSE_SECONDS = 300
+TOOL_WAIT_SECONDS = 600
 
 
 class AgentLog:
@@ -28,7 +32,7 @@ class AgentLog:
     def __init__(self, state: AgentState) -> None:
         self._state = state
         self._outbox: list[NewEvent] = []
-        self._asked = self._tried = 0
+        self._asked = self._tried = self._written = 0
         self._writer: asyncio.Task[None] | None = None
         self.stopped_by: SceneError | None = None
         """Set once the ledger says that the agent may not go on."""
@@ -57,8 +61,41 @@ class AgentLog:
         if self.stopped_by:
             raise self.stopped_by
 
+    async def require_written(self) -> None:
+        """Wait until every event so far is written. Raise Unavailable if that takes too long."""
+        asked = self._asked
+        await self.flush()
+        if self._writer is not None and self._written < asked:
+            try:
+                await workflow.wait_condition(
+                    lambda: self._written >= asked,
+                    timeout=TOOL_WAIT_SECONDS,
+                    timeout_summary="Wait for the ledger before running a tool",
+                )
+            except TimeoutError:
+                raise Unavailable("The ledger is away, so no tool can be run.") from None
+        if self.stopped_by:
+            raise self.stopped_by
+
+    async def finish(self) -> None:
+        """Write the last events, or leave them to a workflow that outlasts the agent."""
+        await self.flush()
+        if not self.is_behind:
+            return
+        news = self._news()
+        if payload_size(asdict(news)) > wire.MAX_PAYLOAD_BYTES:
+            news = replace(news, events=[e for e in news.events if "text" not in e.details])
+        with contextlib.suppress(exceptions.WorkflowAlreadyStartedError):
+            await workflow.start_child_workflow(
+                SceneAgentEvents.run,
+                news,
+                id=wire.late_events_id(self.key),
+                parent_close_policy=workflow.ParentClosePolicy.ABANDON,
+                static_summary="Record the agent's last events once the ledger is back",
+            )
+
     async def _keep_writing(self) -> None:
-        pause = 1
+        pause = 1.0
         while True:
             with contextlib.suppress(TimeoutError):
                 await workflow.wait_condition(
@@ -69,20 +106,19 @@ class AgentLog:
             asked, count = self._asked, len(self._outbox)
             if await self._write():
                 del self._outbox[:count]
-                pause = 1
+                self._written, pause = asked, 1
             else:
-                pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+                pause = min(1.5 * pause, LONGEST_PAUSE_SECONDS)
             self._tried = asked
 
     async def _write(self) -> bool:
-        conversation = self._state.request.call.conversation
         try:
             may_go_on = await workflow.execute_local_activity_method(
                 AgentActivities.record,
-                AgentNews(self._labels(), self._outbox[:], conversation, self._state.unanswered),
+                self._news(),
                 summary="Record the agent's events",
                 schedule_to_close_timeout=WRITE_TIMEOUT,
-                retry_policy=RetryPolicy(initial_interval=timedelta(seconds=0.5)),
+                retry_policy=retries.for_about(WRITE_TIMEOUT),
             )
         except exceptions.FailureError as failure:
             if not isinstance(error := from_failure(failure.cause or failure), InvalidInput):
@@ -92,6 +128,10 @@ class AgentLog:
         if not may_go_on:
             self.stopped_by = CallCancelled("The agent's conversation was erased.")
         return True
+
+    def _news(self) -> AgentNews:
+        conversation = self._state.request.call.conversation
+        return AgentNews(self._labels(), self._outbox[:], conversation, self._state.unanswered)
 
     def _labels(self) -> AgentLabels:
         request, info = self._state.request, workflow.info()

@@ -29,7 +29,9 @@ WITHHELD = "[This result was withheld, because the request that held it was refu
 class AgentState:
     def __init__(self, request: AgentRequest) -> None:
         self.request = request
-        self._answered_by_step = 0
+        # How many of the inbox's messages the latest step has, and how many had come by then.
+        self._in_step = self._before_step = 0
+        self._one_at_a_time = False
         self._has_dropped_options = False
         self._awaited: list[ToolCall] = []
         self._results: dict[int, str] = {}
@@ -113,16 +115,36 @@ class AgentState:
 
     def next_call(self, key: str) -> CallRequest:
         """Return the request for the next step, which takes every message that has come."""
-        call, said = self.request.call, [message.text for message in self.request.inbox]
-        self._answered_by_step = len(said)
+        self.note_messages()
+        if self._one_at_a_time:
+            self._in_step = 0 if self._has_other_news else min(1, self._in_step)
+        call, said = self.request.call, [m.text for m in self.request.inbox[: self._in_step]]
         if call.prompt_hash == wire.NEEDS_NEW_WORKER and not self._has_dropped_options:
             call = replace(call, prompt_hash=None)
         if self.first_message_fills_prompt and said:
             call = replace(call, messages=[{"role": "user", "content": said.pop(0)}])
         return replace(call, agent_key=key, follow_ups=said)
 
-    def summarised(self, summary: Answer) -> None:
-        self._change_call(summary=summary.call_id)
+    @property
+    def _has_other_news(self) -> bool:
+        """Return whether the next step has more than messages: a question, or tools' results."""
+        call = self.request.call
+        is_first = not (call.conversation or call.chat)
+        return is_first or bool(call.input) or any(m["content"] != WITHHELD for m in call.messages)
+
+    def divide_step(self) -> bool:
+        """Send a refused step's parts one at a time, if it has several, to find the bad one."""
+        if self._one_at_a_time or self._in_step + self._has_other_news < 2:
+            return False
+        self._one_at_a_time = True
+        return True
+
+    @property
+    def step_has_only_a_message(self) -> bool:
+        return self._in_step == 1 and not self._has_other_news
+
+    def summarised(self, call_id: str | None) -> None:
+        self._change_call(summary=call_id)
 
     def answered(self, answer: Answer) -> None:
         """Move on from an answer. The ledger has all before it, including the tools."""
@@ -147,9 +169,10 @@ class AgentState:
             self.change(waits=False)
 
     def _take_messages(self) -> list[UserMessage]:
-        count, self._answered_by_step = self._answered_by_step, 0
+        count, self._in_step, self._before_step = self._in_step, 0, 0
         taken, later = self.request.inbox[:count], self.request.inbox[count:]
         self.change(inbox=later)
+        self._one_at_a_time = self._one_at_a_time and bool(later)
         return taken
 
     # Tools.
@@ -160,6 +183,9 @@ class AgentState:
 
     def add_result(self, index: int, result: str) -> None:
         self._results[index] = result
+
+    def forget_result(self, index: int) -> None:
+        del self._results[index]
 
     def note_uses(self, hashes: list[str], remembered: int) -> None:
         self._change_turn(recent_uses=[*self.request.turn.recent_uses, *hashes][-remembered:])
@@ -179,17 +205,17 @@ class AgentState:
 
     # Turns.
 
-    def message_ids(self) -> list[str]:
-        """Return the ids of the messages that this turn has taken."""
-        in_step = self.request.inbox[: self._answered_by_step]
-        return [*self.request.turn.message_ids, *(m.id for m in in_step if m.id)]
+    def message_ids(self, with_waiting: bool = False) -> list[str]:
+        """Return the ids of the messages that this turn has taken, or also has kept waiting."""
+        messages = self.request.inbox[: self._before_step if with_waiting else self._in_step]
+        return [*self.request.turn.message_ids, *(m.id for m in messages if m.id)]
 
     def note_messages(self) -> None:
         """Count the waiting messages as this turn's, in case it fails before its first step."""
-        self._answered_by_step = len(self.request.inbox)
+        self._in_step = self._before_step = len(self.request.inbox)
 
     def drop_refused(self) -> list[UserMessage]:
-        """Take out all that was new in a refused step, so that it cannot fail every later one."""
+        """Take out what was new in a refused step, so that it cannot fail every later one."""
         messages = self.request.call.messages
         self._change_call(messages=[message | {"content": WITHHELD} for message in messages])
         return self._take_messages()
@@ -199,8 +225,8 @@ class AgentState:
         request = self.request
         unanswered = request.turn.message_ids if has_failed else []
         turn = Turn(request.turn.number + 1, request.steps, request.cost_nanos, unanswered)
-        self.change(turn=turn, waits=len(request.inbox) <= self._answered_by_step)
-        self._answered_by_step = 0
+        self.change(turn=turn, waits=len(request.inbox) <= self._before_step)
+        self._in_step = self._before_step = 0
 
 
 def _mark_of(message_id: str) -> str:

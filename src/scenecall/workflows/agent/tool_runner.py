@@ -8,8 +8,9 @@ from dataclasses import replace
 from temporalio import exceptions
 
 from scenecall.content.tools import MAX_RESULT_CHARACTERS, shorten_result
+from scenecall.errors import SceneError
 from scenecall.helpers.text import canonical_json, digest, json_text, shorten
-from scenecall.wire import ToolCall
+from scenecall.wire import INTERRUPTED, ToolCall
 from scenecall.workflows.agent import tool_activity
 from scenecall.workflows.agent.approvals import MAX_REASON_CHARACTERS, Approvals, Use
 from scenecall.workflows.agent.log import AgentLog
@@ -42,7 +43,7 @@ class ToolRunner:
         """Run one tool call, and return a hash of it with its result."""
         # Numbered here, since some providers give every step's calls the same ids.
         use_id = f"{self._state.request.steps}.{index + 1}"
-        result = shorten_result(await self._run(use_id, call), room)
+        result = shorten_result(await self._run(index, use_id, call), room)
         arguments = call.arguments if call.problem else json.loads(call.arguments)
         same = digest(canonical_json([call.name, arguments, result]))[:16]
         times = self._state.request.turn.recent_uses.count(same) + 1
@@ -50,7 +51,7 @@ class ToolRunner:
         self._log.add("tool_result", use_id, tool=shorten(call.name, 80), text=result)
         return same
 
-    async def _run(self, use_id: str, call: ToolCall) -> str:
+    async def _run(self, index: int, use_id: str, call: ToolCall) -> str:
         tool = next((tool for tool in self._state.request.tools if tool.name == call.name), None)
         if call.problem or tool is None:
             return f"Error: {call.problem or 'There is no such tool.'}"
@@ -66,8 +67,14 @@ class ToolRunner:
                 use, ran_with = edited, json_text(edited.arguments)
                 preface = f"A person changed the arguments. It ran with {ran_with}. The result:\n"
         self._log.add("tool_start", use.id, tool=tool.name, arguments=use.arguments)
-        await self._log.flush_or_stop()
-        return preface + await self._execute(use)
+        # Once the ledger has this, no agent that goes on from here can run the tool again.
+        self._state.add_result(index, INTERRUPTED)
+        try:
+            await self._log.require_written()
+            return preface + await self._execute(use)
+        except SceneError:  # It has not run.
+            self._state.forget_result(index)
+            raise
 
     async def _execute(self, use: Use) -> str:
         self.running[use.id] = use

@@ -7,6 +7,9 @@ from scenecall.activities.agents import AgentActivities
 from scenecall.errors import (
     ContentRefused,
     InvalidInput,
+    InvalidOutput,
+    OutputTruncated,
+    RoutesExhausted,
     SceneError,
     StepLimitReached,
     UnknownScene,
@@ -58,12 +61,12 @@ class Turns:
             return
         self.last_answer = answer
         self._state.change(last_answer=answer.call_id)
-        self._record_end(call_id=answer.call_id, text=answer.text)
+        self._record_end(self._state.message_ids(), call_id=answer.call_id, text=answer.text)
         self._state.end_turn(has_failed=False)
 
     async def _take_step(self) -> Answer:
-        while (answer := await self._call_scene()).prompt_id == wire.SUMMARY:
-            self._state.summarised(answer)
+        while (answer := await self._try_step()) is None:
+            pass
         self._state.answered(answer)
         self._log.add("step", answer.call_id, text=answer.text, cost_nanos=answer.cost_nanos)
         limit = self._state.request.max_steps
@@ -72,6 +75,21 @@ class Turns:
             error.call_id = answer.call_id
             raise error
         return answer
+
+    async def _try_step(self) -> Answer | None:
+        """Return the step's answer, or None if its request has changed and must be made again."""
+        try:
+            answer = await self._call_scene()
+        except SceneError as error:
+            if error.prompt_id == wire.SUMMARY and _would_fail_again(error):
+                self._state.summarised(error.call_id)  # The older part is dropped instead.
+            elif not (isinstance(error, _REFUSALS) and self._state.divide_step()):
+                raise
+            return None
+        if answer.prompt_id != wire.SUMMARY:
+            return answer
+        self._state.summarised(answer.call_id)
+        return None
 
     async def _call_scene(self) -> Answer:
         await self._log.flush_or_stop()  # So that the step's text comes after the events so far.
@@ -92,10 +110,14 @@ class Turns:
     def _fail(self, error: SceneError) -> None:
         state, self.last_error = self._state, error
         told = {"error": type(error).__name__, "text": shorten(str(error), 2000)}
-        self._record_end(call_id=error.call_id, **told)
-        if not state.request.keep_open or self._log.stopped_by or self._can_never_begin(error):
+        is_refusal = isinstance(error, _REFUSALS)
+        self._record_end(state.message_ids(not is_refusal), call_id=error.call_id, **told)
+        # Even an agent that is not kept open does not lose its answer to a bad message.
+        has_answer = is_refusal and state.step_has_only_a_message and state.request.last_answer
+        stays = state.request.keep_open or has_answer
+        if not stays or self._log.stopped_by or self._can_never_begin(error):
             raise error
-        if isinstance(error, _REFUSALS):
+        if is_refusal:
             for message in state.drop_refused():
                 self._log.add("refused", message.id or "", **told)
         state.finish_tools(why_not_run=told["text"])
@@ -111,13 +133,20 @@ class Turns:
             has_own_question and isinstance(error, _REFUSALS)
         )
 
-    def _record_end(self, **details: str | None) -> None:
+    def _record_end(self, message_ids: list[str], **details: str | None) -> None:
         state = self._state
         self._log.add(
             "turn_end",
             str(state.request.turn.number),
             cost_nanos=state.turn_nanos,
             steps=state.turn_steps,
-            message_ids=state.message_ids(),
+            message_ids=message_ids,
             **details,
         )
+
+
+def _would_fail_again(error: SceneError) -> bool:
+    if isinstance(error, RoutesExhausted):
+        unusable = (InvalidOutput, OutputTruncated)
+        return any(isinstance(cause, unusable) for cause in error.causes.values())
+    return isinstance(error, ContentRefused)

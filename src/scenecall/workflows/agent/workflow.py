@@ -110,7 +110,7 @@ class SceneAgent:
     async def _record_end(self, error: SceneError | None) -> None:
         name = type(error).__name__ if error else None
         self._log.add("end", "", error=name, cost_nanos=self._state.request.cost_nanos)
-        await self._log.flush()
+        await self._log.finish()
         details.ended(self._state.request, error)
 
     async def _continue_as_new_if_long(self) -> None:
@@ -132,7 +132,8 @@ class SceneAgent:
             self._state.try_again(message_id)
             return
         if why := self._state.why_refused(message):
-            self._log.add("refused", message_id, error=InvalidInput.__name__, text=why)
+            refusal = {"error": InvalidInput.__name__, "text": why, "time": workflow.time()}
+            self._log.add("refused", message_id, **refusal)
             return
         self._state.receive(message)
         self._log.add("message", message_id, text=message.text)

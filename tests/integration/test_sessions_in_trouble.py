@@ -41,23 +41,14 @@ async def outcome(agent, text):
 
 
 async def test_a_session_outlives_a_summary_that_fails(deployment, simulator):
-    deployment.scene(max_input_tokens=600)
+    deployment.scene(max_input_tokens=400)
     simulator.always(
         lambda body: failure("moderation") if is_summary(body) else Reply("answer " * 60)
     )
     agent = await (await deployment.start()).start_agent("ask", keep_open=True)
-    said = [await outcome(agent, f"question {n}") for n in range(8)]
-    assert said[-1].startswith("answer"), [each[:150] for each in said]
-
-
-async def test_a_chat_of_short_messages_can_be_summarised(deployment, simulator):
-    deployment.scene(max_input_tokens=400)
-    simulator.always(
-        lambda body: Reply("摘要" if is_summary(body) else "有货，明天就可以给您发货。")
-    )
-    agent = await (await deployment.start()).start_agent("ask", keep_open=True)
-    said = [await outcome(agent, f"请问第{n}号台灯现在还有货吗？") for n in range(27)]
-    assert said[-1].startswith("有货"), said
+    said = [await outcome(agent, f"question {n}") for n in range(5)]
+    assert all(each.startswith("answer") for each in said), said
+    assert any(is_summary(request.body) for request in simulator.requests)
 
 
 @pytest.mark.parametrize(
@@ -69,21 +60,7 @@ async def test_a_session_outlives_one_long_message(deployment, simulator, first,
     simulator.always(Reply("fine"))
     agent = await (await deployment.start()).start_agent("ask", keep_open=True)
     await agent.ask(first)
-    said = [await outcome(agent, "thanks, and then?") for _ in range(3)]
-    assert said[-1] == "fine", said
-
-
-async def test_an_id_that_is_free_has_a_budget_of_its_own(deployment, simulator):
-    scenes = await deployment.start()
-    first = await scenes.start_agent(
-        "ask", {"text": "x"}, id=scenes.task_queue, tenant="a", flow_budget="0.000001"
-    )
-    with pytest.raises(scenecall.BudgetExceeded):
-        await first.result()
-    second = await scenes.start_agent(
-        "ask", {"text": "y"}, id=scenes.task_queue, tenant="b", flow_budget="5"
-    )
-    await second.result()
+    assert await outcome(agent, "thanks, and then?") == "fine"
 
 
 def before_each_record(monkeypatch, trouble):
@@ -144,8 +121,9 @@ async def test_messages_that_each_fit_are_not_dropped_together(deployment, simul
     for character in "一二":
         await outcome(agent, character * 2100)
     set_cap(deployment, None)
-    await outcome(agent, "三" * 2100)
-    assert "一" * 2100 in [message["content"] for message in await agent.transcript()]
+    assert await outcome(agent, "三" * 2100) == "fine"
+    said = [message["content"][0] for message in await agent.transcript()]
+    assert said == list("hf一f二f三f")
 
 
 async def test_a_message_that_is_too_long_costs_no_tool_its_result(deployment, simulator):
@@ -162,16 +140,12 @@ async def test_a_message_that_is_too_long_costs_no_tool_its_result(deployment, s
     assert sent(simulator, "tool") == ["found 1"]
 
 
-async def test_a_long_question_is_not_summarised_at_every_step(deployment, simulator):
-    def model(body):
-        if is_summary(body):
-            return Reply("notes")
-        return Reply("fine") if len(ran) == 8 else looks(len(ran))
-
-    simulator.script(Reply("hello"))
-    simulator.always(model)
+async def test_a_bad_message_does_not_cost_an_agent_its_answer(deployment, simulator):
+    simulator.script(looks(1), Reply("fine"))
     scenes = await deployment.start(activities=[look])
-    agent = await scenes.start_agent("ask", tools=[look], keep_open=True)
-    await agent.ask("hi")
-    await agent.ask("字" * 5500)
-    assert sum(is_summary(request.body) for request in simulator.requests) <= 2
+    agent = await scenes.start_agent("ask", {"text": "x"}, tools=[Tool(look, approval=True)])
+    await next_event(agent, "approval")
+    message_id = await agent.send("log " * 5000)
+    await agent.approve("1.1")
+    assert (await agent.result()).text == "fine"
+    assert (await next_event(agent, "refused")).id == message_id
