@@ -51,12 +51,12 @@ def costs(
 ) -> None:
     """Show spend: today's, unless --since or --until is given."""
     from scenecall.cli import views
-    from scenecall.ledger.reports import Dimension
+    from scenecall.ledger.reports import dimensions_named
 
-    names = [name.strip().lower() for group in by or ["scene"] for name in group.split(",")]
-    if unknown := [name for name in names if name not in set(Dimension)]:
-        raise ConfigError(f"--by {unknown[0]}: choose from {', '.join(Dimension)}")
-    dimensions = [Dimension(name) for name in dict.fromkeys(names)]
+    try:
+        dimensions = dimensions_named(by or ["scene"])
+    except ValueError as error:
+        raise ConfigError(f"--by {error}") from None
     with open_ledger(simulate) as ledger:
         first = since.date() if since else ledger.first_day(flow) if flow else None
         only = {"flow": flow} if flow else {}

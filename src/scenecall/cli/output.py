@@ -4,8 +4,6 @@ Text from users and models is never treated as markup or as control codes.
 """
 
 import contextlib
-import csv
-import io
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,7 +15,6 @@ from rich.cells import cell_len
 from scenecall.errors import ConfigError, SceneError
 from scenecall.helpers.text import escape_control_codes, json_text
 
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\n]")
 _NUMBER = re.compile(r"~?[\d,.]+%?|-?")
 
 
@@ -37,19 +34,6 @@ def print_error(error: SceneError) -> None:
 
 def say_json(value: Any) -> None:
     say(json_text(value, indent=2))
-
-
-def say_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print rows as CSV, escaping any cell that a spreadsheet would run as a formula.
-
-    The output starts with a byte order mark, which Excel needs to show Chinese correctly.
-    """
-    table = io.StringIO()
-    for row in (headers, *rows):
-        cells = ("" if value is None else escape_control_codes(str(value)) for value in row)
-        safe = ("'" + cell if _FORMULA.match(cell) else cell for cell in cells)
-        csv.writer(table, quoting=csv.QUOTE_ALL).writerow(safe)
-    sys.stdout.buffer.write(table.getvalue().encode("utf-8-sig"))
 
 
 def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

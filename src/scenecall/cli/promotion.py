@@ -14,27 +14,16 @@ from scenecall.errors import ConfigError, PromptRefused
 def compare(
     scene: str, since: Day = None, simulate: Simulate = False, as_json: AsJson = False
 ) -> None:
-    """Show a scene's versions side by side, with their scores, over the last week."""
-    from scenecall.cli import views
-    from scenecall.operations.scene_status import serving_now
-    from scenecall.project import Project, serving
+    """Show a scene's versions side by side: verdicts, scores, costs and how the prompts differ."""
+    from scenecall.cli.comparison_view import show_comparison
+    from scenecall.operations.comparison import compare_versions
+    from scenecall.project import Project
 
     project = Project.load()
     bound = project.scene(scene)
     with open_ledger(simulate) as ledger:
-        report = ledger.comparison(scene, since and since.date())
-        report |= serving_now(ledger.tx, project, serving.served_now(ledger.tx, project, bound))
-    if as_json:
-        say_json(report)
-        return
-    views.show_comparison(report)
-    share = report["canary_percent"]
-    canary = f", and {report['canary']} for {share:g}% of calls" if share else ""
-    say(f"\nIt now serves {report['current']}{canary}.")
-    for change in report["changes"]:
-        say(change["text"])
-    if report["canary_refused"]:
-        say(f"The canary gets no calls. {report['canary_refused']}")
+        report = compare_versions(ledger.tx, project, bound, since and since.date())
+    (say_json if as_json else show_comparison)(report)
 
 
 def promote(

@@ -1,6 +1,5 @@
 """The `scenecall prompts` commands."""
 
-import difflib
 import re
 from dataclasses import asdict
 from pathlib import Path
@@ -23,7 +22,7 @@ from scenecall.errors import ConfigError, Unavailable
 
 if TYPE_CHECKING:
     from scenecall.project.scenes import Scene
-    from scenecall.prompts import Prompt, PromptRegistry
+    from scenecall.prompts import PromptRegistry
     from scenecall.prompts.lock import Lock
 
 app = typer.Typer(help="Check, render, release and compare prompts.", no_args_is_help=True)
@@ -125,12 +124,11 @@ def list_(simulate: Simulate = False, as_json: AsJson = False) -> None:
 @app.command()
 def diff(prompt_id: PromptId, old: str, new: Version = None) -> None:
     """Show how two versions differ, with their partials."""
+    from scenecall.prompts.difference import difference
+
     registry = _registry()
     before, after = registry.get(prompt_id, old), registry.get(prompt_id, new)
-    lines = difflib.unified_diff(
-        _lines(before), _lines(after), before.file, after.file, lineterm=""
-    )
-    say("\n".join(lines) or "They are the same.")
+    say("\n".join(difference(before, after)) or "They are the same.")
     if before.system != after.system:
         note("The system prefix differs, so the provider's cache will start cold.")
 
@@ -197,11 +195,6 @@ def _served_versions(simulate: bool) -> list["Scene"]:
 def _after(version: str) -> str:
     match = re.fullmatch(r"(.*?)([0-9]+)", version)
     return f"{match[1]}{int(match[2]) + 1:0{len(match[2])}}" if match else f"{version}-2"
-
-
-def _lines(prompt: "Prompt") -> list[str]:
-    partials = (f"(partial {name})\n{text}" for name, text in prompt.partials.items())
-    return "\n".join([prompt.source.text, *partials]).splitlines()
 
 
 def _registry() -> "PromptRegistry":

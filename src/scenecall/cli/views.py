@@ -1,11 +1,13 @@
 """The ledger's records, laid out for a terminal."""
 
+import sys
 import textwrap
 
-from scenecall.cli.output import say, say_csv, say_table
+from scenecall.cli.output import say, say_table
 from scenecall.content.messages import text_of
 from scenecall.helpers.money import format_amount, format_nanos
 from scenecall.helpers.text import shorten
+from scenecall.operations.costs_csv import costs_as_csv
 from scenecall.operations.ledger_view import Record
 
 
@@ -112,55 +114,7 @@ def show_costs(report: Record) -> None:
 
 
 def show_costs_as_csv(report: Record) -> None:
-    counts = ["calls", "requests", "input_tokens", "cached_input_tokens", "output_tokens"]
-    amounts = {"cost": "cost_nanos", "estimated": "estimated_nanos", "miss_cost": "miss_nanos"}
-    rows = (
-        [
-            *(g[c] for c in (*report["by"], *counts)),
-            *(format_nanos(g[a]) for a in amounts.values()),
-            report["currency"],
-            *(g["shared"], _saved(g)),
-        ]
-        for g in report["groups"]
-    )
-    say_csv([*report["by"], *counts, *amounts, "currency", "shared", "saved"], rows)
-
-
-def show_comparison(report: Record) -> None:
-    if not report["versions"]:
-        say(f"Scene {report['scene']} has had no calls since {report['since']}.")
-        return
-    say(f"Scene {report['scene']} since {report['since']}, without evaluations")
-    headers = ["version", "track", "calls", "answered", "shared", "re-asks", "cache hits"]
-    say_table(
-        [*headers, f"{report['currency']} a call", "ms an answer", "scores", "mean score"],
-        (
-            [
-                " ".join(filter(None, [group["version"], group["variant"]])),
-                *(group["track"], group["calls"]),
-                _share(group["answers"] + group["shared"], group["calls"]),
-                _share(group["shared"], group["calls"]),
-                *(group["reasks"], _share(group["cached_input_tokens"], group["input_tokens"])),
-                format_nanos(group["cost_nanos"] // group["calls"]),
-                group["answering_ms"] // group["answers"] if group["answers"] else None,
-                *(group["scores"], f"{group['mean_score']:.2f}" if group["scores"] else None),
-            ]
-            for group in report["versions"]
-        ),
-    )
-    if report["lowest_scores"]:
-        say()
-        say_table(
-            ["lowest score", "version", "call", "comment"],
-            (
-                [
-                    f"{row['score']:g}",
-                    " ".join(filter(None, [row["prompt_version"], row["variant"]])),
-                    *(row["call_id"], row["comment"] and shorten(row["comment"], 80)),
-                ]
-                for row in report["lowest_scores"]
-            ),
-        )
+    sys.stdout.buffer.write(costs_as_csv(report))
 
 
 def show_status(status: Record) -> None:

@@ -41,9 +41,10 @@ def of_call(tx: Transaction, call_id: str) -> Row | None:
 
 
 def by_version(tx: Transaction, scene: str, since: datetime) -> Sequence[Row]:
-    """Return the count and the mean of the scores of calls that were made since a moment."""
-    groups = (_f.prompt_version, _f.variant, _f.track)
-    query = sa.select(*groups, sa.func.count().label("scores"), sa.func.avg(_f.score).label("mean"))
+    """Return the count and the sum of the scores of calls that were made since a moment."""
+    groups = (_r.prompt_id, _f.prompt_version, _f.variant, _f.track)
+    query = sa.select(*groups, sa.func.count().label("scores"), sa.func.sum(_f.score).label("sum"))
+    query = query.join_from(feedback, requests, _f.call_id == _r.call_id)
     return tx.execute(query.where(_of_live_calls(scene, since)).group_by(*groups)).all()
 
 

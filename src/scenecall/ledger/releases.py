@@ -28,6 +28,12 @@ def latest_evaluation(tx: Transaction, candidate: Candidate) -> Row | None:
     return tx.execute(query.order_by(evaluations.c.recorded_at.desc()).limit(1)).first()
 
 
+def evaluations_of(tx: Transaction, scene: str) -> Sequence[Row]:
+    """Return the evaluations of all a scene's versions, latest first."""
+    query = sa.select(evaluations).where(evaluations.c.scene == scene)
+    return tx.execute(query.order_by(evaluations.c.recorded_at.desc())).all()
+
+
 def is_evaluated(tx: Transaction, candidate: Candidate) -> bool:
     """Return whether the latest evaluation passed. One lucky earlier pass does not count."""
     latest = latest_evaluation(tx, candidate)

@@ -1,6 +1,6 @@
 """Questions that people ask of the ledger."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from enum import StrEnum
 from typing import Any
@@ -40,6 +40,14 @@ _COLUMNS = {
 _WITH_ADJUSTMENT = sa.select(attempts, ADJUSTMENT.label("adjustment_nanos"))
 
 
+def dimensions_named(lists: Iterable[str]) -> list[Dimension]:
+    """Return the dimensions in lists such as `provider,model`. Raise ValueError for any other."""
+    names = [name.strip().lower() for names in lists for name in names.split(",")]
+    if unknown := [name for name in names if name not in set(Dimension)]:
+        raise ValueError(f"{unknown[0]}: choose from {', '.join(Dimension)}")
+    return [Dimension(name) for name in dict.fromkeys(names)]
+
+
 def latest_attempts(tx: Transaction, limit: int, scene: str | None = None) -> Sequence[Row]:
     """Return the latest `limit` attempts, oldest first."""
     query = _WITH_ADJUSTMENT.order_by(attempts.c.started_at.desc(), attempts.c.attempt.desc())
@@ -70,6 +78,18 @@ def spend(
 
     With no dimensions, return one total. `only` keeps the rows with a given value in a dimension.
     """
+    return tx.execute(spend_query(by, first, last, **only)).all()
+
+
+def page_of_spend(
+    tx: Transaction, by: Sequence[Dimension], first: date, last: date, skip: int, limit: int
+) -> Sequence[Row]:
+    """Return some of the groups of `spend`. Each has the number of them all, as `groups`."""
+    query = spend_query(by, first, last).add_columns(sa.func.count().over().label("groups"))
+    return tx.execute(query.offset(skip).limit(limit)).all()
+
+
+def spend_query(by: Sequence[Dimension], first: date, last: date, **only: str) -> sa.Select[Any]:
     c = attempts.c
     groups = [_column(dimension).label(dimension.value) for dimension in by]
     cost = total(COST).label("cost_nanos")
@@ -99,7 +119,7 @@ def spend(
         c.budget_day.between(first, last),
         *(_column(Dimension(name)) == value for name, value in only.items()),
     )
-    return tx.execute(query.group_by(*groups).order_by(cost.desc(), *groups)).all()
+    return query.group_by(*groups).order_by(cost.desc(), *groups)
 
 
 def first_day(tx: Transaction, flow: str) -> date | None:

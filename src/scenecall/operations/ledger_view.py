@@ -2,9 +2,8 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from scenecall.errors import ConfigError, UnknownCall
 from scenecall.helpers.money import from_nanos
@@ -27,9 +26,6 @@ from scenecall.operations.scene_status import changed_scenes
 from scenecall.project import Project
 from scenecall.project.config import Config
 from scenecall.wire import workflow_id_of
-
-COMPARED_DAYS = 7
-LOWEST_SCORES = 5
 
 Record = dict[str, Any]
 
@@ -105,22 +101,6 @@ class LedgerView:
     def first_day(self, flow: str) -> date | None:
         return reports.first_day(self.tx, flow)
 
-    def comparison(self, scene: str, since: date | None) -> Record:
-        """Return a scene's totals by version, without evaluations."""
-        by = [Dimension.VERSION, Dimension.VARIANT, Dimension.TRACK]
-        first = since or self.today - timedelta(days=COMPARED_DAYS - 1)
-        groups = self.spend(by, first, self.today, scene=scene)
-        live = [group for group in groups if group["track"] not in ("evaluation", "summary")]
-        live.sort(key=lambda group: group["track"] == "canary")
-        start = datetime.combine(first, time(), ZoneInfo(self.config.budget.timezone))
-        scored = {tuple(row[:3]): row for row in feedback.by_version(self.tx, scene, start)}
-        for group in live:
-            row = scored.get((group["version"], group["variant"], group["track"]))
-            group |= {"scores": row.scores if row else 0, "mean_score": row.mean if row else None}
-        lowest = feedback.lowest(self.tx, scene, start, LOWEST_SCORES)
-        report = {"scene": scene, "since": first, "currency": self.config.currency}
-        return report | {"versions": live, "lowest_scores": [row._asdict() for row in lowest]}
-
     def status(self) -> Record:
         settings = self.config.budget
         balance = budget.read(self.tx, budget.platform(self.today))
@@ -160,7 +140,15 @@ def _attempt(row: Row) -> Record:
 
 
 def _record(row: Row) -> Record:
-    ratio = round(row.cached_input_tokens / row.input_tokens, 4) if row.input_tokens else None
-    money = {"cost": from_nanos(row.cost_nanos), "miss_cost": from_nanos(row.miss_nanos)}
-    money["saved"] = from_nanos(row.saved_nanos or 0)
-    return row._asdict() | money | {"cache_hit_ratio": ratio}
+    return with_amounts(row._asdict())
+
+
+def with_amounts(totals: Record) -> Record:
+    """Return the totals with their nanos as amounts too, and their share of cache hits."""
+    tokens = totals["input_tokens"]
+    return totals | {
+        "cost": from_nanos(totals["cost_nanos"]),
+        "miss_cost": from_nanos(totals["miss_nanos"]),
+        "saved": from_nanos(totals["saved_nanos"] or 0),
+        "cache_hit_ratio": round(totals["cached_input_tokens"] / tokens, 4) if tokens else None,
+    }

@@ -42,6 +42,19 @@ def serving_now(tx: Transaction, project: Project, scene: Scene) -> Record:
     }
 
 
+def why_no_calls(tx: Transaction, project: Project, scene: Scene, version: Scene) -> str | None:
+    """Return why a version of the scene gets no calls, given the scene as it is served."""
+    if version.track == "canary" and scene.pin:
+        return f"The scene is pinned to {scene.pin}, until `scenecall unpin {scene.name}`."
+    if version.track == "canary" and scene.canary is None:
+        return f"An operator stopped it, until `scenecall canary {scene.name} reset`."
+    if refusal := _refusal(tx, project, version):
+        return str(refusal)
+    if version.track == "canary" and scene.settings.canary and not scene.settings.canary.percent:
+        return "The config gives it 0% of calls."
+    return None
+
+
 def _pin(tx: Transaction, load: Callable[[], Project], row: Row) -> Record:
     opening = f"Scene {row.scene} is pinned to {scene_changes.name_in(row)}, {_origin(row)}."
     try:

@@ -1,10 +1,14 @@
 """The geometry of the dashboard's charts, as percentages. Templates draw them as SVG."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, timedelta
 
 from scenecall.operations.ledger_view import Record
+
+MAX_COLUMNS = 366
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,20 @@ class Span:
 
 def share(part: float, whole: float) -> float:
     return round(min(100.0, 100 * float(part) / float(whole)), 2) if whole else 0.0
+
+
+def columns_by_day(days: Sequence[Record], first: date, last: date) -> tuple[list[Column], int]:
+    """Return a range's columns, and the days in each: one, unless the range is over a year."""
+    length = (last - first).days + 1
+    step = math.ceil(length / MAX_COLUMNS)
+    spent, estimated = Counter[int](), Counter[int]()
+    for day in days:
+        index = (day["day"] - first).days // step
+        spent[index] += day["cost_nanos"]
+        estimated[index] += day["estimated_nanos"]
+    starts = (first + timedelta(days=n) for n in range(0, length, step))
+    label = "%m-%d" if step == 1 else "%y-%m-%d"
+    return [Column(f"{d:{label}}", spent[n], estimated[n]) for n, d in enumerate(starts)], step
 
 
 def timeline(attempts: Sequence[Record]) -> tuple[list[Span], float]:

@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
+from scenecall.operations.comparison import compare_versions
 from scenecall.operations.ledger_view import LedgerView
-from scenecall.operations.scene_status import serving_now
 from scenecall.project import serving
 from scenecall.server.dashboard.fields import Day
 from scenecall.server.pages import page
@@ -21,7 +21,7 @@ async def scene(name: str, service: CurrentService, since: Day = None) -> HTMLRe
 
     def gather(ledger: LedgerView) -> dict[str, Any]:
         served = serving.served_now(ledger.tx, service.project, bound)
-        now = serving_now(ledger.tx, service.project, served)
-        return {"scene": served, "report": ledger.comparison(name, since) | now}
+        report = compare_versions(ledger.tx, service.project, bound, since)
+        return {"scene": served, "report": report}
 
     return page("scene", service, **await service.read(gather))
