@@ -173,13 +173,14 @@ async def test_hits_over_http_and_in_a_batch_and_what_they_saved(deployment, sim
     (row,) = csv.DictReader((await deployment.cli("costs", "--csv")).stdout.splitlines())
     assert Decimal(total["saved"]) == Decimal(row["saved"]) == saved
     assert row["saved"] in (await deployment.cli("costs")).stdout
-    compared = (await deployment.cli("prompts", "compare", "ask")).stdout.splitlines()[-1]
-    assert compared.split()[2:5] == ["9", "100%", "67%"]
+    compared = (await deployment.cli("prompts", "compare", "ask")).stdout.splitlines()
+    (figures,) = (line.split() for line in compared if line.startswith("v1 "))
+    assert (figures[4:6], figures[10:12]) == (["3", "100%"], ["6", "0"])
     assert bought.call_id in (await deployment.cli("calls", first["call_id"])).stdout
     assert (await deployment.cli("audit")).returncode == 0
     async with http_client(url, "token-op") as http:
         assert "Saved" in (await http.get("/spend")).text
-        assert "67%" in (await http.get("/scenes/ask")).text
+        assert 'data-label="Shared">6<' in (await http.get("/scenes/ask")).text
         assert bought.call_id in (await http.get(f"/calls/{first['call_id']}")).text
         lines = (await http.get("/metrics")).text.splitlines()
         metric = [line.split()[-1] for line in lines if line.startswith("scenecall_saved_total")]

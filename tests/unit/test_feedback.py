@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from scenecall.contract.feedback import validate_feedback
 from scenecall.errors import AnswerErased, ConfigError, InvalidInput, UnknownCall
 from scenecall.ledger import call_requests, erasure, feedback, tables
+from scenecall.operations.comparison import compare_versions
 from scenecall.operations.evaluation import golden, recorded_calls
 from scenecall.operations.ledger_view import LedgerView
 from scenecall.testing import Reply
@@ -63,7 +64,8 @@ async def test_a_call_has_its_latest_score_and_only_its_tenant_gives_one(calls):
     await give(calls, ours.call_id, Decimal("0.5"), "好\x00", any_tenant=True)
     await give(calls, nobodys.call_id, 0)
 
-    report = await view(calls, lambda ledger: ledger.comparison("ask", None))
+    project = calls.context.project
+    report = await calls.database.read(compare_versions, project, project.scene("ask"), None)
     assert [(v["scores"], v["mean_score"]) for v in report["versions"]] == [(2, 0.25)]
     assert [(r["score"], r["comment"]) for r in report["lowest_scores"]] == [
         (0, None),

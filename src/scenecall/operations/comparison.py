@@ -20,7 +20,10 @@ COMPARED_DAYS = 7
 LOWEST_SCORES = 5
 
 _ROLES = ("current", "canary", "variant", "earlier")
-_NO_CALLS = dict.fromkeys(("calls", "sent_calls", "in_flight", "refused", "shared", "answers"), 0)
+_SUMS_OF_EVERY_VERSION = (
+    *("calls", "sent_calls", "in_flight", "refused", "shared", "answers", "reasks"),
+    *("input_tokens", "cached_input_tokens", "cost_nanos", "miss_nanos", "saved_nanos"),
+)
 
 
 class _Version(NamedTuple):
@@ -78,7 +81,7 @@ class _Comparison:
         totals: dict[_Version, Counter[str]] = defaultdict(Counter)
         for version in self._offered:
             if version.role != "variant":
-                totals[version].update(_NO_CALLS)
+                totals[version].update(dict.fromkeys(_SUMS_OF_EVERY_VERSION, 0))
         for row in version_totals.of_scene(self._tx, self.scene.name, first, last):
             sums = row._asdict()
             version = self._as_it_is_now(*(sums.pop(group) for group in version_totals.GROUPS))
@@ -107,8 +110,21 @@ class _Comparison:
             "track": "current" if version.role == "variant" else version.role,
             "why_no_calls": offered and why_no_calls(self._tx, self._project, self.scene, offered),
             "difference": difference(current, prompt) if prompt and is_other else None,
-            **_verdict(self._evaluations, version.version, prompt),
+            **_verdict(self._evaluation_of(version, prompt), prompt),
         }
+
+    def _evaluation_of(self, version: _Version, prompt: Prompt | None) -> Row | None:
+        """Return the latest evaluation of the file as it is now, or else as it was before."""
+        own = prompt and prompt.content_hash
+        exact = (row for row in self._evaluations if row.prompt_hash == own)
+        # A row names no prompt or variant, so one of another file is known only by its hash.
+        on_disk = {found.content_hash for found in self._project.prompts.prompts}
+        before = (
+            row
+            for row in self._evaluations
+            if row.prompt_version == version.version and row.prompt_hash not in on_disk
+        )
+        return next(exact, None) or (None if version.variant else next(before, None))
 
     def _file_of(self, version: _Version) -> Prompt | None:
         try:
@@ -117,15 +133,10 @@ class _Comparison:
             return None
 
 
-def _verdict(evaluations: Sequence[Row], version: str, prompt: Prompt | None) -> Record:
-    """Return the latest evaluation of the file as it is now, or else of one with its version."""
-    exact = [row for row in evaluations if prompt and row.prompt_hash == prompt.content_hash]
-    # An evaluation does not record a variant, so only its hash can tell that it was a variant's.
-    by_name = not (prompt and prompt.variant)
-    rows = exact or [row for row in evaluations if by_name and row.prompt_version == version]
-    if not rows:
+def _verdict(latest: Row | None, prompt: Prompt | None) -> Record:
+    if latest is None:
         return {"evaluation": None, "verdict": "not_evaluated", "verdict_text": "not evaluated"}
-    latest, is_outdated = rows[0], bool(prompt and not exact)
+    is_outdated = prompt is not None and prompt.content_hash != latest.prompt_hash
     verdict = "passed" if latest.passed else "failed"
     text = f"{verdict}, {latest.passes} of {latest.cases}"
     if is_outdated:
@@ -140,7 +151,7 @@ def _verdict(evaluations: Sequence[Row], version: str, prompt: Prompt | None) ->
 def _figures(totals: Counter[str]) -> Record:
     """Return the totals, with averages over only the calls that a provider has dealt with."""
     ended, answers = totals["sent_calls"] - totals["in_flight"], totals["answers"]
-    return with_amounts(defaultdict(int, totals)) | {
+    return with_amounts(dict(totals)) | {
         "answered_ratio": round(min(1, answers / ended), 4) if ended else None,
         "reasks_per_call": round(totals["reasks"] / ended, 4) if ended else None,
         "nanos_per_call": totals["cost_nanos"] // ended if ended else None,

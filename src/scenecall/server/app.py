@@ -4,7 +4,6 @@ import importlib.metadata
 from typing import Any
 
 from fastapi import FastAPI
-from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from scenecall.server import (
@@ -19,9 +18,9 @@ from scenecall.server import (
     token_routes,
 )
 from scenecall.server.access import Access
+from scenecall.server.api_docs import manual, openapi
 from scenecall.server.guard import Guard
 from scenecall.server.openai_api import chat, embeddings, responses
-from scenecall.server.pages import page
 from scenecall.server.service import Service
 
 _ERRORS: dict[int | str, dict[str, Any]] = {
@@ -45,13 +44,9 @@ def create_app(service: Service, access: Access) -> FastAPI:
     for router in (
         *(chat.router, responses.router, embeddings.router, calls.router, feedback.router),
         *(operating.router, token_routes.router, rollout.router, alerts.router, bills.router),
-        *(operating.probes, dashboard.router),
+        *(operating.probes, dashboard.router, manual.router),
     ):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[("scenecall.server", "static")]))
-
-    @app.get("/docs", include_in_schema=False)
-    async def docs() -> HTMLResponse:
-        return page("api", service, api=app.openapi())
-
+    openapi.install(app)
     return app

@@ -13,6 +13,7 @@ from scenecall.helpers.text import json_text
 from scenecall.operations.bills.files import read_bill
 from scenecall.operations.bills.reconciliation import Reconciliation, reading_for
 from scenecall.server.access import require_operator
+from scenecall.server.api_docs.bill_replies import BillReport
 from scenecall.server.changes import Change, CurrentChanges
 from scenecall.server.service import CurrentService
 
@@ -30,7 +31,7 @@ class Options(Change):
 
 @router.post(
     "/v1/operator/bills/{provider}",
-    response_description="What scenecall reconcile --json prints",
+    response_model=BillReport,
     openapi_extra={"requestBody": {"required": True, "content": _FILE}},
 )
 async def reconcile(

@@ -83,6 +83,13 @@ class Attempt(BaseModel):
     latency_ms: int | None
 
 
+class CallEvent(BaseModel):
+    """The data of a `text` event, or of a `reset`, after which the text so far is void."""
+
+    attempt: int
+    text: str
+
+
 @router.post("", status_code=202)
 async def start_call(
     new: NewCall,
@@ -139,7 +146,7 @@ async def cancel_call(call_id: str, service: CurrentService, tenant: Tenant) -> 
 @router.get(
     "/{call_id}/events",
     response_class=StreamingResponse,
-    responses={200: {"description": "Server-sent events", "content": {sse.MEDIA_TYPE: {}}}},
+    responses={200: sse.documented(CallEvent | CallResult[Any] | problems.ErrorBody)},
 )
 async def follow_call(
     call_id: str,

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException
-from fastapi.responses import Response
+from fastapi.responses import PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Metric, generate_latest
 from prometheus_client.registry import Collector
 from pydantic import Field
@@ -19,6 +19,7 @@ from scenecall.operations.caps import change_cap
 from scenecall.operations.ledger_view import LedgerView
 from scenecall.runtime import namespace
 from scenecall.server.access import require_operator
+from scenecall.server.api_docs.operator_replies import Health, OperatorStatus, Recorded
 from scenecall.server.changes import Change, CurrentChanges
 from scenecall.server.metrics import measure
 from scenecall.server.service import CurrentService
@@ -43,13 +44,13 @@ class SceneChange(Change):
     paused: bool
 
 
-@probes.get("/healthz")
+@probes.get("/healthz", response_model=Health)
 async def alive() -> dict[str, str]:
     """The process is up."""
     return {"status": "ok"}
 
 
-@probes.get("/readyz")
+@probes.get("/readyz", response_model=Health)
 async def ready(service: CurrentService) -> dict[str, str]:
     """Temporal and the database both answer."""
     try:
@@ -63,7 +64,7 @@ async def ready(service: CurrentService) -> dict[str, str]:
     return {"status": "ok"}
 
 
-@router.get("/metrics", response_class=Response, response_description="Prometheus text")
+@router.get("/metrics", response_class=PlainTextResponse, response_description="Prometheus text")
 async def metrics(service: CurrentService) -> Response:
     """Prometheus metrics for the whole fleet, from the ledger."""
     measured = await service.read(lambda ledger: list(measure(ledger)))
@@ -76,13 +77,13 @@ async def metrics(service: CurrentService) -> Response:
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
 
-@router.get("/v1/operator/status", response_description="What scenecall status --json prints")
+@router.get("/v1/operator/status", response_model=OperatorStatus)
 async def status(service: CurrentService) -> Response:
     """Today's budget, the breakers, and the scenes that are paused."""
     return Response(json_text(await service.read(LedgerView.status)), media_type="application/json")
 
 
-@router.put("/v1/operator/cap")
+@router.put("/v1/operator/cap", response_model=Recorded)
 async def set_cap(cap: Cap, service: CurrentService, changes: CurrentChanges) -> dict[str, str]:
     """Change the platform's cap for today, or a tenant's until it is reset."""
     budget = service.project.config.budget
@@ -94,7 +95,7 @@ async def set_cap(cap: Cap, service: CurrentService, changes: CurrentChanges) ->
         raise HTTPException(400, str(error)) from None
 
 
-@router.put("/v1/operator/breakers/{provider}")
+@router.put("/v1/operator/breakers/{provider}", response_model=Recorded)
 async def set_breaker(
     provider: str, change: BreakerChange, service: CurrentService, changes: CurrentChanges
 ) -> dict[str, str]:
@@ -105,7 +106,7 @@ async def set_breaker(
     return await changes.make(change, lambda operator: act(operator, provider))
 
 
-@router.put("/v1/operator/scenes/{scene}")
+@router.put("/v1/operator/scenes/{scene}", response_model=Recorded)
 async def set_scene(
     scene: str, change: SceneChange, service: CurrentService, changes: CurrentChanges
 ) -> dict[str, str]:

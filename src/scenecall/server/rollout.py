@@ -13,6 +13,7 @@ from scenecall.operations import pinning
 from scenecall.operations.evaluation import recorded_calls
 from scenecall.project.config import Name
 from scenecall.server.access import require_operator
+from scenecall.server.api_docs.operator_replies import GoldenCase, RecordedWithNotes
 from scenecall.server.changes import Change, Changes, CurrentChanges
 from scenecall.server.service import CurrentService, Service
 
@@ -32,7 +33,7 @@ class CanaryChange(Change):
     )
 
 
-@router.put("/scenes/{scene}/pin")
+@router.put("/scenes/{scene}/pin", response_model=RecordedWithNotes)
 async def pin(
     scene: str, new: Pin, service: CurrentService, changes: CurrentChanges
 ) -> dict[str, Any]:
@@ -45,7 +46,7 @@ async def pin(
     return await _make(service, changes, new, name, act)
 
 
-@router.delete("/scenes/{scene}/pin")
+@router.delete("/scenes/{scene}/pin", response_model=RecordedWithNotes)
 async def unpin(
     scene: str, service: CurrentService, changes: CurrentChanges, change: Change | None = None
 ) -> dict[str, Any]:
@@ -57,7 +58,7 @@ async def unpin(
     return await _make(service, changes, change or Change(reason=""), scene, act)
 
 
-@router.put("/scenes/{scene}/canary")
+@router.put("/scenes/{scene}/canary", response_model=RecordedWithNotes)
 async def set_canary_share(
     scene: str, change: CanaryChange, service: CurrentService, changes: CurrentChanges
 ) -> dict[str, Any]:
@@ -69,7 +70,7 @@ async def set_canary_share(
     return await _make(service, changes, change, scene, act)
 
 
-@router.post("/calls/{call_id}/golden-case")
+@router.post("/calls/{call_id}/golden-case", response_model=GoldenCase)
 async def copy_call(
     call_id: str, changes: CurrentChanges, change: Change | None = None
 ) -> dict[str, Any]:

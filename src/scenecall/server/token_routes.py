@@ -9,6 +9,7 @@ from scenecall.errors import ConfigError
 from scenecall.ledger import tokens
 from scenecall.ledger.tokens import Grant, Role
 from scenecall.server.access import require_operator
+from scenecall.server.api_docs.operator_replies import CreatedToken, Recorded, Token
 from scenecall.server.changes import Change, CurrentChanges
 from scenecall.server.service import CurrentService
 
@@ -25,7 +26,7 @@ class NewToken(Change):
     expires_at: AwareDatetime | None = None
 
 
-@router.post("", status_code=201)
+@router.post("", status_code=201, response_model=CreatedToken)
 async def create_token(
     new: NewToken, service: CurrentService, changes: CurrentChanges
 ) -> dict[str, str]:
@@ -40,13 +41,13 @@ async def create_token(
     return {"token": token, **done}
 
 
-@router.get("")
+@router.get("", response_model=list[Token])
 async def list_tokens(service: CurrentService) -> list[dict[str, Any]]:
     """Each token's name, terms and state."""
     return await service.database.read(tokens.describe_all)
 
 
-@router.post("/{name}/revoke")
+@router.post("/{name}/revoke", response_model=Recorded)
 async def revoke_token(
     name: str, changes: CurrentChanges, change: Annotated[Change | None, Body()] = None
 ) -> dict[str, str]:

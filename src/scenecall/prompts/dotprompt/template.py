@@ -60,6 +60,11 @@ class DotpromptTemplate:
         except OverLimit as error:
             raise ValueError(f"rendering it {error}") from None
 
+    @property
+    def field_paths(self) -> list[FieldPath]:
+        """Return every field of the input that the template reads."""
+        return list(self._analysis.paths)
+
     def turns(self, values: Values, context: Values) -> Turns:
         values = {**self.frontmatter.defaults, **values}
         try:

@@ -57,7 +57,9 @@ class Table:
         """Return the filters of the list of calls that find just this row's."""
         if self.by == [Dimension.DAY]:
             return urlencode({"since": row["day"], "until": row["day"]})
-        filters = [(f"no_{name}", 1) if row[name] is None else (name, row[name]) for name in self.by]
+        filters = [
+            (f"no_{name}", 1) if row[name] is None else (name, row[name]) for name in self.by
+        ]
         return urlencode([*filters, ("since", self.since), ("until", self.until)])
 
 
@@ -91,8 +93,7 @@ async def spend(
             "ranges": {n: ledger.today - timedelta(days=n - 1) for n in (1, 7, 30)},
         }
 
-    # Thousands of rows take a while to lay out, and callers' streams share this event loop.
-    return await asyncio.to_thread(page, "spend", service, **await service.read(gather))
+    return page("spend", service, **await service.read(gather))
 
 
 @router.get("/spend.csv")

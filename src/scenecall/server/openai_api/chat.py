@@ -13,6 +13,7 @@ from scenecall.errors import SceneError
 from scenecall.project.scenes import Scene
 from scenecall.server import problems, sse
 from scenecall.server.allowed_scenes import AllowedScenes
+from scenecall.server.api_docs.openai_replies import ChatCompletion, ChatEvent, Model, ModelList
 from scenecall.server.caller import CurrentCaller
 from scenecall.server.openai_api import answers
 from scenecall.server.openai_api.chat_request import ChatRequest
@@ -21,7 +22,7 @@ from scenecall.server.service import CurrentService
 router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
 
 
-@router.get("/models")
+@router.get("/models", response_model=ModelList)
 async def list_models(service: CurrentService, allowed: AllowedScenes) -> dict[str, Any]:
     """The scenes, and the prompts that can be called without one."""
     project = service.project
@@ -32,7 +33,7 @@ async def list_models(service: CurrentService, allowed: AllowedScenes) -> dict[s
     return {"object": "list", "data": [_model(name) for name in names if name in allowed]}
 
 
-@router.get("/models/{scene}")
+@router.get("/models/{scene}", response_model=Model)
 async def get_model(scene: str, allowed: AllowedScenes) -> dict[str, Any]:
     """One scene."""
     return _model(allowed.scene(scene).name)
@@ -41,7 +42,8 @@ async def get_model(scene: str, allowed: AllowedScenes) -> dict[str, Any]:
 @router.post(
     "/chat/completions",
     response_description="OpenAI's completion, or its chunks, with the call's cost in scenecall",
-    responses={200: {"content": {sse.MEDIA_TYPE: {}}}},
+    response_model=ChatCompletion,
+    responses={200: sse.documented(ChatEvent)},
 )
 async def complete(
     request: ChatRequest, service: CurrentService, caller: CurrentCaller, allowed: AllowedScenes

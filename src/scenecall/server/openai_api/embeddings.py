@@ -13,6 +13,7 @@ from scenecall.content import vectors
 from scenecall.contract.embedding import EmbeddingResult, EmbedOptions
 from scenecall.project import embedding_scenes
 from scenecall.server.allowed_scenes import AllowedScenes
+from scenecall.server.api_docs.openai_replies import EmbeddingList
 from scenecall.server.caller import CurrentCaller
 from scenecall.server.openai_api.answers import headers_of
 from scenecall.server.problems import UnsupportedParameter
@@ -38,7 +39,9 @@ class EmbeddingsRequest(BaseModel):
 
 
 @router.post(
-    "/embeddings", response_description="OpenAI's list of embeddings, with its cost in scenecall"
+    "/embeddings",
+    response_model=EmbeddingList,
+    response_description="OpenAI's list of embeddings, with its cost in scenecall",
 )
 async def embed(
     request: EmbeddingsRequest,

@@ -15,6 +15,7 @@ from scenecall.errors import InvalidInput, SceneError
 from scenecall.helpers.text import digest, storable_json
 from scenecall.server import problems, sse
 from scenecall.server.allowed_scenes import AllowedScenes
+from scenecall.server.api_docs.openai_replies import ModelResponse, ResponseEvent
 from scenecall.server.caller import CurrentCaller
 from scenecall.server.openai_api import answers
 from scenecall.server.openai_api.responses_request import ID_PREFIX, ResponsesRequest
@@ -34,7 +35,8 @@ _REPEATED_FIELDS = {
 @router.post(
     "/responses",
     response_description="OpenAI's response, or its events, with the call's cost in scenecall",
-    responses={200: {"content": {sse.MEDIA_TYPE: {}}}},
+    response_model=ModelResponse,
+    responses={200: sse.documented(ResponseEvent)},
 )
 async def respond(
     request: ResponsesRequest,

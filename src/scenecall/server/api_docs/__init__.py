@@ -1,0 +1,1 @@
+"""The API's description: the page at /docs, and the schemas of replies in openapi.json."""
