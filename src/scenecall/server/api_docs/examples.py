@@ -48,7 +48,7 @@ class Examples:
         question = values.get(scene.chat_variable or "")
         if needs_question:
             example = self.chat(scene.name, "Your question here", values)
-        elif len(values) == 1 and isinstance(question, str):
+        elif len(scene.prompt.inputs) == 1 and isinstance(question, str):
             example = self.chat(scene.name, question)
         else:
             example = self.chat(scene.name, None, values)
