@@ -7,6 +7,7 @@ from typing import Any
 
 from fastapi import Request
 from fastapi.responses import StreamingResponse
+from pydantic import TypeAdapter
 from starlette.types import Receive, Scope, Send
 
 from scenecall.server import access
@@ -21,6 +22,13 @@ def event(data: Any, name: str | None = None, offset: int | None = None) -> str:
     # As ASCII: some readers also break lines at U+2028, which JSON leaves as it is.
     fields = {"event": name, "id": offset, "data": json.dumps(data)}
     return "".join(f"{key}: {value}\n" for key, value in fields.items() if value is not None) + "\n"
+
+
+def documented(data: Any) -> dict[str, Any]:
+    """Return an entry for a route's `responses`: a stream whose events' data has this type."""
+    place = "#/components/schemas/{model}"
+    schema = TypeAdapter(data).json_schema(ref_template=place, mode="serialization")
+    return {"content": {MEDIA_TYPE: {"schema": schema}}}
 
 
 def response(events: AsyncIterator[str], headers: Mapping[str, str]) -> StreamingResponse:

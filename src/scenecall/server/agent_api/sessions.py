@@ -30,6 +30,14 @@ class NewMessage(BaseModel):
     text: str = Field(examples=["你好"])
 
 
+class TranscriptMessage(BaseModel):
+    role: str
+    content: str | list[dict[str, Any]] = Field(description="A list only if it holds an image.")
+    name: str | None = None
+    tool_calls: list[dict[str, Any]] | None = Field(None, description="In OpenAI's form.")
+    tool_call_id: str | None = None
+
+
 class Accepted(BaseModel):
     id: str
 
@@ -56,18 +64,18 @@ async def send_message(
     raise AgentEnded(f"The agent '{agent.id}' has ended, so the message was not taken.")
 
 
-@router.get("/transcript")
-async def get_transcript(agent: CurrentAgent) -> list[dict[str, Any]]:
+@router.get("/transcript", response_model_exclude_unset=True)
+async def get_transcript(agent: CurrentAgent) -> list[TranscriptMessage]:
     """The conversation as chat messages, without the system section."""
     agent.refuse_if_erased()
-    return await agent.handle.transcript()
+    return [TranscriptMessage(**message) for message in await agent.handle.transcript()]
 
 
 @router.get(
     "/events",
     response_class=StreamingResponse,
     responses={
-        200: {"description": "Server-sent events", "content": {sse.MEDIA_TYPE: {}}},
+        200: sse.documented(AgentEvent | problems.ErrorBody),
         204: {"description": "The agent has ended, and has no later event"},
     },
 )
