@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from scenecall.calls.waiting_room import WaitingRoom
-from scenecall.contract import search_attributes
+from scenecall.contract.owners import owners
 from scenecall.errors import ConfigError, Unavailable
 from scenecall.ledger.database import Database
 from scenecall.project import Project
@@ -56,7 +56,7 @@ class WorkerContext:
         return route if route.filed and route.provider in self.transports else None
 
     def searchable_owners(self, flow: str | None, tenant: str | None) -> dict[str, str]:
-        return search_attributes.owners(flow, tenant) if self.may_index_owners else {}
+        return owners(flow, tenant) if self.may_index_owners else {}
 
     def warn_once(self, text: str) -> None:
         """Log a warning that many calls would repeat."""

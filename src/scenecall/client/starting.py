@@ -18,8 +18,9 @@ from scenecall.client.start_attributes import StartAttributes
 from scenecall.client.start_limiter import StartLimiter
 from scenecall.client.waiting import rpc_errors
 from scenecall.contract import requests
+from scenecall.contract.owners import owners
 from scenecall.contract.priority import URGENT
-from scenecall.contract.search_attributes import SCENE, owners
+from scenecall.contract.search_attributes import SCENE
 from scenecall.errors import AnswerErased, DeadlineExceeded, Unavailable
 from scenecall.helpers.text import digest
 from scenecall.project.config import Config
