@@ -72,30 +72,28 @@ async def test_a_worker_records_what_was_terminated_before_it_started(deployment
     assert errors(deployment) == {first.call_id: "CallCancelled", again.call_id: None}
 
 
-async def test_a_call_that_is_reset_is_not_taken_for_terminated(deployment, simulator):
-    scenes = await deployment.connect()
+async def test_a_call_that_is_reset_is_not_taken_for_terminated(deployment):
+    scenes = await deployment.start(no_remote_activities=True)  # So the call stays open.
     call = await scenes.start("ask", {"text": "hi"})
     workflow = scenes.client.get_workflow_handle(call.workflow_id)
-    execution = WorkflowExecution(workflow_id=call.workflow_id)
+    async for event in workflow.fetch_history_events(wait_new_event=True):
+        if event.HasField("workflow_task_completed_event_attributes"):
+            break
     await scenes.client.workflow_service.reset_workflow_execution(
         ResetWorkflowExecutionRequest(
             namespace=scenes.client.namespace,
-            workflow_execution=execution,
-            workflow_task_finish_event_id=3,
+            workflow_execution=WorkflowExecution(workflow_id=call.workflow_id),
+            workflow_task_finish_event_id=event.event_id,
             request_id=call.call_id,
         )
     )
-    await histories(
-        scenes.client, f"TaskQueue = '{deployment.queue}' AND ExecutionStatus = 'Terminated'"
-    )
-    worker = await deployment.worker()
+    terminated = f"TaskQueue = '{deployment.queue}' AND ExecutionStatus = 'Terminated'"
+    await histories(scenes.client, terminated)
     project = Project.load(deployment.save())
+    ended = terminations.Terminations(scenes.client, deployment.queue, project, deployment.database)
 
-    await terminations.Terminations(
-        scenes.client, deployment.queue, project, deployment.database
-    ).record_new()
+    await ended.record_new()
+    assert errors(deployment) == {call.call_id: None}
 
-    assert errors(deployment) == {}
-    async with worker:
-        await workflow.result()
-    assert list(errors(deployment).values()) == [None]
+    await terminate(scenes, call)
+    await eventually(lambda: errors(deployment) == {call.call_id: "CallCancelled"})
