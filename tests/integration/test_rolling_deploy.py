@@ -46,7 +46,8 @@ async def test_a_new_scene_on_a_new_provider_is_answered_among_old_workers(deplo
         await replayer.replay_workflow(history)
     with pytest.raises(scenecall.UnknownScene):
         await scenes.call("typo", {"text": "hi"})
-    assert {call.error for call in deployment.select(tables.requests)} == {None}
+    # Only the call that every worker refused is on record as refused.
+    assert [call.scene for call in deployment.select(tables.requests) if call.error] == ["typo"]
 
 
 async def test_a_new_variant_prompt_and_failover_are_found_too(deployment, simulator):

@@ -9,11 +9,16 @@ from scenecall.ledger.tables import Outcome
 def mark_ended(tx: Transaction, call_id: str, error: str, message: str) -> None:
     """Fail a call whose workflow is gone, if it is stored and has no answer.
 
-    A request that is out is left to its worker, who may yet learn its bill, or else to the sweep.
+    Before the deadline, a request that is out is left to its worker, who may yet learn its bill.
     """
-    if not call_requests.has_ended(tx, call_id):
-        call_requests.fail(tx, call_id, error, message)
-        queue.leave(tx, call_id)
+    if call_requests.has_ended(tx, call_id):
+        return
+    call_requests.fail(tx, call_id, error, message)
+    queue.leave(tx, call_id)
+    for attempt in attempts.pending(tx, call_id):
+        if call_requests.read(tx, call_id).deadline_at <= tx.now:
+            why = "no worker recorded a reply before the call's deadline"
+            attempts.abandon(tx, call_id, attempt, Outcome.LOST, why)
 
 
 def close_call(tx: Transaction, call_id: str, error: str, message: str = "") -> int:
