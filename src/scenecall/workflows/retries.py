@@ -11,8 +11,8 @@ _FIRST_SECONDS, _LONGEST_SECONDS = 0.5, 5
 def for_about(duration: timedelta) -> RetryPolicy:
     """Return a policy with just enough attempts to fill this time.
 
-    The SDK does not end a local activity at its schedule-to-close timeout if each attempt fails
-    quickly. So without a count, a workflow would wait for as long as the ledger is away.
+    The SDK loses a schedule-to-close timeout that falls between two attempts. `local_retries.py`
+    ends the retries on time, but it never sees an attempt that times out. This count bounds those.
     """
     attempts, left, pause = 1, duration.total_seconds(), _FIRST_SECONDS
     while left > 0 and pause < _LONGEST_SECONDS:
