@@ -23,6 +23,7 @@ from scenecall.ledger import (
     breaker,
     budget,
     call_requests,
+    cap_refusals,
     events,
     keys,
     queue,
@@ -228,7 +229,9 @@ class Admission:
         # Name the cap that resets last, since trying again before then is no use.
         limit = max(full, key=lambda limit: limit.account.resets_on or date.max)
         message = limit.refusal(hold, self._config.currency, self._config.budget)
-        budget.count_refusal(self._tx, limit.account, limit.binding or 0, message)
+        cap, day = limit.binding or 0, self._position.budget_day
+        budget.count_refusal(self._tx, limit.account, cap, message)
+        cap_refusals.add(self._tx, limit.account, day, limit.setting, cap, hold)
         return self._refuse(Outcome.BUDGET_REJECTED, message)
 
     def _reserve(

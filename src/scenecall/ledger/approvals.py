@@ -56,6 +56,18 @@ def decide(tx: Transaction, key: str, approval_id: str, decision: Mapping[str, A
     )
 
 
+def mark_decided(tx: Transaction, approval: Row, approved: bool, by: str) -> None:
+    """Show at once a decision that the agent has taken. It records the whole of it soon after."""
+    chosen = sa.update(approvals).where(
+        _p.agent_key == approval.agent_key, _p.approval_id == approval.approval_id, IS_UNDECIDED
+    )
+    tx.execute(chosen.values(decided_at=tx.now, approved=approved, decided_by=by))
+
+
+def read(tx: Transaction, key: str, approval_id: str) -> Row | None:
+    return tx.execute(_WITH_AGENT.where(_p.agent_key == key, _p.approval_id == approval_id)).first()
+
+
 def withdraw(tx: Transaction, key: str) -> None:
     """Close the approvals of an agent that has ended. They count as neither given nor refused."""
     waiting = sa.update(approvals).where(_p.agent_key == key, IS_UNDECIDED)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import sqlalchemy as sa
 
@@ -28,7 +28,8 @@ class Operator:
 
     def open_breaker(self, provider: str) -> str:
         why = "opened by an operator"  # Callers see this. Who and why are for the record alone.
-        opened = breaker.Breaker(open_until=self.tx.now + _UNTIL_RESET, reason=why)
+        now = self.tx.now
+        opened = breaker.Breaker(open_until=now + _UNTIL_RESET, reason=why, opened_at=now)
         breaker.change(self.tx, provider, provider, lambda _: opened)
         return self.record(f"opened the breaker of {provider}")
 
@@ -42,7 +43,10 @@ class Operator:
         return self.record(f"reset the breaker of {provider}")
 
     def pause(self, scene: str) -> str:
-        self.tx.insert_if_absent(pauses, scene=scene, reason=storable(self.reason))
+        """Pause a scene. One that is paused already takes the new reason."""
+        latest = {"reason": storable(self.reason), "operator": storable(self.name)}
+        if not self.tx.insert_if_absent(pauses, scene=scene, paused_at=self.tx.now, **latest):
+            self.tx.execute(sa.update(pauses).where(pauses.c.scene == scene).values(latest))
         return self.record(f"paused scene {scene}")
 
     def resume(self, scene: str) -> str:
@@ -62,8 +66,22 @@ def paused(tx: Transaction) -> dict[str, str]:
     return {row.scene: row.reason for row in tx.execute(_PAUSES)}
 
 
-def latest_actions(tx: Transaction, limit: int) -> Sequence[Row]:
-    return tx.execute(sa.select(actions).order_by(actions.c.number.desc()).limit(limit)).all()
+def all_pauses(tx: Transaction) -> Sequence[Row]:
+    return tx.execute(_PAUSES.order_by(pauses.c.scene)).all()
+
+
+def latest_actions(tx: Transaction, limit: int, before: int | None = None) -> Sequence[Row]:
+    """Return the latest actions, newest first. `before` is an action's number."""
+    query = _ACTIONS if before is None else _ACTIONS.where(actions.c.number < before)
+    return tx.execute(query.limit(limit)).all()
+
+
+def last_recorded(tx: Transaction, opening: str) -> datetime | None:
+    """Return the time of the latest action whose text starts like this."""
+    query = _ACTIONS.where(actions.c.action.startswith(opening, autoescape=True))
+    found = tx.execute(query.limit(1)).first()
+    return found.at if found else None
 
 
 _PAUSES = sa.select(pauses)
+_ACTIONS = sa.select(actions).order_by(actions.c.number.desc())

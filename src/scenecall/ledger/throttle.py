@@ -5,7 +5,7 @@ quiet moment it doubles away, whether or not anyone calls.
 """
 
 import math
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -48,6 +48,8 @@ class Throttle:
     """Set while the provider refuses even a single request."""
     asked_seconds: float = 0
     """The longest Retry-After since then."""
+    limited_since: datetime | None = None
+    """The first of the 429s that have followed one another within a minute or so."""
 
     def limit(self, now: datetime) -> int | None:
         """Return how many requests may be in flight, or None for any number."""
@@ -62,13 +64,19 @@ class Throttle:
         if self.limit(now) is None:
             return None
         size = min(self.size + GROWTH_PER_ANSWER, self.stated_size or math.inf)
-        return Throttle(size, self.stated_size, self.grows_at, min(self.paused_until, now))
+        eased = Throttle(size, self.stated_size, self.grows_at, min(self.paused_until, now))
+        return replace(eased, limited_since=self.limited_since)
 
 
 def after_refusal(before: Throttle | None, refusal: Refusal, now: datetime) -> Throttle:
     """Return a route's throttle once it has answered one more request with a 429."""
-    if not refusal.others_in_flight:
-        return _refusing_all(before, refusal, now)
+    lower = _lowered if refusal.others_in_flight else _refusing_all
+    goes_on = before is not None and now - before.paused_until < _FORGET_REFUSALS_AFTER
+    since = before.limited_since if before and goes_on else None
+    return replace(lower(before, refusal, now), limited_since=since or now)
+
+
+def _lowered(before: Throttle | None, refusal: Refusal, now: datetime) -> Throttle:
     limit = before.limit(now) if before else None
     # The requests in flight may have dipped by chance, so one 429 at most halves a known size.
     size = max(refusal.others_in_flight, before.size // 2 if before and limit else 1)

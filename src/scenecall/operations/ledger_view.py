@@ -121,28 +121,31 @@ class LedgerView:
         report = {"scene": scene, "since": first, "currency": self.config.currency}
         return report | {"versions": live, "lowest_scores": [row._asdict() for row in lowest]}
 
-    def status(self) -> Record:
+    def budget_today(self) -> Record:
         settings = self.config.budget
         balance = budget.read(self.tx, budget.platform(self.today))
         (today,) = reports.spend(self.tx, [], self.today, self.today)
         cap, ceiling = settings.cap_and_ceiling(balance.chosen_cap)
         left = cap - balance.spent - balance.held
         return {
-            "budget": {
-                "day": self.today,
-                "timezone": settings.timezone,
-                "currency": self.config.currency,
-                "cap": from_nanos(cap),
-                "cap_changed": balance.chosen_cap is not None,
-                "critical_ceiling": None if ceiling is None else from_nanos(ceiling),
-                "spent": from_nanos(balance.spent),
-                "held": from_nanos(balance.held),
-                "left": from_nanos(max(0, left)),
-                "estimated": from_nanos(today.estimated_nanos),
-                "critical": from_nanos(today.critical_nanos),
-                "rejections": today.budget_rejections,
-            },
-            "tenant_caps": changed_tenant_caps(self.tx, settings),
+            "day": self.today,
+            "timezone": settings.timezone,
+            "currency": self.config.currency,
+            "cap": from_nanos(cap),
+            "cap_changed": balance.chosen_cap is not None,
+            "critical_ceiling": None if ceiling is None else from_nanos(ceiling),
+            "spent": from_nanos(balance.spent),
+            "held": from_nanos(balance.held),
+            "left": from_nanos(max(0, left)),
+            "estimated": from_nanos(today.estimated_nanos),
+            "critical": from_nanos(today.critical_nanos),
+            "rejections": today.budget_rejections,
+        }
+
+    def status(self) -> Record:
+        return {
+            "budget": self.budget_today(),
+            "tenant_caps": changed_tenant_caps(self.tx, self.config.budget),
             "providers": provider_statuses(self.tx, self.config),
             "paused": controls.paused(self.tx),
             "changed_scenes": changed_scenes(self.tx, self.config, self._project),

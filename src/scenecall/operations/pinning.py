@@ -33,6 +33,13 @@ def pin(
     return operator.record(f"pinned scene {name} to {pinned.label}")
 
 
+def versions_of(project: Project, name: str) -> list[str]:
+    """Return what a scene can be pinned to: each version, and after a space its variant."""
+    scene = project.callable_scenes.get(name)
+    prompts = (p for p in project.prompts.prompts if scene and p.id == scene.prompt.id)
+    return [f"{prompt.version} {prompt.variant or ''}".strip() for prompt in prompts]
+
+
 def unpin(operator: Operator, project: Project, name: str) -> str:
     tx = operator.tx
     if (pinned := scene_changes.read(tx, name).pin) is None:

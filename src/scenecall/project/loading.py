@@ -76,6 +76,15 @@ class Project:
         return [version for scene in self.scenes.values() for version in scene.versions]
 
     @property
+    def callable_scenes(self) -> dict[str, Scene]:
+        """Return the config's scenes, and then the prompts that are called by their own names."""
+        alone = self.prompts_without_scene.items()
+        return {
+            **self.scenes,
+            **{n: s for n, s in alone if isinstance(s, Scene) and n not in self.scenes},
+        }
+
+    @property
     def routes(self) -> list[Route]:
         names = dict.fromkeys(route for scene in self.versions for route in scene.routes)
         return [self.config.route(name) for name in names]

@@ -49,6 +49,10 @@ class Access:
         found = [grant for token, grant in self.from_environment.items() if _same(given, token)]
         return found[0] if found else await self.from_ledger.find(given)
 
+    @property
+    def has_operator_key(self) -> bool:
+        return _NAMELESS_OPERATOR in self.from_environment.values()
+
     async def is_open(self) -> bool:
         """Return whether this machine needs no token. Revoking the last one does not open it."""
         if self.from_environment or not is_loopback(self.host):
@@ -61,7 +65,7 @@ _bearer = HTTPBearer(auto_error=False)
 
 async def _grant(request: Request, if_open: Grant) -> Grant | None:
     access: Access = request.app.state.access
-    grant = await access.find(_token(request))
+    grant = await access.find(token_of(request))
     if grant is None and await access.is_open():
         _require_local(request)
         return if_open
@@ -80,6 +84,14 @@ async def require_tenant(request: Request, _: Annotated[object, Depends(_bearer)
 
 
 async def require_operator(request: Request, _: Annotated[object, Depends(_bearer)]) -> Grant:
+    grant = await identify_operator(request)
+    if request.method not in ("GET", "HEAD"):
+        refuse_read_only(grant)
+    return grant
+
+
+async def identify_operator(request: Request) -> Grant:
+    """Return the grant of the operator who asks, read-only or not, or raise 401."""
     grant = await _grant(request, if_open=_NAMELESS_OPERATOR)
     if grant is None or grant.role == Role.TENANT:
         message = (
@@ -87,8 +99,6 @@ async def require_operator(request: Request, _: Annotated[object, Depends(_beare
             "--operator`, as a bearer token or as the password."
         )
         raise HTTPException(401, message, {"WWW-Authenticate": 'Basic realm="scenecall"'})
-    if request.method not in ("GET", "HEAD"):
-        refuse_read_only(grant)
     return grant
 
 
@@ -117,7 +127,7 @@ def _require_local(request: Request) -> None:
         )
 
 
-def _token(request: Request) -> str:
+def token_of(request: Request) -> str:
     scheme, _, value = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic":
         try:

@@ -19,7 +19,9 @@ from scenecall.server import (
     token_routes,
 )
 from scenecall.server.access import Access
+from scenecall.server.dashboard import signing_in
 from scenecall.server.guard import Guard
+from scenecall.server.notices import Notices
 from scenecall.server.openai_api import chat, embeddings, responses
 from scenecall.server.pages import page
 from scenecall.server.service import Service
@@ -40,12 +42,13 @@ def create_app(service: Service, access: Access) -> FastAPI:
         responses=_ERRORS,
     )
     app.state.service, app.state.access = service, access
+    app.state.notices = Notices(service)
     app.add_middleware(Guard)
     problems.install(app)
     for router in (
         *(chat.router, responses.router, embeddings.router, calls.router, feedback.router),
         *(operating.router, token_routes.router, rollout.router, alerts.router, bills.router),
-        *(operating.probes, dashboard.router),
+        *(operating.probes, dashboard.router, signing_in.router),
     ):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[("scenecall.server", "static")]))

@@ -14,9 +14,11 @@ MAX_EMBEDDINGS_BODY_BYTES = 16 * 1024 * 1024
 
 _HEADERS = {
     "content-security-policy": "default-src 'none'; style-src 'self'; img-src 'self'; "
-    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "script-src 'self'; connect-src 'self'; form-action 'self'; "
+    "base-uri 'none'; frame-ancestors 'none'",
     "x-content-type-options": "nosniff",
-    "referrer-policy": "no-referrer",
+    # Under `no-referrer`, browsers would post our own forms with `Origin: null`.
+    "referrer-policy": "same-origin",
     "cache-control": "no-store",
 }
 
@@ -45,7 +47,7 @@ class Guard:
         app = self._app
         if int(headers.get("content-length", 0)) > limit:
             app = respond(413, too_large)
-        elif "origin" in headers and not _is_same_origin(headers):
+        elif _is_from_another_site(scope["method"], headers):
             # A browser adds an operator's password to any site's request.
             app = respond(403, "Requests from pages on other sites are refused.")
         token = context.attach(propagate.extract(headers))
@@ -55,8 +57,13 @@ class Guard:
             context.detach(token)
 
 
-def _is_same_origin(headers: Headers) -> bool:
-    try:
-        return urlsplit(headers["origin"]).netloc == headers.get("host")
-    except ValueError:
+def _is_from_another_site(method: str, headers: Headers) -> bool:
+    site = headers.get("sec-fetch-site")
+    if site == "same-origin":  # No page can forge this, and it holds where a proxy changes Host.
         return False
+    if site in ("cross-site", "same-site") and method not in ("GET", "HEAD"):
+        return True
+    try:
+        return "origin" in headers and urlsplit(headers["origin"]).netloc != headers.get("host")
+    except ValueError:
+        return True

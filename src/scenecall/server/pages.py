@@ -1,4 +1,4 @@
-"""Render a template. Everything in it is escaped, and no page has a script."""
+"""Render a template. Everything in it is escaped, and every page works without its script."""
 
 from datetime import datetime
 from decimal import Decimal
@@ -6,13 +6,18 @@ from typing import Any
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
+from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.types import Receive, Scope, Send
 
 from scenecall.content.messages import text_of
 from scenecall.helpers.money import format_amount, from_nanos
 from scenecall.helpers.text import json_text, shorten
+from scenecall.operations.pinning import versions_of
+from scenecall.server import cookies
 from scenecall.server.charts import share
+from scenecall.server.frame import frame_of
 from scenecall.server.service import Service
 
 
@@ -38,6 +43,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals["share"] = share
+_templates.globals["versions_of"] = versions_of
 _templates.filters |= {
     "money": _money,
     "count": "{:,}".format,
@@ -48,6 +54,23 @@ _templates.filters |= {
 }
 
 
+class _Page(HTMLResponse):
+    """It is rendered as it is sent, when the request is known, so that no route needs a frame."""
+
+    def __init__(self, name: str, data: dict[str, Any]) -> None:
+        super().__init__()
+        self._template, self._data = _templates.get_template(f"{name}.html"), data
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        frame = await frame_of(request, self.status_code)
+        self.body = self.render(self._template.render(self._data, frame=frame))
+        self.headers["content-length"] = str(len(self.body))
+        if frame.recorded:
+            cookies.remove(request, self, cookies.RECORDED)
+        await super().__call__(scope, receive, send)
+
+
 def page(name: str, service: Service, **data: Any) -> HTMLResponse:
     config = service.project.config
     zone = ZoneInfo(config.budget.timezone)
@@ -56,4 +79,4 @@ def page(name: str, service: Service, **data: Any) -> HTMLResponse:
         return f"{moment.astimezone(zone):%m-%d %H:%M:%S}"
 
     common = {"page": name, "config": config, "simulated": service.scenes.simulated, "local": local}
-    return HTMLResponse(_templates.get_template(f"{name}.html").render(common | data))
+    return _Page(name, {"project": service.project} | common | data)

@@ -19,6 +19,7 @@ from starlette.exceptions import HTTPException
 from scenecall import errors
 from scenecall.errors import RoutesExhausted, SceneError
 from scenecall.helpers.text import shorten, storable
+from scenecall.server import cookies
 from scenecall.server.pages import page
 
 _STATUSES: dict[type[SceneError], int] = {
@@ -123,8 +124,28 @@ def _error_response(
     # Some HTTP libraries ask for HTML by default, so the API's own routes never give it.
     if request.url.path.startswith("/v1/") or "text/html" not in request.headers.get("accept", ""):
         return _as_json(status, problem, headers)
-    shown = page("problem", request.app.state.service, status=HTTPStatus(status), problem=problem)
-    return Response(shown.body, status, headers, shown.media_type)
+    service = request.app.state.service
+    if status == 401 and request.url.path != "/metrics":
+        shown = page("sign_in", service, back=None, problem=None)
+        if _should_use_the_form(request):
+            headers = {"WWW-Authenticate": "Bearer"}  # A browser has no dialog for this scheme.
+    else:
+        shown = page("problem", service, status=HTTPStatus(status), problem=problem)
+    shown.status_code = status
+    shown.headers.update(headers)
+    return shown
+
+
+def _should_use_the_form(request: Request) -> bool:
+    """Return whether to spare a browser its own dialog for a Basic password.
+
+    A browser sends that password only when asked for it. So a server that has the environment's
+    key goes on asking, until this browser has used the form.
+    """
+    if cookies.USES_SIGN_IN in request.cookies:
+        return True
+    is_browser = request.headers.get("user-agent", "").startswith("Mozilla/")
+    return is_browser and not request.app.state.access.has_operator_key
 
 
 def _as_json(status: int, problem: Problem, headers: Mapping[str, str]) -> Response:

@@ -48,7 +48,9 @@ class TokenCache:
         """Return what the token allows, or None if it is unknown, revoked or expired."""
         if not token.startswith(tokens.PREFIX):
             return None
-        token_hash = tokens.hash_of(token)
+        return await self.find_by_hash(tokens.hash_of(token))
+
+    async def find_by_hash(self, token_hash: str) -> Grant | None:
         # One that the copy lacks may have been created a moment ago.
         max_age = TRUSTED_SECONDS if token_hash in self._copy.grants else 0
         if not await self._refresh(max_age, PATIENCE_SECONDS):

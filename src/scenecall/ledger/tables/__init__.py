@@ -19,6 +19,7 @@ from scenecall.ledger.tables.calls import (
     prefixes,
     requests,
 )
+from scenecall.ledger.tables.dashboard import IS_UNSERVABLE, cap_refusals, sign_ins
 from scenecall.ledger.tables.limits import breakers, budgets, throttles, waiters
 from scenecall.ledger.tables.operating import (
     actions,
@@ -40,6 +41,7 @@ __all__ = [
     "IS_KEPT",
     "IS_OUTSIDE_USER_COUNTER",
     "IS_PENDING",
+    "IS_UNSERVABLE",
     "Instant",
     "Outcome",
     "actions",
@@ -53,6 +55,7 @@ __all__ = [
     "breakers",
     "budgets",
     "canary_shares",
+    "cap_refusals",
     "client_tries",
     "erasures",
     "evaluations",
@@ -70,6 +73,7 @@ __all__ = [
     "requests",
     "schedule",
     "shared_answers",
+    "sign_ins",
     "tenant_caps",
     "throttles",
     "tokens",

@@ -54,6 +54,7 @@ throttles = Table(
     Column("paused_until", Instant, nullable=False),
     Column("refusing_since", Instant),
     Column("asked_seconds", Float, nullable=False),
+    Column("limited_since", Instant),
 )
 
 waiters = Table(

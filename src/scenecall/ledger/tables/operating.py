@@ -66,6 +66,8 @@ pauses = Table(
     metadata,
     Column("scene", Text, primary_key=True),
     Column("reason", Text, nullable=False),
+    Column("operator", Text),
+    Column("paused_at", Instant),
 )
 
 actions = Table(

@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Depends
 
-from scenecall.server.access import require_operator
-from scenecall.server.dashboard import calls, scenes, spend, today
+from scenecall.server.dashboard import approvals, calls, changes, controls, scenes, spend, today
+from scenecall.server.viewers import require_viewer
 
-router = APIRouter(dependencies=[Depends(require_operator)], include_in_schema=False)
-for pages in (today, spend, calls, scenes):
+router = APIRouter(dependencies=[Depends(require_viewer)], include_in_schema=False)
+for pages in (today, spend, calls, scenes, approvals, changes, controls):
     router.include_router(pages.router)
