@@ -1,6 +1,5 @@
 """How recent calls have ended. These count calls, however many attempts each made."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime
 
@@ -42,13 +41,17 @@ def top_spenders(tx: Transaction, day: date, limit: int) -> Sequence[Row]:
     return tx.execute(query.limit(limit)).all()
 
 
-def refusals_since(tx: Transaction, since: datetime) -> dict[str, list[Row]]:
-    """Return the latest calls refused for their input or prompt, by scene and newest first."""
-    query = sa.select(_r.scene, _r.created_at, _r.error).where(IS_UNSERVABLE, _r.created_at > since)
-    by_scene = defaultdict(list)
-    for row in tx.execute(query.order_by(_r.created_at.desc()).limit(REFUSALS_READ)):
-        by_scene[row.scene].append(row)
-    return dict(by_scene)
+def latest_refusals(tx: Transaction, since: datetime) -> dict[str, str]:
+    """Return, by scene, the latest error that has refused a call's input or prompt since then."""
+    query = sa.select(_r.scene, _r.error).where(IS_UNSERVABLE, _r.created_at > since)
+    newest_first = tx.execute(query.order_by(_r.created_at.desc()).limit(REFUSALS_READ)).all()
+    return {row.scene: row.error for row in reversed(newest_first)}
+
+
+def first_refusals(tx: Transaction, scene: str, since: datetime, limit: int) -> Sequence[datetime]:
+    """Return when the scene first refused a call's input or prompt after `since`, in order."""
+    query = sa.select(_r.created_at).where(IS_UNSERVABLE, _r.created_at > since, _r.scene == scene)
+    return tx.execute(query.order_by(_r.created_at).limit(limit)).scalars().all()
 
 
 def last_accepted(tx: Transaction, scene: str, since: datetime) -> datetime | None:

@@ -5,6 +5,7 @@ import contextlib
 import math
 import time
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from scenecall.errors import SceneError
 from scenecall.helpers.text import shorten
@@ -78,8 +79,8 @@ def _of_undelivered_alerts(tx: Transaction) -> Iterator[Notice]:
             "alerts",
             f"Alerts were not delivered: {found['retrying']} being retried, "
             f"and {found['given_up']} given up.",
-            f"Calls are not affected. The latest, of {latest['at']}: {latest['problem']}",
-            None,
+            f"Calls are not affected. The latest: {latest['problem']}",
+            datetime.fromisoformat(found["latest"][-1]["at"]),
             "Check the webhook with `scenecall alerts test`.",
             None,
             "warn",

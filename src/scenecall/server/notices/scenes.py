@@ -1,8 +1,7 @@
 """Notices of scenes that are paused, or whose calls are refused."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import takewhile
 from urllib.parse import urlencode
 
 from scenecall.errors import SceneError
@@ -25,26 +24,26 @@ def notices(tx: Transaction, project: Project) -> Iterator[Notice]:
     yield from (_changed(change) for change in changes if change["state"] != "ok")
 
     pins = {change["scene"]: change["state"] for change in changes if change["kind"] == "pin"}
-    start = tx.now - REFUSALS_SHOWN_FOR
-    refusals = call_counts.refusals_since(tx, start)
-    for scene in project.callable_scenes.values():
-        if scene.name not in project.scenes and scene.name not in refusals:
+    lately = tx.now - REFUSALS_SHOWN_FOR
+    errors = call_counts.latest_refusals(tx, lately)
+    # From a fixed time, so that a notice's own time stays the same from one page to the next.
+    midnight = project.config.budget.start_of(project.config.budget.day(lately))
+    for name, scene in project.callable_scenes.items():
+        if name not in project.scenes and name not in errors:
             continue  # A prompt that has no scene, and that no one calls, may be a draft.
-        run = _latest_run(tx, scene.name, refusals.get(scene.name, []), start)
-        if scene.name not in pins and (error := _refusal(tx, project, scene)):
-            yield _unservable(scene, error, run)
-        elif run and pins.get(scene.name) != "failed":
-            yield _refusing(scene, run)
+        since = _refusing_since(tx, name, midnight) if name in errors else None
+        if name not in pins and (error := _refusal(tx, project, scene)):
+            yield _unservable(scene, error, since)
+        elif since and pins.get(name) != "failed":
+            yield _refusing(scene, errors[name], since)
 
 
-def _latest_run(
-    tx: Transaction, scene: str, refusals: Sequence[Row], start: datetime
-) -> Sequence[Row]:
-    """Return the refusals since the scene last took a call, if they are enough to be trouble."""
-    if not refusals or (accepted := call_counts.last_accepted(tx, scene, start)) is None:
-        return refusals
-    run = list(takewhile(lambda row: row.created_at > accepted, refusals))
-    return run if len(run) >= REFUSALS_IN_A_ROW else []
+def _refusing_since(tx: Transaction, scene: str, start: datetime) -> datetime | None:
+    """Return the first refusal since the scene last took a call, if there are enough of them."""
+    accepted = call_counts.last_accepted(tx, scene, start)
+    enough = REFUSALS_IN_A_ROW if accepted else 1
+    times = call_counts.first_refusals(tx, scene, accepted or start, enough)
+    return times[0] if len(times) == enough else None
 
 
 def _refusal(tx: Transaction, project: Project, scene: Scene) -> SceneError | None:
@@ -80,27 +79,27 @@ def _changed(change: Record) -> Notice:
     )
 
 
-def _unservable(scene: Scene, error: SceneError, run: Sequence[Row]) -> Notice:
+def _unservable(scene: Scene, error: SceneError, since: datetime | None) -> Notice:
+    undated = "" if since else ", and has been since this version was deployed"
     return Notice(
         f"refused {scene.name}",
         f"Scene {scene.name} cannot serve {scene.label}.",
-        f"Every call is refused{'' if run else ', from when it was deployed'}. "
-        + shorten(str(error), 400),
-        run[-1].created_at if run else None,
+        f"Every call is refused{undated}. {shorten(str(error), 400)}",
+        since,
         "Mend that, or serve another version.",
         Link("Pin a version", scene_controls(scene.name)),
     )
 
 
-def _refusing(scene: Scene, run: Sequence[Row]) -> Notice:
-    is_input = run[0].error == "InvalidInput"
+def _refusing(scene: Scene, error: str, since: datetime) -> Notice:
+    is_input = error == "InvalidInput"
     cause = "their input is wrong or too long" if is_input else "workers cannot serve its prompt"
     advice = "Mend the caller, or pin the version that it expects." if is_input else "Mend it."
     return Notice(
         f"refused {scene.name}",
         f"Scene {scene.name} is refusing calls.",
-        f"Its latest calls were all refused, because {cause} ({run[0].error}).",
-        run[-1].created_at,
+        f"Its latest calls were all refused, because {cause} ({error}).",
+        since,
         advice,
         Link("See why", f"/calls?{urlencode({'scene': scene.name, 'failed': 'true'})}"),
     )
