@@ -163,7 +163,7 @@ async def test_a_wrong_value_changes_nothing_and_says_why(calls, start):
         ("pause", {"do": ""}, "pause or resume"),
         ("pin", {"do": "pin"}, "Name the version"),
         ("pin", {"do": "pin", "version": "v9"}, "v9"),
-        ("pin", {"do": "pin", "version": "../../x y z"}, "../../x"),
+        ("pin", {"do": "pin", "version": "v1 absent"}, "has no variant"),
         ("pin", {"do": "pin", "scene": "vectors", "version": "v1"}, "vectors"),
         ("canary", {"do": "set", "percent": "5"}, "has no `canary`"),
         *(("cap", {"do": "set", "amount": x}, "not an amount") for x in ("", "-1", "NaN", "1e99")),

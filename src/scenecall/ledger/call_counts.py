@@ -8,11 +8,12 @@ import sqlalchemy as sa
 from scenecall.ledger.adjustments import COST
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.reports import total
-from scenecall.ledger.tables import IS_UNSERVABLE, Outcome, attempts, requests
+from scenecall.ledger.tables import IS_REFUSED, Outcome, attempts, requests
 
 REFUSALS_READ = 1000
 
 _r, _a = requests.c, attempts.c
+_FAULTS_OF_INPUT_OR_PROMPT = ("InvalidInput", "PromptRefused", "VolatilePrefix")
 
 
 def by_ending(tx: Transaction, since: datetime) -> Sequence[Row]:
@@ -43,20 +44,26 @@ def top_spenders(tx: Transaction, day: date, limit: int) -> Sequence[Row]:
 
 def latest_refusals(tx: Transaction, since: datetime) -> dict[str, str]:
     """Return, by scene, the latest error that has refused a call's input or prompt since then."""
-    query = sa.select(_r.scene, _r.error).where(IS_UNSERVABLE, _r.created_at > since)
+    query = sa.select(_r.scene, _r.error).where(IS_REFUSED, _r.created_at > since)
     newest_first = tx.execute(query.order_by(_r.created_at.desc()).limit(REFUSALS_READ)).all()
-    return {row.scene: row.error for row in reversed(newest_first)}
+    oldest_first = reversed(newest_first)
+    return {scene: error for scene, error in oldest_first if error in _FAULTS_OF_INPUT_OR_PROMPT}
 
 
 def first_refusals(tx: Transaction, scene: str, since: datetime, limit: int) -> Sequence[datetime]:
     """Return when the scene first refused a call's input or prompt after `since`, in order."""
-    query = sa.select(_r.created_at).where(IS_UNSERVABLE, _r.created_at > since, _r.scene == scene)
+    query = sa.select(_r.created_at).where(
+        IS_REFUSED,
+        _r.created_at > since,
+        _r.scene == scene,
+        _r.error.in_(_FAULTS_OF_INPUT_OR_PROMPT),
+    )
     return tx.execute(query.order_by(_r.created_at).limit(limit)).scalars().all()
 
 
 def last_accepted(tx: Transaction, scene: str, since: datetime) -> datetime | None:
     """Return when the scene last took a call's input and prompt, if it has since then."""
-    accepted = _r.error.is_(None) | sa.text(f"NOT ({IS_UNSERVABLE})")
+    accepted = sa.text(f"NOT ({IS_REFUSED})")
     query = sa.select(_r.created_at).where(_r.created_at > since, _r.scene == scene, accepted)
     found: datetime | None = tx.execute(query.order_by(_r.created_at.desc()).limit(1)).scalar()
     return found

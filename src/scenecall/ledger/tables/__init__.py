@@ -20,7 +20,7 @@ from scenecall.ledger.tables.calls import (
     prefixes,
     requests,
 )
-from scenecall.ledger.tables.dashboard import IS_UNSERVABLE, cap_refusals, sign_ins
+from scenecall.ledger.tables.dashboard import cap_refusals, sign_ins
 from scenecall.ledger.tables.limits import breakers, budgets, throttles, waiters
 from scenecall.ledger.tables.operating import (
     actions,
@@ -43,7 +43,6 @@ __all__ = [
     "IS_OUTSIDE_USER_COUNTER",
     "IS_PENDING",
     "IS_REFUSED",
-    "IS_UNSERVABLE",
     "Instant",
     "Outcome",
     "actions",

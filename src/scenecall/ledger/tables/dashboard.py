@@ -1,20 +1,8 @@
 """The tables that only the dashboard reads: who is signed in, and which caps have refused calls."""
 
-from sqlalchemy import BigInteger, Column, Date, Index, Integer, Table, Text, text
+from sqlalchemy import BigInteger, Column, Date, Integer, Table, Text
 
 from scenecall.ledger.tables.base import Instant, metadata
-from scenecall.ledger.tables.calls import requests
-
-IS_UNSERVABLE = text("error IN ('InvalidInput', 'PromptRefused', 'VolatilePrefix')")
-"""A call that was refused for its input or its prompt."""
-
-Index(
-    "ix_ob_ai_request_unservable",
-    requests.c.created_at,
-    requests.c.scene,
-    sqlite_where=IS_UNSERVABLE,
-    postgresql_where=IS_UNSERVABLE,
-)
 
 sign_ins = Table(
     "ob_ai_sign_in",

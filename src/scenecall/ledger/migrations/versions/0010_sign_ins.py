@@ -36,11 +36,3 @@ def upgrade() -> None:
         f"UPDATE ob_ai_pause SET operator = (SELECT a.operator {latest} LIMIT 1), "
         f"paused_at = (SELECT a.at {latest} LIMIT 1)"
     )
-    unservable = sa.text("error IN ('InvalidInput', 'PromptRefused', 'VolatilePrefix')")
-    op.create_index(
-        "ix_ob_ai_request_unservable",
-        "ob_ai_request",
-        ["created_at", "scene"],
-        sqlite_where=unservable,
-        postgresql_where=unservable,
-    )
