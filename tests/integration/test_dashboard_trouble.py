@@ -9,7 +9,7 @@ import scenecall
 from scenecall import Tool
 from scenecall.testing import Reply, failure
 from tests.agents import next_event, sent
-from tests.deployment import DEEPSEEK, FLAT, GLM, PROMPT
+from tests.deployment import API_KEY, DEEPSEEK, FLAT, GLM, PROMPT
 from tests.integration.test_agent import add
 from tests.postgres import on_both_databases
 
@@ -105,7 +105,10 @@ async def test_a_new_project_and_its_scenes_controls(page, serve_dashboard, depl
 
 
 @on_both_databases
-async def test_breakers_throttles_and_refused_scenes(page, serve_dashboard, deployment, simulator):
+async def test_breakers_throttles_and_refused_scenes(
+    page, serve_dashboard, deployment, simulator, monkeypatch
+):
+    monkeypatch.setenv("GLM_API_KEY", API_KEY)
     deployment.write("prompts/dated/v1.txt", "[system]\nToday is 2026-01-05.\n[user]\n{text}\n")
     deployment.provider("glm", filed_models=["glm-5.3-flash"])
     deployment.scene(routes=[DEEPSEEK, GLM])
@@ -122,7 +125,7 @@ async def test_breakers_throttles_and_refused_scenes(page, serve_dashboard, depl
     await page.reload()
     await expect_alert(page, "breaker of deepseek", "ask go to another route", "alone fail")
     assert await facts(page, "#outcomes") == [
-        *("Answered 3", "Failed over, and answered 3", f"by {GLM} 3"),
+        *("Answered 3", "Of them, failed over 3", f"to {GLM} 3"),
         *("Failed 2", "Every route failed 2"),
     ]
     await submit(form(page, "breaker"), "Reset", reason="it is over")

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from fastapi import Depends, HTTPException, Request
 
+from scenecall.errors import Unavailable
 from scenecall.ledger import sign_ins, tokens
 from scenecall.ledger.tokens import Grant, Role
 from scenecall.server.access import Access, identify_operator, token_of
@@ -63,9 +64,13 @@ async def sign_in(service: Service, access: Access, token: str) -> str | None:
 
 async def _signed_in(request: Request) -> Viewer | None:
     access: Access = request.app.state.access
-    secret = request.cookies.get(COOKIE)
-    row = await request.app.state.service.database.read(sign_ins.find, secret) if secret else None
-    if secret is None or row is None:
+    if not (secret := request.cookies.get(COOKIE)):
+        return None
+    try:
+        row = await request.app.state.service.database.read(sign_ins.find, secret)
+    except Unavailable:  # Its message names hosts, and this caller is not known yet.
+        raise Unavailable("Sign-ins cannot be checked: the ledger does not answer.") from None
+    if row is None:
         return None
     if row.token_hash:
         grant = await access.from_ledger.find_by_hash(row.token_hash)

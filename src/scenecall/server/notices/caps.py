@@ -44,7 +44,9 @@ def _notice(cap: SpentCap, project: Project) -> Notice:
     effect += f" It resets at {cap.resets_at:%m-%d %H:%M}, {project.config.budget.timezone}."
     if account.level == "user":
         advice = "To allow more, raise budget.per_user_daily in the config."
-        link = Link("See what this user called", f"/calls?{urlencode({'user': account.owner})}")
+        tenant = {"tenant": account.within_tenant} if account.within_tenant else {}
+        query = urlencode({"user": account.owner, **tenant, "since": account.day})
+        link = Link("See what this user called", f"/calls?{query}")
     elif account.level == "platform":
         advice, link = "See who spent it, and wait or raise it.", Link("Change the cap", "/#caps")
     else:
