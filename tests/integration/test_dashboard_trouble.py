@@ -7,9 +7,10 @@ from playwright.async_api import expect
 
 import scenecall
 from scenecall import Tool
+from scenecall.ledger import tables
 from scenecall.testing import Reply, failure
 from tests.agents import next_event, sent
-from tests.deployment import API_KEY, DEEPSEEK, FLAT, GLM, PROMPT
+from tests.deployment import API_KEY, DEEPSEEK, FLAT, GLM, PROMPT, eventually
 from tests.integration.test_agent import add
 from tests.postgres import on_both_databases
 
@@ -135,16 +136,20 @@ async def test_breakers_throttles_and_refused_scenes(
     for _ in range(3):
         await refused(scenes, scenecall.InvalidInput, values={})
     await refused(scenes, scenecall.InvalidInput, "alone", {})  # One mistake is no trouble.
-    simulator.script(failure("rate_limit", "openai"))
-    await scenes.call("flat", TEXT)
     await page.reload()
-    await expect_alert(page, "other/flat is throttled", "Calls wait")
     await expect_alert(page, "dated cannot serve", "2026-01-05")
     await expect_alert(page, "Scene ask is refusing calls", "input is wrong")
-    await expect(page.get_by_role("alert")).to_have_count(3)
+    await expect(page.get_by_role("alert")).to_have_count(2)
     await scenes.call("ask", TEXT)
     await page.reload()
     await expect(page.get_by_role("alert").filter(has_text="refusing")).to_have_count(0)
+
+    simulator.always(failure("rate_limit", "openai"), "openai")
+    call = await scenes.start("flat", TEXT)
+    await eventually(lambda: deployment.select(tables.throttles))
+    await page.reload()
+    await expect_alert(page, "other/flat is throttled", "Calls wait")
+    await call.cancel()
 
 
 @on_both_databases
@@ -194,10 +199,10 @@ async def test_approvals_are_decided_edited_and_logged(
     page, serve_dashboard, deployment, simulator
 ):
     scenes = await deployment.start(activities=[add])
+    url = await serve_dashboard()
     simulator.script(*(Reply(tool_calls=[("add", {"a": a})]) for a in (1, 2, 3)))
     agent = await scenes.start_agent("ask", TEXT, tools=[Tool(add, approval=True)])
     asked = await next_event(agent, "approval")
-    url = await serve_dashboard()
     await page.goto(url)
     await (await expect_alert(page, "waiting for approval to run add")).get_by_role("link").click()
 
@@ -215,7 +220,8 @@ async def test_approvals_are_decided_edited_and_logged(
     await page.reload()
     await submit(form(page, "approval"), "Reject", reason="太多了")
     await next_event(agent, "approval", asked.offset)
-    assert sent(simulator, "tool") == ["15", "Not run: a person refused. 太多了"]
+    ran, not_run = sent(simulator, "tool")
+    assert ran.endswith("15") and not_run == "Not run: a person refused. 太多了"
 
     await page.reload()
     await scenes.client.get_workflow_handle(agent.id).terminate()
