@@ -61,7 +61,8 @@ def _effect_of_breaker(project: Project, name: str, opened: Mapping[str, Breaker
     provider, is_key, _ = name.partition("#")
     if is_key and not _has_no_key(project, provider, opened):
         return f"{opening}Calls use the provider's other keys."
-    backed_up, stranded = [], []
+    backed_up: list[str] = []
+    stranded: list[str] = []
     for scene in project.scenes.values():
         routes = [route for route in scene.routes if project.config.route(route).filed]
         if any(provider in (route, split_route(route)[0]) for route in routes):
