@@ -20,7 +20,9 @@ from scenecall.server import (
 from scenecall.server.access import Access
 from scenecall.server.agent_api import approvals, sessions, starting
 from scenecall.server.api_docs import manual, openapi
+from scenecall.server.dashboard import signing_in
 from scenecall.server.guard import Guard
+from scenecall.server.notices import Notices
 from scenecall.server.openai_api import chat, embeddings, responses
 from scenecall.server.service import Service
 
@@ -40,12 +42,13 @@ def create_app(service: Service, access: Access) -> FastAPI:
         responses=_ERRORS,
     )
     app.state.service, app.state.access = service, access
+    app.state.notices = Notices(service)
     app.add_middleware(Guard)
     problems.install(app)
     for router in (
         *(chat.router, responses.router, embeddings.router, calls.router, feedback.router),
         *(operating.router, token_routes.router, rollout.router, alerts.router, bills.router),
-        *(operating.probes, dashboard.router, manual.router),
+        *(operating.probes, dashboard.router, signing_in.router, manual.router),
     ):
         app.include_router(router)
     # Approvals come before sessions, whose route would take that word for an id.

@@ -20,6 +20,7 @@ from scenecall.ledger.tables.calls import (
     prefixes,
     requests,
 )
+from scenecall.ledger.tables.dashboard import cap_refusals, sign_ins
 from scenecall.ledger.tables.limits import breakers, budgets, throttles, waiters
 from scenecall.ledger.tables.operating import (
     actions,
@@ -55,6 +56,7 @@ __all__ = [
     "breakers",
     "budgets",
     "canary_shares",
+    "cap_refusals",
     "client_tries",
     "erasures",
     "evaluations",
@@ -72,6 +74,7 @@ __all__ = [
     "requests",
     "schedule",
     "shared_answers",
+    "sign_ins",
     "tenant_caps",
     "throttles",
     "tokens",
