@@ -119,9 +119,9 @@ async def test_applying_reaches_every_figure_and_rewrites_no_attempt(day):
     assert (costs["total"]["estimated_nanos"], costs["total"]["failed_nanos"]) == (0, 1_000_000)
     call = day.view(lambda view: view.call(day.first_lost))
     assert call["cost"] == call["attempts"][0]["cost"] == Decimal("0.0005")
-    search = browsing.Search(datetime(2025, 1, 1, tzinfo=UTC), day.calls.now)
-    listed = day.view(lambda view: browsing.find_calls(view.tx, search, 9))
-    (hour,) = day.view(lambda view: browsing.spend_by_hour(view.tx, FIRST, search.since))
+    listed = day.view(lambda view: call_lists.oldest_first(view.tx, sa.true(), 0, 9))
+    midnight = datetime(2025, 1, 1, tzinfo=UTC)
+    (hour,) = day.view(lambda view: browsing.spend_by_hour(view.tx, FIRST, midnight))
     assert sum(call.cost_nanos for call in listed) == hour.cost == 3_000_000
     assert day.view(lambda view: browsing.estimates_by_day(view.tx, FIRST)) == {FIRST: 0}
     (action,) = day.select(tables.actions)

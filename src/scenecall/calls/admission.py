@@ -198,6 +198,12 @@ class Admission:
         most, seconds = self._worst_case(route), self._plan.attempt_timeout_seconds
         return route.price.worst_case(most.input_tokens, most.output_tokens, self._tx.now, seconds)
 
+    def _hold_basis(self, route: Route) -> dict[str, int | str]:
+        most, seconds = self._worst_case(route), self._plan.attempt_timeout_seconds
+        tokens = (most.input_tokens, most.output_tokens)
+        rates, usage = route.price.dearest_bill(*tokens, self._tx.now, seconds)
+        return rates.columns(usage)
+
     def _budgets(self) -> CallBudgets:
         return CallBudgets(self._tx, self._config.budget, self._call, self._position.budget_day)
 
@@ -253,6 +259,7 @@ class Admission:
         columns = {
             "hold_nanos": hold,
             "hold_tokens": tokens,
+            "hold_basis": self._hold_basis(route),
             "in_user_counter": any(limit.account.level == "user" for limit in budgets) or None,
             "expires_at": expires_at,
             "filing_number": route.filing_number,

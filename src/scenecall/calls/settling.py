@@ -6,7 +6,6 @@ from typing import Any
 from scenecall.calls.decisions import AdmittedAttempt
 from scenecall.calls.paid_request import Judgement
 from scenecall.calls.route_health import RouteReport, fixed_rule
-from scenecall.helpers.money import format_amount
 from scenecall.ledger.attempts import Settlement, probe_name
 from scenecall.ledger.breaker import SILENCE_TO_OPEN, Health, HealthReport
 from scenecall.ledger.tables import Outcome
@@ -90,15 +89,7 @@ def _billed(admitted: AdmittedAttempt, reply: Reply) -> Settlement:
         thought = bool(reply.usage.reasoning_tokens or reply.reasoning)
         rates = admitted.route.price.rates(admitted.started_at, reply.usage.input_tokens, thought)
         cost = rates.nanos(reply.usage)
-        columns |= vars(reply.usage) | {
-            "miss_nanos": rates.miss_nanos(reply.usage),
-            "rate_input": format_amount(rates.input),
-            "rate_cached_input": format_amount(rates.cached_input),
-            "rate_output": format_amount(rates.output),
-            "rate_band": rates.band,
-        }
-        if reply.usage.cache_write_tokens:
-            columns["rate_cache_write"] = format_amount(rates.cache_write)
+        columns |= rates.columns(reply.usage) | {"miss_nanos": rates.miss_nanos(reply.usage)}
     return Settlement(Outcome.OK, cost, sent, columns=columns)
 
 

@@ -44,6 +44,11 @@ def add(
         budget.overwrite(tx, account, replace(balance, spent=balance.spent + changes[account]))
 
 
+def of_call(tx: Transaction, call_id: str) -> Sequence[Row]:
+    query = sa.select(adjustments).where(_j.call_id == call_id)
+    return tx.execute(query.order_by(_j.number)).all()
+
+
 def _lock_order(account: Account) -> tuple[int, str, date]:
     """Lock accounts in the order that calls do, narrowest first, or the two could deadlock."""
     rank = {"flow": 0, "tenant": 2, "platform": 3}.get(account.level, 1)

@@ -1,8 +1,6 @@
 """The dashboard's queries. Each reads only the days that it shows."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date, datetime
 
 import sqlalchemy as sa
@@ -10,52 +8,9 @@ import sqlalchemy as sa
 from scenecall.ledger.adjustments import COST, IS_UNBILLED
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.reports import total
-from scenecall.ledger.tables import IS_ESTIMATED, attempts, budgets, requests
+from scenecall.ledger.tables import IS_ESTIMATED, attempts, budgets
 
 LATENCY_BOUNDS_MS = (250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000)
-
-_USER_FRAME = '"role": "user", "content": '
-
-
-@dataclass(frozen=True)
-class Search:
-    since: datetime
-    before: datetime
-    text: str = ""
-    scene: str = ""
-    failed: bool = False
-
-
-def find_calls(tx: Transaction, search: Search, limit: int) -> Sequence[Row]:
-    """Return the calls that match a search, newest first."""
-    r, a = requests.c, attempts.c
-    of_call = a.call_id == r.call_id
-    query = sa.select(
-        *(r.call_id, r.created_at, r.scene, r.prompt_version, r.variant, r.track, r.tenant),
-        *(r.user_id, r.error, r.answer_attempt, r.messages),
-        sa.select(sa.func.count()).where(of_call).scalar_subquery().label("attempts"),
-        sa.select(total(COST)).where(of_call).scalar_subquery().label("cost_nanos"),
-        sa.exists().where(of_call, a.cost_estimated).label("estimated"),
-    ).where(r.created_at >= search.since, r.created_at < search.before)
-    if search.text:
-        query = query.where(_mentions(search.text))
-    if search.scene:
-        query = query.where(r.scene == search.scene)
-    if search.failed:
-        query = query.where(r.error.is_not(None))
-    return tx.execute(query.order_by(r.created_at.desc()).limit(limit)).all()
-
-
-def _mentions(text: str) -> sa.ColumnElement[bool]:
-    r = requests.c
-    labels = (r.call_id, r.scene, r.tenant, r.user_id, r.root_flow, r.error)
-    # Tags and messages are matched as the JSON that is stored, less the frame that all share.
-    as_json = json.dumps(text, ensure_ascii=False)[1:-1]
-    said = sa.func.replace(sa.cast(r.messages, sa.Text), _USER_FRAME, "", type_=sa.Text)
-    return sa.or_(
-        *(label.icontains(text, autoescape=True) for label in labels),
-        *(field.icontains(as_json, autoescape=True) for field in (sa.cast(r.tags, sa.Text), said)),
-    )
 
 
 def spend_by_hour(tx: Transaction, day: date, midnight: datetime) -> Sequence[Row]:

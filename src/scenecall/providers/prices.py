@@ -1,6 +1,7 @@
 """What tokens cost: by cache hit, by time of day and by length of input."""
 
 import functools
+import itertools
 import math
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
@@ -10,6 +11,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
+from scenecall.helpers.money import format_amount
 from scenecall.helpers.yamltext import Document, Section
 from scenecall.providers.usage import Usage
 
@@ -39,6 +41,14 @@ class Rates:
         """Return what cache misses cost, above the price of hits."""
         above = self._input_cost(usage) - usage.input_tokens * self.cached_input
         return max(0, math.ceil(above * 1000))
+
+    def columns(self, usage: Usage) -> dict[str, int | str]:
+        """Return the tokens and the rates as the ledger stores them: enough to compute the cost."""
+        rates = {"input": self.input, "cached_input": self.cached_input, "output": self.output}
+        if usage.cache_write_tokens:
+            rates["cache_write"] = self.cache_write
+        as_text = {f"rate_{name}": format_amount(rate) for name, rate in rates.items()}
+        return {**vars(usage), **as_text, "rate_band": self.band}
 
     def _input_cost(self, usage: Usage) -> Decimal:
         plain = usage.input_tokens - usage.cached_input_tokens - usage.cache_write_tokens
@@ -102,6 +112,13 @@ class Price(_FlatPrice):
         self, input_tokens: int, output_tokens: int, start: datetime, seconds: float
     ) -> int:
         """Return the most that a request can cost in nanos, at its start's price or its end's."""
+        rates, usage = self.dearest_bill(input_tokens, output_tokens, start, seconds)
+        return rates.nanos(usage)
+
+    def dearest_bill(
+        self, input_tokens: int, output_tokens: int, start: datetime, seconds: float
+    ) -> tuple[Rates, Usage]:
+        """Return the rates and the usage of a request's worst case."""
         lengths = [0, *(t.from_input_tokens for t in self.tiers)]
         prices = (self, *self.tiers)
         usages = [Usage(input_tokens, cached, output_tokens) for cached in (0, input_tokens)]
@@ -115,7 +132,7 @@ class Price(_FlatPrice):
             for thought in modes
             if length <= input_tokens
         )
-        return max(rates.nanos(usage) for rates in possible for usage in usages)
+        return max(itertools.product(possible, usages), key=lambda bill: bill[0].nanos(bill[1]))
 
 
 def is_deepseek_peak(at: datetime) -> bool:

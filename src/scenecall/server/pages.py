@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from scenecall.content.messages import text_of
 from scenecall.helpers.money import format_amount, from_nanos
 from scenecall.helpers.text import json_text, shorten
+from scenecall.server import links
 from scenecall.server.charts import share
 from scenecall.server.service import Service
 
@@ -38,8 +39,10 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals["share"] = share
+_templates.globals["links"] = links
 _templates.filters |= {
     "money": _money,
+    "exact_money": lambda n: format_amount(from_nanos(n) if isinstance(n, int) else n),
     "count": "{:,}".format,
     "clip": shorten,
     "json": json_text,

@@ -73,6 +73,12 @@ def _labels() -> list[Column[Any]]:
     ]
 
 
+def _calls_in_order_by(label: str) -> Index:
+    """Return an index for the dashboard. A call without the label is not written to it."""
+    name, given = f"ix_ob_ai_request_by_{label}", text(f"{label} IS NOT NULL")
+    return Index(name, label, "created_at", sqlite_where=given, postgresql_where=given)
+
+
 prefixes = Table(
     "ob_ai_prefix",
     metadata,
@@ -102,6 +108,7 @@ requests = Table(
     Column("summarised_messages", Integer),
     Index("ix_ob_ai_request_kept", "created_at", sqlite_where=IS_KEPT, postgresql_where=IS_KEPT),
     Index("ix_ob_ai_request_user", "user_id", sqlite_where=_HAS_USER, postgresql_where=_HAS_USER),
+    *map(_calls_in_order_by, ("root_flow", "parent_flow", "tenant", "user_id")),
     Index("ix_ob_ai_request_workflow", "workflow_id"),
     Index("ix_ob_ai_request_created", "created_at"),
 )
@@ -147,6 +154,7 @@ attempts = Table(
     Column("latency_ms", Integer),
     Column("api_key_name", Text),
     Column("hold_tokens", Integer),
+    Column("hold_basis", JSON(none_as_null=True)),
     Column("in_user_counter", Boolean),
     Column("probe", Boolean),
     Column("activity_attempt", Integer),
