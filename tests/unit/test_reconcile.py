@@ -5,9 +5,10 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
+import sqlalchemy as sa
 
 from scenecall.errors import Unavailable
-from scenecall.ledger import browsing, budget, tables
+from scenecall.ledger import browsing, budget, call_lists, tables
 from scenecall.ledger.reports import Dimension
 from scenecall.server.metrics import measure
 from tests.bills import DAY, BilledCalls, amount_file, amount_rows, causes, cost_file, plain, zipped

@@ -50,7 +50,7 @@ def made_by(*workflow_ids: str) -> Condition:
 
 
 def first_call(tx: Transaction, which: Condition) -> Row | None:
-    labels = (_r.call_id, _r.created_at, _r.scene, _r.tenant, _r.user_id, _r.tools)
+    labels = (_r.call_id, _r.created_at, _r.scene, _r.tenant, _r.user_id)
     query = sa.select(*labels, _r.root_flow, _r.flow_tenant).where(which)
     return tx.execute(query.order_by(*OLDEST_FIRST).limit(1)).first()
 

@@ -45,7 +45,7 @@ def _gather(ledger: LedgerView, name: str, number: int | None) -> dict[str, Any]
     period = flow_calls.time_of(tx, agent) if agent else Period()
     own = paid = flow_calls.made_in(period, agent_id)
     first = flow_calls.first_call(tx, own)
-    if agent is None and not (first and first.tools):  # An agent of 0.1.0 has only its calls.
+    if agent is None and first is None:  # An agent of 0.1.0 has only its calls.
         raise HTTPException(404, f"The ledger has no agent '{shorten(name, 300)}'.")
     if first:
         flow = flow_calls.in_flow(first.root_flow, first.flow_tenant)

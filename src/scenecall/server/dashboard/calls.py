@@ -66,9 +66,7 @@ class Filters(BaseModel):
 
     def search(self, zone: ZoneInfo) -> Search:
         if self.since and self.until and self.since > self.until:
-            raise InvalidInput(
-                f"The range from {self.since} to {self.until} ends before it begins."
-            )
+            raise InvalidInput(f"until: {self.until} is before the first day, {self.since}.")
         if self.before and not 2000 <= self.before.year < 3000:
             raise InvalidInput("before: The year should be from 2000 to 2999.")
         return Search(zone, words_of(self.q), self.labels, self.failed, self.since, self.until)

@@ -40,6 +40,8 @@ class Branch:
     name: str
     agent: Row | None = None
     totals: Row | None = None
+    has_tools: bool = False
+    """With no `agent`, it may be an agent that 0.1.0 ran."""
     parts: list[tuple[datetime, str, "Row | Branch"]] = field(default_factory=list)
     """Each has its time, its kind, and a row or a branch."""
 
@@ -107,6 +109,7 @@ def _tree(tx: Transaction, flow: str, owner: str | None, shown: CallPage) -> Bra
             key = agent.agent_key if agent else name
             branch = branches.setdefault(key, Branch(name, agent, totals.get(name)))
         branch.parts.append((call.created_at, "call", call))
+        branch.has_tools |= bool(call.has_tools and name)
 
     for approval in flow_calls.approvals_asked(tx, branches, shown.period):
         branches[approval.agent_key].parts.append((approval.asked_at, "approval", approval))
