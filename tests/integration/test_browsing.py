@@ -1,5 +1,6 @@
 """The pages of calls, flows and agents, in a real browser."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from urllib.parse import quote, urlencode
@@ -8,6 +9,7 @@ import pytest
 from playwright.async_api import expect
 from temporalio import activity
 
+import scenecall
 from scenecall import SceneTool, SubAgent, Tool
 from scenecall.helpers.money import from_nanos
 from scenecall.ledger import adjustments, call_search, erasure, schema, tables
@@ -156,6 +158,18 @@ async def test_a_call_shows_all_its_text_and_how_its_cost_comes_about(
     await page.goto(url + links.call(again.call_id))
     await expect(bills).to_contain_text(f"Bought by {result.call_id}")
 
+    with pytest.raises(scenecall.InvalidInput) as refused:
+        await scenes.call("ask", {"txet": "退款"}, user=LONG_USER, flow="f")
+    await page.goto(f"{url}/calls?failed=true&user={LONG_USER}")
+    await expect(page.locator(".calls tbody .badge")).to_have_text("InvalidInput")
+    await assert_fits_a_phone(page)
+    await page.locator(".calls a").click()
+    await expect(page.locator("main .notice")).to_have_text(str(refused.value))
+    await expect(page.locator("#sent")).to_contain_text("txet")
+    await assert_fits_a_phone(page)
+    await page.get_by_role("link", name="f", exact=True).click()
+    await expect(page.locator(".figures")).to_contain_text("1 failed")
+
 
 def support(body):
     last = body["messages"][-1]
@@ -240,7 +254,7 @@ async def test_an_agent_and_its_flow(page, serve_dashboard, deployment, simulato
         erasure.erase_user(tx, LONG_USER, None)
     for address in (links.flow(owner["flow"]), links.call(result.call_id), links.agent(agent.id)):
         assert (await page.goto(url + address)).status == 200
-        assert not any(word in await page.content() for word in ("水壶", "退", "办好"))
+        await expect(main).not_to_contain_text(re.compile("水壶|退|办好"))
     await expect(main).to_contain_text("Its text is not kept")
     await expect(uses).to_contain_text("not approved by bo")
 
