@@ -233,9 +233,9 @@ async def test_an_agent_and_its_flow(page, serve_dashboard, deployment, simulato
 
     await main.get_by_role("link", name=owner["flow"]).click()
     await expect(main.locator(".figure dd:not(.note)")).to_have_text([total, "8", "0.10"])
-    await expect(main.locator(".tree ul .branch .role")).to_have_text("Sub-agent")
+    await expect(main.locator(".tree ul .branch .role")).to_contain_text(["Sub-agent"])
+    await expect(main.locator(".tree ul .branch", has_text="Child flow")).to_have_count(1)
     await expect(main.locator(".tree ul ul")).to_contain_text(["Approval 1.1"])
-    await expect(main.locator(".tree")).to_contain_text("Child flow")
     await assert_fits_a_phone(page)
 
     await page.goto(url + links.call(result.call_id))
@@ -273,12 +273,19 @@ async def test_compaction_tenants_own_flows_and_what_an_older_release_stored(
     for number in range(6):
         last = await agent.ask(f"问题{number}" + "长" * 150)
     await agent.close()
+    await agent.result()
+    namesake = await scenes.start_agent("ask", {"text": "again"}, id=agent.id)
+    await namesake.result()
     own = {"root_flow": "..", "parent_flow": None, "agent_key": None}
     copies = {f"{t}-{n}": own | {"flow_tenant": t, "tenant": t} for t in "ab" for n in range(5)}
     copy_call(deployment, last.call_id, copies)
     url, main = await serve_dashboard(), page.locator("main")
 
     await page.goto(url + links.agent(agent.id))
+    await expect(main.locator(".entry .user pre")).to_have_text(["again"])
+    await page.goto(url + links.flow(agent.id))
+    await expect(main.locator(".branch").last).to_contain_text("1 call of its own")
+    await main.locator(".branch a").first.click()
     await expect(main.locator(".entry .user")).to_have_count(6)
     await main.get_by_role("link", name="See what was sent in its place").first.click()
     await expect(main.locator("#compacted")).to_contain_text("My notes on the conversation")
