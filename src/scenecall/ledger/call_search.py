@@ -96,6 +96,8 @@ def _by_index(search: Search) -> Iterator[Condition]:
     """Yield only what one index can answer, so that choosing a stretch is always quick."""
     if name := next(filter(search.labels.get, _INDEXED), None):
         yield _INDEXED[name] == search.labels[name]
+    elif search.failed:
+        yield _r.error.is_not(None)
     if search.since:
         longest_call = timedelta(seconds=MAX_DEADLINE_SECONDS)
         yield _r.created_at >= _midnight(search.since, search.zone) - longest_call

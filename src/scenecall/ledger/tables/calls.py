@@ -48,6 +48,7 @@ IS_REFUSED = text("prompt_hash = ''")
 """The call ended before it was planned, so no prompt was chosen for it."""
 IS_OUTSIDE_USER_COUNTER = text("user_id IS NOT NULL AND in_user_counter IS NULL AND hold_nanos > 0")
 _HAS_USER = text("user_id IS NOT NULL AND erased_at IS NULL")
+_HAS_ERROR = text("error IS NOT NULL")
 _IN_FLOW = text("root_flow IS NOT NULL")
 _IS_LINKED = text("shared_from IS NOT NULL")
 
@@ -117,6 +118,12 @@ requests = Table(
     ),
     Index("ix_ob_ai_request_kept", "created_at", sqlite_where=IS_KEPT, postgresql_where=IS_KEPT),
     Index("ix_ob_ai_request_user", "user_id", sqlite_where=_HAS_USER, postgresql_where=_HAS_USER),
+    Index(
+        "ix_ob_ai_request_errors",
+        "created_at",
+        sqlite_where=_HAS_ERROR,
+        postgresql_where=_HAS_ERROR,
+    ),
     *map(_calls_in_order_by, ("root_flow", "parent_flow", "tenant", "user_id")),
     Index("ix_ob_ai_request_workflow", "workflow_id"),
     Index("ix_ob_ai_request_created", "created_at"),
