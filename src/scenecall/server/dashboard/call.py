@@ -1,7 +1,6 @@
 """The page of one call: its attempts, their costs, and the conversation that it is part of."""
 
 from typing import Any
-from urllib.parse import quote
 
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
@@ -13,6 +12,7 @@ from scenecall.operations.ledger_view import LedgerView, Record
 from scenecall.server import charts
 from scenecall.server.dashboard.bill_lines import bill_of
 from scenecall.server.dashboard.conversation import Conversation
+from scenecall.server.dashboard.temporal_links import workflow_link
 from scenecall.server.pages import page
 from scenecall.server.service import CurrentService
 
@@ -26,18 +26,7 @@ async def call(call_id: str, service: CurrentService) -> HTMLResponse:
     shown = await service.read(lambda ledger: _gather(ledger, storable(call_id)))
     found: Record = shown["call"]
     spans, seconds = charts.timeline(found["attempts"])
-    workflow = None
-    if service.temporal_ui:
-        namespace = service.scenes.client.namespace
-        path = [
-            "namespaces",
-            namespace,
-            "workflows",
-            found["workflow_id"],
-            found["run_id"],
-            "history",
-        ]
-        workflow = "/".join([service.temporal_ui.rstrip("/"), *(quote(p, safe="") for p in path)])
+    workflow = workflow_link(service, found["workflow_id"], found["run_id"])
     return page("call", service, spans=spans, seconds=seconds, workflow=workflow, **shown)
 
 
