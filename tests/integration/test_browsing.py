@@ -183,6 +183,7 @@ def support(body):
     return Reply(tool_calls=asked[last["content"]]) if last["content"] in asked else Reply("好的。")
 
 
+@pytest.mark.long
 @on_both_databases
 async def test_an_agent_and_its_flow(page, serve_dashboard, deployment, simulator, monkeypatch):
     monkeypatch.setenv("SCENECALL_DATABASE_URL", deployment.database_url)
@@ -201,13 +202,15 @@ async def test_an_agent_and_its_flow(page, serve_dashboard, deployment, simulato
         **owner,
     )
     await next_event(agent, "approval")
-    url, main = await serve_dashboard(), page.locator("main")
+    url = await serve_dashboard(SCENECALL_TEMPORAL_UI_URL="https://temporal.example")
+    main = page.locator("main")
     waiting, uses = main.locator(".waiting-approval"), main.locator(".use")
 
     for address in (links.flow(owner["flow"]), links.agent(agent.id)):
         await page.goto(url + address)
         await expect(waiting.get_by_role("alert")).to_contain_text("refund")
     await expect(uses.nth(1)).to_contain_text("running")
+    await expect(main.get_by_role("link", name="Open in the Temporal UI")).to_be_visible()
     await assert_fits_a_phone(page)
     await agent.approve("1.2/1.1", by="ann")
     ended = await next_event(agent, "turn_end")

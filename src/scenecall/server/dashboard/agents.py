@@ -19,6 +19,7 @@ from scenecall.server import links
 from scenecall.server.dashboard.conversation import Conversation, Entry, Speech, ToolUse
 from scenecall.server.dashboard.flows import budget_of
 from scenecall.server.dashboard.paging import CallPage, PageNumber, read_page
+from scenecall.server.dashboard.temporal_links import agent_link
 from scenecall.server.pages import page
 from scenecall.server.service import CurrentService
 
@@ -35,7 +36,9 @@ async def agent(
     number: PageNumber = None,
 ) -> HTMLResponse:
     gather = partial(_gather, name=storable(path or name), number=number)
-    return page("agent", service, **await service.read(gather))
+    shown = await service.read(gather)
+    workflow = shown["agent"] and await agent_link(service, shown["agent"].agent_key)
+    return page("agent", service, workflow=workflow, **shown)
 
 
 def _gather(ledger: LedgerView, name: str, number: int | None) -> dict[str, Any]:
