@@ -117,7 +117,13 @@ def routes():
     for name, schema in description["components"]["schemas"].items():
         yield from (f"body {name}.{field}" for field in schema.get("properties", ()))
     for router in (scenecall.server.dashboard.router, scenecall.server.operating.probes):
-        yield from (f"route GET {route.path}" for route in router.routes)
+        yield from (f"route GET {route.path_format}" for route in routes_of(router))
+
+
+def routes_of(router):
+    for route in router.routes:
+        inner = getattr(route, "original_router", None)
+        yield from routes_of(inner) if inner else [route]
 
 
 def temporal_names():
