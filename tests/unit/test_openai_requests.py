@@ -204,7 +204,7 @@ async def test_what_a_response_could_not_repeat_is_refused_before_the_call(calls
     request = ResponsesRequest(model="ask", tools=[{"name": "a", "other": json.loads(value)}])
 
     with pytest.raises(scenecall.InvalidInput, match="JSON"):
-        await responses.respond(request, service=calls.context, caller=None)
+        await responses.respond(request, service=calls.context, caller=None, allowed=None)
 
 
 async def test_each_retry_finds_its_own_first_try_while_that_is_recent(calls):

@@ -43,6 +43,11 @@ def add(
         budget.overwrite(tx, account, replace(balance, spent=balance.spent + changes[account]))
 
 
+def of_call(tx: Transaction, call_id: str) -> Sequence[Row]:
+    query = sa.select(adjustments).where(_j.call_id == call_id)
+    return tx.execute(query.order_by(_j.number)).all()
+
+
 def withdraw(tx: Transaction, row: Row) -> int:
     """Cancel the adjustments of an attempt whose true cost has come. Return what they were."""
     query = _SUM.where(_j.call_id == row.call_id, _j.attempt == row.attempt)

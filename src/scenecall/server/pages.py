@@ -15,7 +15,7 @@ from scenecall.content.messages import text_of
 from scenecall.helpers.money import format_amount, from_nanos
 from scenecall.helpers.text import json_text, shorten
 from scenecall.operations.pinning import versions_of
-from scenecall.server import cookies
+from scenecall.server import cookies, links
 from scenecall.server.charts import share
 from scenecall.server.frame import frame_of
 from scenecall.server.service import Service
@@ -44,8 +44,10 @@ _templates = Environment(
 )
 _templates.globals["share"] = share
 _templates.globals["versions_of"] = versions_of
+_templates.globals["links"] = links
 _templates.filters |= {
     "money": _money,
+    "exact_money": lambda n: format_amount(from_nanos(n) if isinstance(n, int) else n),
     "count": "{:,}".format,
     "clip": shorten,
     "json": json_text,
