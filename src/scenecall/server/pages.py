@@ -21,14 +21,9 @@ from scenecall.server.frame import frame_of
 from scenecall.server.service import Service
 
 
-def _money(amount: int | Decimal, beside: int | None = None) -> str:
-    """Format an amount with two decimals, or three significant digits if it is below 1.
-
-    In a column, pass the largest amount as `beside`, so that all get the same number of decimals.
-    """
+def _money(amount: int | Decimal) -> str:
+    """Format an amount with two decimals, or three significant digits if it is below 1."""
     value = from_nanos(amount) if isinstance(amount, int) else amount
-    if beside:
-        return f"{value:,.{max(2, 3 - from_nanos(beside).adjusted())}f}"
     if value >= 1 or not value:
         return f"{value:,.2f}"
     rounded = round(value, 2 - value.adjusted())
