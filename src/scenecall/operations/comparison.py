@@ -34,8 +34,13 @@ class _Version(NamedTuple):
     """What it is now, which may not be what it was when it had its calls."""
 
 
-def compare_versions(tx: Transaction, project: Project, bound: Scene, since: date | None) -> Record:
-    """Return the report for a scene, given as the config has it."""
+def compare_versions(
+    tx: Transaction, project: Project, bound: Scene, since: date | None, has_notice: bool = False
+) -> Record:
+    """Return the report for a scene, given as the config has it.
+
+    With `has_notice`, the reader is already told if the current version is refused.
+    """
     budget = project.config.budget
     today = budget.day(tx.now)
     first = since or today - timedelta(days=COMPARED_DAYS - 1)
@@ -43,6 +48,7 @@ def compare_versions(tx: Transaction, project: Project, bound: Scene, since: dat
     comparison = _Comparison(tx, project, bound)
     versions = comparison.versions(first, today, start)
     now = serving_now(tx, project, comparison.scene)
+    has_notice = has_notice or now["pinned"]  # A pin's own notice says why.
     refused = version_totals.refused_before_any_attempt(tx, bound.name, start)
     lowest = feedback.lowest(tx, bound.name, start, LOWEST_SCORES)
     return {
@@ -55,7 +61,7 @@ def compare_versions(tx: Transaction, project: Project, bound: Scene, since: dat
         "lowest_scores": [row._asdict() for row in lowest],
         **now,
         "configured_canary": bound.canary and bound.canary.label,
-        "warnings": [text for v in versions for text in _warnings(v, bound.name, now)],
+        "warnings": [text for v in versions for text in _warnings(v, bound.name, now, has_notice)],
         "remarks": list(_remarks(versions, refused)),
     }
 
@@ -164,11 +170,11 @@ def _scores(rows: Sequence[Row]) -> Record:
     return {"scores": count, "mean_score": sum(row.sum for row in rows) / count if count else None}
 
 
-def _warnings(version: Record, scene: str, now: Record) -> Iterator[str]:
+def _warnings(version: Record, scene: str, now: Record, has_notice: bool) -> Iterator[str]:
     role, name, why = version["role"], version["name"], version["why_no_calls"]
     if why and role == "canary":
         yield f"The canary gets no calls. {why}"
-    elif why and not (role == "current" and now["pinned"]):  # A pin's own notice says why.
+    elif why and not (role == "current" and has_notice):
         yield f"Every call of {name} is refused. {why}"
     if version["verdict"] != "failed" or role == "earlier":
         return

@@ -1,4 +1,4 @@
-"""Record the calls that Temporal ended, by termination or a timeout.
+"""Record the calls and agents that Temporal ended, by termination or a timeout.
 
 No workflow code runs then, so only Temporal's list of workflows can tell of them.
 """
@@ -13,10 +13,11 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from scenecall import wire
 from scenecall.calls import closing, refusing
+from scenecall.client.agent_runs import run_of
 from scenecall.client.history import Progress, read_progress
 from scenecall.contract.failures import error_from_cause
-from scenecall.errors import ConfigError, SceneError, Unavailable
-from scenecall.ledger import call_requests
+from scenecall.errors import CallCancelled, ConfigError, SceneError, Unavailable
+from scenecall.ledger import agents, call_requests
 from scenecall.ledger.database import Database
 from scenecall.project import Project
 from scenecall.runtime.namespace import RPC_TIMEOUT
@@ -52,7 +53,10 @@ class Terminations:
         began, listed = datetime.now(UTC), set()
         async for run in self._client.list_workflows(self._query(), rpc_timeout=RPC_TIMEOUT):
             listed.add(run.run_id)
-            if run.run_id not in self._done:
+            if run.workflow_type == wire.SCENE_AGENT:
+                # At each look, since a write that was under way as it ended reopens its row.
+                await self._end_agent(run)
+            elif run.run_id not in self._done:
                 await self._record_if_readable(run)
                 self._done.add(run.run_id)
         self._since, self._done = began - INDEX_LAG, listed
@@ -60,10 +64,19 @@ class Terminations:
     def _query(self) -> str:
         queue = json.dumps(self._task_queue, ensure_ascii=False)
         return (
-            f"WorkflowType = '{wire.SCENE_CALL}' AND TaskQueue = {queue} "
+            f"WorkflowType IN ('{wire.SCENE_CALL}', '{wire.SCENE_AGENT}') AND TaskQueue = {queue} "
             "AND (ExecutionStatus = 'Terminated' OR ExecutionStatus = 'TimedOut') "
             f"AND CloseTime > '{self._since:%Y-%m-%dT%H:%M:%SZ}'"
         )
+
+    async def _end_agent(self, run: WorkflowExecution) -> None:
+        key = wire.call_id_of(run.id, run.raw_info.first_run_id or run.run_id)
+        agent = await self._database.read(agents.read, key)
+        if agent is None or agent.ended_at:
+            return
+        latest = await run_of(self._client, key)
+        if latest is None or latest.run_id == run.run_id:  # Otherwise it was reset, and went on.
+            await self._database.write(agents.end, key, CallCancelled.__name__)
 
     async def _record_if_readable(self, run: WorkflowExecution) -> None:
         try:

@@ -10,12 +10,13 @@ from fastapi.responses import HTMLResponse
 from scenecall.ledger.tokens import Grant
 from scenecall.project import Project, serving
 from scenecall.project.scenes import Scene
-from scenecall.server.access import Access, require_operator, require_tenant
+from scenecall.server.access import Access, require_tenant
 from scenecall.server.allowed_scenes import SceneAccess
 from scenecall.server.api_docs import fields
 from scenecall.server.api_docs.examples import TOKEN_VARIABLE, Examples
 from scenecall.server.pages import page
 from scenecall.server.service import CurrentService
+from scenecall.server.viewers import find_viewer
 
 router = APIRouter(include_in_schema=False)
 
@@ -33,7 +34,7 @@ async def manual(request: Request, service: CurrentService, ask: bool = False) -
     scenes = []
     if grant is not None:
         project = await service.database.read(serving.project_now, service.project)
-        scenes = _scenes_of(project, grant)
+        scenes = _scenes_of(project, SceneAccess(service, grant.tenant, grant.scenes))
     # Each guide renders its prompt, to try the example.
     guides = await asyncio.to_thread(list, map(examples.guide, scenes))
     api = request.app.openapi()
@@ -52,16 +53,14 @@ async def manual(request: Request, service: CurrentService, ask: bool = False) -
 
 
 async def _reader(request: Request) -> Grant | None:
-    for require in (require_tenant, require_operator):
-        try:
-            return await require(request, None)
-        except HTTPException:
-            continue
-    return None
+    try:
+        return await require_tenant(request, None)
+    except HTTPException:
+        viewer = await find_viewer(request)
+        return viewer.grant if viewer else None
 
 
-def _scenes_of(project: Project, grant: Grant) -> list[Scene]:
-    allowed = SceneAccess(project, grant.scenes)
+def _scenes_of(project: Project, allowed: SceneAccess) -> list[Scene]:
     callable_by_name = project.prompts_without_scene | project.scenes
     names = dict.fromkeys([*project.scenes, *project.prompts_without_scene])
     found = (callable_by_name[name] for name in names if name in allowed)

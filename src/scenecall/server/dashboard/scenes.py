@@ -21,7 +21,8 @@ async def scene(name: str, service: CurrentService, since: Day = None) -> HTMLRe
 
     def gather(ledger: LedgerView) -> dict[str, Any]:
         served = serving.served_now(ledger.tx, service.project, bound)
-        report = compare_versions(ledger.tx, service.project, bound, since)
+        has_notice = name in service.project.scenes  # A prompt with no scene may have none.
+        report = compare_versions(ledger.tx, service.project, bound, since, has_notice)
         return {"scene": served, "report": report}
 
     return page("scene", service, **await service.read(gather))
