@@ -18,6 +18,7 @@ from scenecall.server.dashboard import agents, calls, flows
 from scenecall.testing import Reply
 from tests.agents import next_event
 from tests.deployment import DEEPSEEK, GLM
+from tests.integration.test_dashboard_trouble import form, submit
 from tests.integration.test_released_data import RELEASED, restore
 from tests.integration.tool_flows import Inner, Outer
 from tests.postgres import on_both_databases
@@ -94,6 +95,17 @@ async def test_search_filters_and_paging(page, serve_dashboard, deployment, monk
     assert await find(provider="glm", until=midnight.date()) == ["eve"]
     assert await find(model="m") == await find(prompt="ask", version="v2") == ["eve"]
     assert await find(scene="as") == await find(failed=1) == []
+
+    for table, name, since, expected in [
+        ("flow", "ticket-1", day, [kettle]),
+        ("tenant", "acme", day, [kettle]),
+        ("tenant", "No tenant", day, [plain, "late"]),
+        ("tenant", "No tenant", day + timedelta(days=1), [plain]),
+    ]:
+        await page.goto(f"{url}/spend?since={since}")
+        async with page.expect_navigation():
+            await page.locator(f"#by-{table}").get_by_role("link", name=name, exact=True).click()
+        assert await listed(page) == expected
 
     await find(tenant="acme-2")
     await page.get_by_label("Search").fill("水壶")
@@ -208,11 +220,19 @@ async def test_an_agent_and_its_flow(page, serve_dashboard, deployment, simulato
 
     for address in (links.flow(owner["flow"]), links.agent(agent.id)):
         await page.goto(url + address)
-        await expect(waiting.get_by_role("alert")).to_contain_text("refund")
+        await expect(page.get_by_role("alert")).to_have_text([re.compile("to run refund")])
+        await expect(waiting.get_by_role("button", name="Approve")).to_be_visible()
     await expect(uses.nth(1)).to_contain_text("running")
     await expect(main.get_by_role("link", name="Open in the Temporal UI")).to_be_visible()
     await assert_fits_a_phone(page)
-    await agent.approve("1.2/1.1", by="ann")
+    own_address = page.url
+    await page.get_by_text("Edit the arguments").click()
+    await submit(form(page, "approval"), "Approve", arguments="{", reason="checked")
+    await expect(page.get_by_role("alert")).to_contain_text("not JSON")
+    await submit(form(page, "approval"), "Approve", arguments='{"order": "A-1", "amount": 50}')
+    assert page.url == own_address
+    await expect(page.get_by_role("status")).to_contain_text("you approved refund")
+    await expect(waiting).to_have_count(0)
     ended = await next_event(agent, "turn_end")
     await agent.send("退款")
     await next_event(agent, "approval", ended.offset)
@@ -225,13 +245,13 @@ async def test_an_agent_and_its_flow(page, serve_dashboard, deployment, simulato
     said = main.locator(".entry > .message pre")
     await expect(said).to_have_text(["水壶漏水", "已经办好了。", "退款", "已经办好了。"])
     await expect(uses.locator(".result")).to_contain_text(["好的", "办好", LONG_USER, "refused"])
-    await expect(uses.last).to_contain_text("not approved by bo")
+    await expect(uses.last).to_contain_text("rejected by bo")
     await expect(main.locator(".turn")).to_contain_text(["Turn 1 ended", "Turn 2 ended"])
     total = await main.locator(".figure .amount").inner_text()
     assert Decimal(total) == pytest.approx(deployment.total, rel=Decimal("0.005"))
     await assert_fits_a_phone(page)
     await uses.get_by_role("link", name="Its 2 calls").click()
-    await expect(uses).to_contain_text("approved by ann")
+    await expect(uses).to_contain_text("approved by the HTTP API")
     await expect(uses.locator(".result pre")).to_have_text(f"已退款 50 元 {MARKUP}")
 
     await main.get_by_role("link", name=owner["flow"]).click()
@@ -248,7 +268,7 @@ async def test_an_agent_and_its_flow(page, serve_dashboard, deployment, simulato
     monkeypatch.setattr(agents, "CALLS_PER_PAGE", 3)
     await expect(main.locator("h1")).to_contain_text("Agent")
     await page.reload()
-    await expect(uses).to_contain_text("Tool 3.1 refund not approved")
+    await expect(uses).to_contain_text("Tool 3.1 refund rejected")
     await main.get_by_role("link", name="Earlier").first.click()
     await expect(uses).to_have_count(3)
 
@@ -259,7 +279,7 @@ async def test_an_agent_and_its_flow(page, serve_dashboard, deployment, simulato
         assert (await page.goto(url + address)).status == 200
         await expect(main).not_to_contain_text(re.compile("水壶|退|办好"))
     await expect(main).to_contain_text("Its text is not kept")
-    await expect(uses).to_contain_text("not approved by bo")
+    await expect(uses).to_contain_text("rejected by bo")
 
 
 async def test_compaction_tenants_own_flows_and_what_an_older_release_stored(

@@ -1,16 +1,17 @@
 """Notices, the forms that end them, and refreshing, in a real browser."""
 
 import re
+from datetime import timedelta
 
 import pytest
 from playwright.async_api import expect
 
 import scenecall
 from scenecall import Tool
-from scenecall.ledger import tables
+from scenecall.ledger import alerts, tables
 from scenecall.testing import Reply, failure
 from tests.agents import next_event, sent
-from tests.deployment import API_KEY, DEEPSEEK, FLAT, GLM, PROMPT, eventually
+from tests.deployment import API_KEY, DEAR, DEEPSEEK, FLAT, GLM, PROMPT, eventually
 from tests.integration.test_agent import add
 from tests.postgres import on_both_databases
 
@@ -55,6 +56,21 @@ async def refresh(page):
     before = await page.locator("#as-of time").get_attribute("datetime")
     await page.clock.fast_forward(60_000)
     await expect(page.locator("#as-of time")).not_to_have_attribute("datetime", before)
+
+
+def store_a_cache_collapse(deployment):
+    first = deployment.rows()[0]
+    with deployment.database.transaction() as tx:
+        for number in range(40):
+            usage = {"input_tokens": 1000, "cached_input_tokens": 900 if number < 20 else 0}
+            own = {"call_id": f"copy-{number}", "started_at": tx.now + timedelta(seconds=number)}
+            tx.execute(tables.attempts.insert(), first._asdict() | own | usage)
+
+
+def store_an_undelivered_alert(deployment):
+    with deployment.database.transaction() as tx:
+        alerts.add(tx, "drill", "test", "A drill.")
+        alerts.refused(tx, alerts.claim(tx), "The webhook answered HTTP 500.")
 
 
 async def test_a_new_project_and_its_scenes_controls(page, serve_dashboard, deployment):
@@ -104,6 +120,20 @@ async def test_a_new_project_and_its_scenes_controls(page, serve_dashboard, depl
     )
     await expect(page.get_by_role("alert")).to_have_count(0)
 
+    await page.goto(f"{url}/scenes/ask")
+    await submit(form(page, "pin"), "Pin", version="v1", reason="to be safe")
+    deployment.scene(version="v2")
+    store_a_cache_collapse(deployment)
+    store_an_undelivered_alert(deployment)
+    await page.goto(await serve_dashboard())
+    await expect_alert(page, "Alerts were not delivered: 1 being retried", "HTTP 500")
+    collapse = page.get_by_role("alert").filter(has_text="collapsed for ask v2 on deepseek")
+    await expect(collapse).to_contain_text("0% of the input was cached in its latest 20")
+    stale = await expect_alert(page, "pin of scene ask needs attention", "from ask v1 to ask v2")
+    await stale.get_by_role("link").click()
+    await submit(form(page, "pin"), "Unpin", reason="v2 is out")
+    await expect(stale).to_have_count(0)
+
 
 @on_both_databases
 async def test_breakers_throttles_and_refused_scenes(
@@ -140,6 +170,9 @@ async def test_breakers_throttles_and_refused_scenes(
     await expect_alert(page, "dated cannot serve", "2026-01-05")
     await expect_alert(page, "Scene ask is refusing calls", "input is wrong")
     await expect(page.get_by_role("alert")).to_have_count(2)
+    await page.locator("#scenes").get_by_role("link", name="dated").click()
+    await expect(page.get_by_role("heading", name="Versions")).to_be_visible()
+    await expect(page.get_by_role("alert").filter(has_text="2026-01-05")).to_have_count(1)
     await scenes.call("ask", TEXT)
     await page.reload()
     await expect(page.get_by_role("alert").filter(has_text="refusing")).to_have_count(0)
@@ -157,6 +190,8 @@ async def test_each_spent_cap_is_named_and_can_be_raised(page, serve_dashboard, 
     deployment.config["budget"] |= {"critical_ceiling": 250, "per_user_daily": 0.01}
     deployment.scene(routes=[FLAT], max_output_tokens=100)
     deployment.scene("long", routes=[FLAT], max_output_tokens=4000)
+    deployment.config["providers"]["other"]["models"]["dear"]["price"]["output"] = 100_000
+    deployment.scene("vital", routes=[DEAR], max_output_tokens=4000, critical=True)
     scenes = await deployment.start()
     await scenes.call("ask", TEXT, tenant="研发", user=LONG_USER)
     await refused(scenes, scenecall.BudgetExceeded, "long", user=LONG_USER)
@@ -193,6 +228,11 @@ async def test_each_spent_cap_is_named_and_can_be_raised(page, serve_dashboard, 
     await submit(form(page, "tenant-cap"), "Set the cap", **raised)
     await expect(page.get_by_role("alert")).to_have_text([re.compile("cap of user")])
     await scenes.call("ask", TEXT, tenant="研发")
+
+    await refused(scenes, scenecall.BudgetExceeded, "vital")
+    await page.reload()
+    await expect_alert(page, "ceiling for critical scenes, 250 CNY", "raise the platform's cap")
+    assert "The critical ceiling 1 refused" in await facts(page, "#caps")
 
 
 async def test_approvals_are_decided_edited_and_logged(
@@ -305,6 +345,9 @@ async def test_signing_in_and_out_with_no_scripts(page, serve_dashboard, deploym
     await submit(sign_in, "Sign in", token=re.search(r"scenecall_\w+", token)[0])
     await submit(form(page, "pause"), "Pause", reason="a drill")
     await expect_alert(page, "paused by alice: a drill")
+    await page.goto(f"{url}/docs")
+    await expect(page.locator("#scene-ask")).to_be_visible()
     await submit(page.locator("header form"), "Sign out")
-    assert (await page.goto(url)).status == 401
-    await expect(page.get_by_role("alert")).to_have_count(0)
+    for path, status in [("/", 401), ("/sign-in", 200), ("/docs", 200)]:
+        assert (await page.goto(url + path)).status == status
+        await expect(page.locator("[role=alert], #scene-ask, script")).to_have_count(0)

@@ -97,3 +97,16 @@ async def test_a_call_that_is_reset_is_not_taken_for_terminated(deployment):
 
     await terminate(scenes, call)
     await eventually(lambda: errors(deployment) == {call.call_id: "CallCancelled"})
+
+
+async def test_a_terminated_agent_ends_and_a_later_one_with_its_id_does_not(deployment):
+    scenes = await deployment.start()
+    for is_first in (True, False):
+        agent = await scenes.start_agent("ask", id=deployment.queue, keep_open=True)
+        await agent.ask("hi")
+        if is_first:
+            await scenes.client.get_workflow_handle(agent.id).terminate()
+
+    await eventually(lambda: any(row.ended_at for row in deployment.select(tables.agents)))
+    first, later = sorted(deployment.select(tables.agents), key=lambda row: row.started_at)
+    assert (first.error, later.ended_at) == ("CallCancelled", None)

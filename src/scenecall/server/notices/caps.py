@@ -47,6 +47,9 @@ def _notice(cap: SpentCap, project: Project) -> Notice:
         tenant = {"tenant": account.within_tenant} if account.within_tenant else {}
         query = urlencode({"user": account.owner, **tenant, "since": account.day})
         link = Link("See what this user called", f"/calls?{query}")
+    elif cap.setting == "critical_ceiling":
+        advice = "It rises by as much as you raise the platform's cap above budget.daily."
+        link = Link("Change the cap", "/#caps")
     elif account.level == "platform":
         advice, link = "See who spent it, and wait or raise it.", Link("Change the cap", "/#caps")
     else:

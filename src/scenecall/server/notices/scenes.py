@@ -84,9 +84,9 @@ def _unservable(scene: Scene, error: SceneError, since: datetime | None) -> Noti
     return Notice(
         f"refused {scene.name}",
         f"Scene {scene.name} cannot serve {scene.label}.",
-        f"Every call is refused{undated}. {shorten(str(error), 400)}",
+        f"Every call is refused{undated}.",
         since,
-        "Mend that, or serve another version.",
+        f"Serve another version, or mend this: {shorten(str(error), 400)}",
         Link("Pin a version", scene_controls(scene.name)),
     )
 
