@@ -1,6 +1,7 @@
 """Sessions and agents in ordinary trouble."""
 
 import asyncio
+import contextlib
 from datetime import timedelta
 
 import pytest
@@ -11,7 +12,7 @@ from scenecall import Tool
 from scenecall.ledger import agents
 from scenecall.ledger.database import Database
 from scenecall.testing import Reply, failure
-from tests.agents import all_events, next_event, sent
+from tests.agents import all_events, assert_replays, next_event, sent
 from tests.integration.test_sessions import looks, set_cap
 
 ran = []
@@ -88,6 +89,44 @@ async def test_an_agent_goes_on_while_its_events_are_refused(deployment, simulat
         assert (await asyncio.wait_for(agent.result(), 20)).text == "done"
     finally:
         is_back.set()  # Or the worker could not shut down.
+
+
+@pytest.mark.parametrize(
+    ("first", "error", "said"),
+    [(Reply("one"), None, "x one late two"), (failure("moderation"), "ContentRefused", "late")],
+    ids=["answered", "failed"],
+)
+async def test_a_message_that_comes_as_an_agent_ends_in_an_outage_is_recorded(
+    deployment, simulator, monkeypatch, first, error, said
+):
+    async def send_at_the_end(self, work, *args, **options):
+        if work is agents.record and not is_back.is_set():
+            if any(event.kind == "end" for event in args[0].events):
+                is_ending.set()
+                await is_sent.wait()
+            if is_ending.is_set():
+                raise scenecall.Unavailable("The ledger is away.")
+        return await write(self, work, *args, **options)
+
+    write = Database.write
+    is_ending, is_sent, is_back = asyncio.Event(), asyncio.Event(), asyncio.Event()
+    monkeypatch.setattr(Database, "write", send_at_the_end)
+    monkeypatch.setattr("scenecall.workflows.agent.log.WRITE_TIMEOUT", timedelta(seconds=1))
+    simulator.script(first, Reply("two"))
+    scenes = await deployment.start()
+    agent = await scenes.start_agent("ask", {"text": "x"})
+    try:
+        await asyncio.wait_for(is_ending.wait(), 60)
+        await agent.send("late")
+        is_sent.set()
+        with contextlib.suppress(scenecall.ContentRefused):
+            await asyncio.wait_for(agent.result(), 60)
+    finally:
+        is_sent.set()
+        is_back.set()
+    assert (await all_events(agent))[-1].error == error
+    assert [message["content"].strip() for message in await agent.transcript()] == said.split()
+    await assert_replays(scenes.client, agent.id)
 
 
 async def test_a_tool_that_finished_in_an_outage_is_not_repeated(

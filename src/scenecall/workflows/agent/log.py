@@ -32,6 +32,7 @@ class AgentLog:
     def __init__(self, state: AgentState) -> None:
         self._state = state
         self._outbox: list[NewEvent] = []
+        self._end: NewEvent | None = None
         self._asked = self._tried = self._written = 0
         self._writer: asyncio.Task[None] | None = None
         self.stopped_by: SceneError | None = None
@@ -77,22 +78,44 @@ class AgentLog:
         if self.stopped_by:
             raise self.stopped_by
 
-    async def finish(self) -> None:
+    async def finish(self, error: SceneError | None) -> None:
         """Write the last events, or leave them to a workflow that outlasts the agent."""
+        name, cost = type(error).__name__ if error else None, self._state.request.cost_nanos
+        self._end = NewEvent("end", "", {"error": name, "cost_nanos": cost})
+        self._asked += 1
         await self.flush()
-        if not self.is_behind:
-            return
-        news = self._news()
+        while self._writer and self._due_end() and self._written < self._asked:
+            if await self._hand_over():
+                break
+        if not self._due_end():
+            self._end = None
+
+    def _due_end(self) -> list[NewEvent]:
+        """Return the end, unless a message has come just in time. A failure always stands."""
+        end = self._end
+        return [end] if end and (end.details["error"] or self._state.request.waits) else []
+
+    async def _hand_over(self) -> bool:
+        """Give the waiting events to their own workflow. Return False if more came meanwhile."""
+        news, asked = self._news(), self._asked
         if payload_size(asdict(news)) > wire.MAX_PAYLOAD_BYTES:
             news = replace(news, events=[e for e in news.events if "text" not in e.details])
-        with contextlib.suppress(exceptions.WorkflowAlreadyStartedError):
-            await workflow.start_child_workflow(
+        try:
+            late_writer = await workflow.start_child_workflow(
                 SceneAgentEvents.run,
                 news,
                 id=wire.late_events_id(self.key),
                 parent_close_policy=workflow.ParentClosePolicy.ABANDON,
                 static_summary="Record the agent's last events once the ledger is back",
             )
+        except exceptions.WorkflowAlreadyStartedError:
+            return True
+        if self._asked == asked:
+            return True
+        late_writer.cancel()  # Or it would later put its old news over the new.
+        with contextlib.suppress(exceptions.ChildWorkflowError):
+            await asyncio.shield(late_writer)
+        return False
 
     async def _keep_writing(self) -> None:
         pause = 1.0
@@ -131,7 +154,8 @@ class AgentLog:
 
     def _news(self) -> AgentNews:
         conversation = self._state.request.call.conversation
-        return AgentNews(self._labels(), self._outbox[:], conversation, self._state.unanswered)
+        events = [*self._outbox, *self._due_end()]
+        return AgentNews(self._labels(), events, conversation, self._state.unanswered)
 
     def _labels(self) -> AgentLabels:
         request, info = self._state.request, workflow.info()

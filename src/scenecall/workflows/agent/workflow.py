@@ -108,9 +108,7 @@ class SceneAgent:
         return answer
 
     async def _record_end(self, error: SceneError | None) -> None:
-        name = type(error).__name__ if error else None
-        self._log.add("end", "", error=name, cost_nanos=self._state.request.cost_nanos)
-        await self._log.finish()
+        await self._log.finish(error)
         details.ended(self._state.request, error)
 
     async def _continue_as_new_if_long(self) -> None:
