@@ -6,6 +6,7 @@ from dataclasses import replace
 from temporalio import activity
 
 from scenecall import wire
+from scenecall.calls import local_plans
 from scenecall.calls.context import WorkerContext
 from scenecall.calls.planning import Planner
 from scenecall.calls.plans import deadline_seconds
@@ -40,6 +41,8 @@ class PlanActivity:
             started = time.monotonic() - waited
             request = requests.validate_request(versions.read_request(CallRequest, call.request))
             call = replace(call, waited_seconds=waited)
+            if call.may_be_planned and (kept := await self._kept_plan(call, request, started)):
+                return kept
             scene = self._context.project.scene(request.scene)
             run = (str(info.workflow_id), str(info.workflow_run_id))
             planner = Planner(self._context, request, call, *run)
@@ -47,9 +50,7 @@ class PlanActivity:
                 await self._refuse_if_late(request, scene, waited)
                 return await planner.plan(scene)
             except Unavailable as error:
-                # The workflow cannot bound these retries: only the plan will tell it the deadline.
-                in_time = time.monotonic() < started + deadline_seconds(request, scene)
-                raise to_failure(error, retry=in_time) from None
+                raise _retried_until_deadline(error, request, scene, started) from None
             except _TooLate as late:
                 raise to_failure(Unavailable(str(late))) from None
             except SceneError:
@@ -57,6 +58,15 @@ class PlanActivity:
             except Exception as bug:  # It would fail the same way for a day.
                 activity.logger.exception("Planning call %s failed.", call.call_id)
                 raise to_failure(Unavailable(f"The worker failed: {type(bug).__name__}.")) from None
+
+    async def _kept_plan(
+        self, call: StartedCall, request: CallRequest, started: float
+    ) -> Plan | None:
+        try:
+            return await self._context.database.read(local_plans.find, call.call_id)
+        except Unavailable as error:
+            scene = self._context.project.scene(request.scene)
+            raise _retried_until_deadline(error, request, scene, started) from None
 
     async def _refuse_if_late(self, request: CallRequest, scene: Scene, waited: float) -> None:
         """Raise if the call has spent nearly all of its deadline waiting for a worker."""
@@ -74,3 +84,10 @@ class PlanActivity:
             f"The call waited {waited:.0f} s of its {deadline:g} s for a worker, and was not "
             "begun. Nothing was spent. Try later, or add workers."
         )
+
+
+def _retried_until_deadline(
+    error: Unavailable, request: CallRequest, scene: Scene, started: float
+) -> Exception:
+    """The workflow cannot bound the plan's retries: only the plan will tell it the deadline."""
+    return to_failure(error, retry=time.monotonic() < started + deadline_seconds(request, scene))

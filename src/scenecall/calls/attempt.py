@@ -68,6 +68,10 @@ class Attempt:
         self._worker_is_stopping = True
         self._queueing.leave("it is stopping")
 
+    def never_wait(self) -> None:
+        """Raise Unavailable, and send nothing, if the request is not admitted at once."""
+        self._queueing.leave("a local activity may not wait")
+
     async def run(self) -> Answer:
         """Return the call's answer, or raise RetryLater or the error that ends this request."""
         self._context.require_ledger(self._plan)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from scenecall.calls.cancellations import Cancellations
 from scenecall.calls.waiting_room import WaitingRoom
 from scenecall.contract.owners import owners
 from scenecall.errors import ConfigError, Unavailable
@@ -29,12 +30,14 @@ class WorkerContext:
     may_index_owners: bool = False
     """It has those for flows and tenants too, and no codec is meant to hide their names."""
     waiting_room: WaitingRoom = field(init=False)
+    cancellations: Cancellations = field(init=False)
     served: ServedScenes = field(init=False)
     _key_used_at: dict[tuple[str, str], float] = field(default_factory=dict)
     _warned: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.waiting_room = WaitingRoom(self.database)
+        self.cancellations = Cancellations(self.database)
         self.served = ServedScenes(self.project)
 
     def take_key(self, route: Route, usable: Sequence[str]) -> str | None:

@@ -6,7 +6,14 @@ from datetime import timedelta
 from decimal import Decimal
 
 from scenecall import wire
-from scenecall.calls import admission, agent_steps, composing, embedding_content, sharing
+from scenecall.calls import (
+    admission,
+    agent_steps,
+    composing,
+    embedding_content,
+    local_plans,
+    sharing,
+)
 from scenecall.calls.agent_steps import Step
 from scenecall.calls.context import WorkerContext
 from scenecall.calls.outcomes import recorded_answer
@@ -196,6 +203,8 @@ class Planner:
         plan = sharing.with_sharing(tx, self._context, scene, plan, content)
         if plan.earlier_answer:
             return plan
+        if scene.settings.attempt_mode == "local":
+            plan = local_plans.make_local(tx, self._context, plan)
         # Doing the gate's check here saves most calls a trip through the workflow.
         first = RouteRequest(plan, route_index=0, reask=0)
         worst_case = paid_request_for(first).worst_case

@@ -95,6 +95,14 @@ def side_queues_in(failure: exceptions.FailureError) -> list[str]:
     return []
 
 
+def retry_delay_of(failure: exceptions.FailureError) -> timedelta | None:
+    """Return how long an activity asks to wait before a retry, or None if its failure is final."""
+    cause = _cause_of(failure)
+    if not isinstance(cause, ApplicationError) or cause.non_retryable:
+        return None
+    return cause.next_retry_delay or timedelta()
+
+
 def _cause_of(failure: exceptions.FailureError) -> BaseException | None:
     # A local activity's failure may come bare.
     return failure.cause if isinstance(failure, exceptions.ActivityError) else failure

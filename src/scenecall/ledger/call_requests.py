@@ -45,7 +45,7 @@ _IS_CALL = _r.call_id == sa.bindparam("id")
 _WITHOUT_TEXT = [
     column
     for column in _r
-    if column.name not in ("messages", "input", "compacted_past", "output_schema", "tools")
+    if column.name not in ("messages", "input", "compacted_past", "output_schema", "tools", "plan")
 ]
 _READ = sa.select(*_WITHOUT_TEXT).where(_IS_CALL)
 _LOCK = _READ.with_for_update()
@@ -187,6 +187,19 @@ def mark_as_step(
     """Record whose step a call is, and what it sends in place of its conversation."""
     step = {"compacted_past": compacted_past, "summarised_messages": summarised_messages}
     tx.execute(_UPDATE, {"id": call_id, "agent_key": agent_key, **step})
+
+
+def keep_plan(tx: Transaction, call_id: str, plan: str) -> None:
+    tx.execute(_UPDATE, {"id": call_id, "plan": plan})
+
+
+def kept_plan(tx: Transaction, call_id: str) -> str | None:
+    return tx.execute(sa.select(_r.plan).where(_IS_CALL), {"id": call_id}).scalar()
+
+
+def failed_among(tx: Transaction, call_ids: Sequence[str]) -> Sequence[str]:
+    query = sa.select(_r.call_id).where(_r.call_id.in_(call_ids), _r.error.is_not(None))
+    return tx.execute(query).scalars().all()
 
 
 def choose_answer(tx: Transaction, call_id: str, attempt: int) -> None:

@@ -69,7 +69,7 @@ def _erase(tx: Transaction, which: sa.ColumnElement[bool]) -> int:
     ids: Sequence[str] = tx.execute(query.with_for_update()).scalars().all()
     if ids:
         chosen = sa.update(requests).where(r.call_id.in_(ids))
-        gone = dict.fromkeys(("input", "compacted_past", "error_message"))
+        gone = dict.fromkeys(("input", "compacted_past", "error_message", "plan"))
         tx.execute(chosen.values(**gone, messages=[], examples=0, erased_at=tx.now))
         tx.execute(sa.update(feedback).where(feedback.c.call_id.in_(ids)).values(comment=None))
         _end_running(tx, r.call_id.in_(ids))

@@ -15,7 +15,7 @@ from scenecall.ledger.tables import ledger_info
 if TYPE_CHECKING:
     import alembic.config
 
-REVISION = "0011"
+REVISION = "0012"
 VERSION_TABLE = "ob_ai_schema_version"  # Not Alembic's default, which the user's own may use.
 
 _ADVISORY_LOCK = int.from_bytes(b"scenecal")

@@ -91,7 +91,7 @@ class CanaryConfig(Section):
 _FOR_EMBEDDING = {
     *("kind", "routes", "dimensions", "critical", "max_input_tokens", "attempts_per_route"),
     *("max_attempts", "attempt_timeout_seconds", "deadline_seconds", "patience_seconds"),
-    "cache_seconds",
+    *("cache_seconds", "attempt_mode"),
 }
 
 
@@ -123,6 +123,8 @@ class SceneConfig(Section):
     deadline_seconds: float = Field(600, gt=0, le=MAX_DEADLINE_SECONDS)
     patience_seconds: float = Field(DEFAULT_PATIENCE_SECONDS, ge=0, le=MAX_DEADLINE_SECONDS)
     cache_seconds: float = Field(0, ge=0, le=365 * 86_400)
+    attempt_mode: Literal["activity", "local"] = "activity"
+    """`local` runs a call's first try as a local activity, which is faster for short calls."""
     chat_variable: str | None = None
     caller_system: Literal["refuse", "append"] = "refuse"
     output_schema: Any = None

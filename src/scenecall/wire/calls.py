@@ -17,6 +17,8 @@ class StartedCall:
     root_flow: str | None = None
     waited_seconds: float = 0
     """How much of its deadline the call has used. Each part is measured on one clock."""
+    may_be_planned: bool = False
+    """This is not the workflow's first task, so one that was lost may have begun the call."""
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,8 @@ class Plan:
     cache_seconds: float = 0
     searchable_owners: dict[str, str] = field(default_factory=dict)
     """Its flow and tenant, by the name of their search attribute, if those may be set."""
+    first_try_is_local: bool = False
+    """The scene has `attempt_mode: local`."""
 
     def attempt_options(self) -> dict[str, Any]:
         return {"tool_choice": self.tool_choice, "stream": self.stream, **self.options}

@@ -33,7 +33,7 @@ class _Inbound(ActivityInboundInterceptor):
 
 def _next_try_is_too_late(info: activity.Info) -> bool:
     policy, allowed = info.retry_policy, info.schedule_to_close_timeout
-    if not (info.is_local and policy and allowed):
+    if not (info.is_local and policy and allowed) or policy.maximum_attempts == 1:
         return False
     longest = policy.maximum_interval or 100 * policy.initial_interval
     growth = policy.backoff_coefficient ** min(info.attempt - 1, 20)

@@ -31,6 +31,7 @@ from scenecall.providers.prices import chinese_holidays
 from scenecall.providers.transport import Transport
 from scenecall.runtime import codec, converter, namespace
 from scenecall.runtime.home import Home
+from scenecall.worker import limits
 from scenecall.worker.child_state import AllowLooks, ChildStateActivity
 from scenecall.worker.declared_tools import add_declared_tools, add_threads_if_needed
 from scenecall.worker.fleet import Fleet
@@ -47,14 +48,8 @@ from scenecall.workflows.embedding import SceneEmbedding, SceneVectors
 from scenecall.workflows.feedback import SceneFeedback
 from scenecall.workflows.scene_call import SceneCall
 
-ACTIVITY_SLOTS = 1000
-"""An attempt mostly waits. The SDK's 100 would queue calls behind slow answers."""
-
-WAITING_SHARE_OF_SLOTS = 0.3
-"""One provider's queue must not use up the slots that other providers' calls need."""
-
 HEARTBEAT_INTERVAL = timedelta(seconds=3)
-"""An attempt hears of a cancellation only in the reply to a heartbeat."""
+"""A tool hears of a cancellation only in the reply to a heartbeat."""
 
 _WORKFLOWS: list[type] = [
     *(SceneCall, SceneAgent, SceneAgentEvents, SceneBatch),
@@ -105,12 +100,14 @@ class ScenecallPlugin(SimplePlugin):
             return config
         context = self._open()
         add_declared_tools(config, context.project)
-        add_threads_if_needed(config, ACTIVITY_SLOTS)
+        limits.set_defaults(config)
+        add_threads_if_needed(config, limits.ACTIVITY_SLOTS)
         gate, batches = GateActivities(context), BatchActivities(context)
         agents = AgentActivities(context)
         config["activities"] = [
             *config.get("activities", []),
-            *(PlanActivity(context).plan, AttemptActivity(context).attempt),
+            PlanActivity(context).plan,
+            AttemptActivity(context, limits.local_attempt_slots(config)).attempt,
             *(gate.gate, gate.close, gate.flow_spend, batches.page, batches.record),
             RecordedAnswerActivity(context).find,
             RefusalActivity(context).record,
@@ -134,10 +131,8 @@ class ScenecallPlugin(SimplePlugin):
         config["identity"] = namespace.worker_identity(
             identity, fleet.project_id, context.ledger_id
         )
-        if config.get("tuner") is None and config.get("max_concurrent_activities") is None:
-            config["max_concurrent_activities"] = ACTIVITY_SLOTS
         if slots := config.get("max_concurrent_activities"):
-            context.waiting_room.capacity = max(1, int(slots * WAITING_SHARE_OF_SLOTS))
+            context.waiting_room.capacity = max(1, int(slots * limits.WAITING_SHARE_OF_SLOTS))
         config["max_heartbeat_throttle_interval"] = min(
             HEARTBEAT_INTERVAL, config.get("max_heartbeat_throttle_interval", HEARTBEAT_INTERVAL)
         )
@@ -209,7 +204,7 @@ def _side_worker(main: Worker, context: WorkerContext, side_queue: str) -> Worke
         ],
         interceptors=config["interceptors"],
         identity=config["identity"],
-        max_concurrent_activities=config["max_concurrent_activities"] or ACTIVITY_SLOTS,
+        max_concurrent_activities=config["max_concurrent_activities"] or limits.ACTIVITY_SLOTS,
         max_heartbeat_throttle_interval=config["max_heartbeat_throttle_interval"],
         graceful_shutdown_timeout=config["graceful_shutdown_timeout"],
     )

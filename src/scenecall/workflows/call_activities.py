@@ -14,14 +14,14 @@ from scenecall.activities.attempt import AttemptActivity
 from scenecall.activities.gate import GateActivities
 from scenecall.activities.plan import PlanActivity
 from scenecall.activities.recorded_answer import RecordedAnswerActivity
-from scenecall.contract.failures import as_scene_errors
+from scenecall.contract.failures import as_scene_errors, retry_delay_of
 from scenecall.contract.priority import URGENT
 from scenecall.errors import DeadlineExceeded, SceneError
 from scenecall.helpers.money import from_nanos
 from scenecall.wire import Answer, ClosedCall, FailedCall, Plan, RouteRequest, StartedCall
 from scenecall.workflows import display, passing_on, refusals, retries
 
-HEARTBEAT_TIMEOUT = timedelta(seconds=12)
+HEARTBEAT_TIMEOUT = timedelta(seconds=15)
 """How long a dead worker's request goes unnoticed. Shorter risks paying twice for a slow one."""
 
 # Bounded by the call's deadline, not by a count: an outage of our own must not use up a route's
@@ -29,8 +29,11 @@ HEARTBEAT_TIMEOUT = timedelta(seconds=12)
 _UNTIL_DEADLINE = RetryPolicy(
     initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=5)
 )
+_ONCE = RetryPolicy(maximum_attempts=1)
+_SHORTEST_TIMER = timedelta(seconds=0.05)
 _RUNS_PER_SCHEDULING = 10_000
 """More than one scheduling has. A history fills before the multiples outgrow 32 bits."""
+_EVENTS_AT_FIRST_TASK = 3
 _LOCAL_TIMEOUT = timedelta(seconds=30)
 # The activity stops at the scene's deadline, which it alone knows so far.
 _PLANNING_TIMEOUT = timedelta(seconds=wire.MAX_DEADLINE_SECONDS)
@@ -83,6 +86,7 @@ def started_call(request: wire.SentCall) -> StartedCall:
         parent_flow=info.parent.workflow_id if info.parent else None,
         root_flow=info.root.workflow_id if info.root else None,
         waited_seconds=(workflow.now() - info.workflow_start_time).total_seconds(),
+        may_be_planned=info.get_current_history_length() > _EVENTS_AT_FIRST_TASK,
     )
 
 
@@ -118,6 +122,26 @@ async def attempt(route_request: RouteRequest, schedulings: Iterator[int]) -> An
             answer = await passing_on.ask_others(refusal, attempt_on)
             # If no worker has what it needs, any of them can record the refusal.
             return answer or await _attempt_on(route_request, schedulings)
+
+
+async def attempt_locally(route_request: RouteRequest, schedulings: Iterator[int]) -> Answer | None:
+    """Make one try as a local activity. Return None if an activity is to go on from there."""
+    plan, earlier_runs = route_request.plan, next(schedulings) * _RUNS_PER_SCHEDULING
+    with _scene_errors(plan):
+        try:
+            return await workflow.execute_local_activity_method(
+                AttemptActivity.attempt,
+                replace(route_request, earlier_runs=earlier_runs),
+                summary=display.attempt_label(route_request),
+                schedule_to_close_timeout=_time_left(plan),
+                retry_policy=_ONCE,
+            )
+        except exceptions.FailureError as failure:
+            if (delay := retry_delay_of(failure)) is None:
+                raise
+    if delay >= _SHORTEST_TIMER:
+        await workflow.sleep(min(delay, _time_left(plan)), summary="Wait before the next try")
+    return None
 
 
 async def _attempt_on(

@@ -71,12 +71,16 @@ async def _try_routes(plan: Plan) -> Answer:
 
 
 async def _send_when_admitted(route_request: RouteRequest) -> Answer:
-    waits, schedulings = 0, itertools.count()
+    plan, waits, schedulings = route_request.plan, 0, itertools.count()
     while True:
+        is_first = route_request.reason == "first" and not waits
         try:
-            if waits or not (route_request.reason == "first" and route_request.plan.cleared):
+            if not (is_first and plan.cleared):
                 await call_activities.gate(route_request, has_waited=waits > 0)
-            return await call_activities.attempt(route_request, schedulings)
+            answer = None
+            if is_first and plan.first_try_is_local:  # No older plan says so, so it needs no patch.
+                answer = await call_activities.attempt_locally(route_request, schedulings)
+            return answer or await call_activities.attempt(route_request, schedulings)
         except Busy:
-            await call_activities.wait_for_room(route_request.plan, waits)
+            await call_activities.wait_for_room(plan, waits)
             waits += 1

@@ -110,6 +110,7 @@ requests = Table(
     Column("compacted_past", JSON(none_as_null=True)),
     Column("summarised_messages", Integer),
     Column("error_message", Text),
+    Column("plan", Text),
     Index(
         "ix_ob_ai_request_refused",
         "created_at",

@@ -1,0 +1,170 @@
+"""`attempt_mode: local`: a call's first try is a local activity, and all else is as before."""
+
+import asyncio
+import shutil
+from dataclasses import replace
+
+import pytest
+
+import scenecall
+from scenecall.ledger import tables
+from scenecall.testing import Reply, failure
+from tests.agents import assert_replays, sent
+from tests.deployment import CITY, DEEPSEEK, FLAT, eventually
+from tests.integration.test_crash_points import DYING_WORKER
+from tests.integration.test_crashes import RECOVERY_SECONDS, start_slow_calls
+
+LOCAL = {"attempt_mode": "local"}
+
+
+async def activities_of(scenes, call_id):
+    """How many activities the call put on a task queue. Its history must replay too."""
+    workflow_id = scenes.handle(call_id).workflow_id
+    await assert_replays(scenes.client, workflow_id)
+    events = (await scenes.client.get_workflow_handle(workflow_id).fetch_history()).events
+    return sum(event.HasField("activity_task_scheduled_event_attributes") for event in events)
+
+
+@pytest.mark.parametrize(
+    ("replies", "outcomes", "activities"),
+    [
+        ([], ["ok"], 0),
+        ([failure("server_error")], ["provider_error", "ok"], 1),
+        ([Reply("no JSON")], ["invalid_output", "ok"], 1),
+        ([failure("bad_key")], ["provider_error", "ok"], 1),
+    ],
+    ids=["answered", "retry", "re-ask", "failover"],
+)
+async def test_only_the_first_try_is_local(deployment, simulator, replies, outcomes, activities):
+    deployment.scene(routes=[DEEPSEEK, FLAT], output_schema=CITY, **LOCAL)
+    simulator.script(*replies)
+    scenes = await deployment.start()
+
+    result = await scenes.call("ask", {"text": "x"})
+
+    assert [row.outcome for row in deployment.rows() if row.sent] == outcomes
+    assert await activities_of(scenes, result.call_id) == activities
+    deployment.assert_ledger_balances()
+
+
+async def test_the_providers_wait_is_kept(deployment, simulator):
+    deployment.scene(**LOCAL)
+    simulator.script(replace(failure("server_error"), headers={"Retry-After": "1"}))
+    scenes = await deployment.start()
+
+    await scenes.call("ask", {"text": "x"})
+
+    first, second = deployment.rows()
+    assert (second.started_at - first.settled_at).total_seconds() >= 0.9
+
+
+async def test_a_call_that_must_queue_does_so_in_an_activity(deployment, simulator):
+    deployment.scene(**LOCAL)
+    deployment.provider("deepseek", max_concurrent=1)
+    await deployment.start()
+    scenes, (first,) = await start_slow_calls(deployment, 1, delay=2)
+
+    second = await scenes.call("ask", {"text": "x"})
+
+    assert await activities_of(scenes, (await first.result()).call_id) == 0
+    assert await activities_of(scenes, second.call_id) == 1
+    assert deployment.outcomes() == ["ok", "ok"] and not deployment.select(tables.waiters)
+
+
+async def test_slow_local_calls_leave_slots_for_other_calls(deployment, simulator):
+    deployment.scene(**LOCAL)
+    await deployment.start(max_concurrent_workflow_tasks=8)
+    scenes, _ = await start_slow_calls(deployment, 12)
+
+    await asyncio.wait_for(scenes.call("ask", {"text": "quick"}), 60)
+
+    assert deployment.outcomes().count("pending") == 12
+
+
+async def test_a_deadline_ends_a_local_try(deployment, simulator):
+    deployment.scene(**LOCAL)
+    simulator.script(Reply("late", delay=600))
+    scenes = await deployment.start()
+
+    with pytest.raises(scenecall.DeadlineExceeded):
+        await scenes.call("ask", {"text": "x"}, deadline=4)
+
+    await eventually(lambda: simulator.requests[0].abandoned)
+    deployment.assert_ledger_balances()
+
+
+@pytest.mark.parametrize("ending", ["cancel", "terminate"])
+async def test_an_ended_call_closes_its_connection(deployment, simulator, ending):
+    deployment.scene(**LOCAL)
+    await deployment.start()
+    scenes, (handle,) = await start_slow_calls(deployment, 1)
+
+    await getattr(scenes.client.get_workflow_handle(handle.workflow_id), ending)()
+
+    with pytest.raises(scenecall.CallCancelled):
+        await handle.result()
+    await eventually(lambda: simulator.requests[0].abandoned)
+    await eventually(lambda: deployment.outcomes() == ["cancelled"])
+    deployment.assert_ledger_balances()
+
+
+async def test_a_ledger_that_keeps_no_text_keeps_no_plan(deployment, caplog):
+    deployment.scene(**LOCAL)
+    deployment.config["privacy"] = {"store_messages": False}
+    scenes = await deployment.start()
+
+    result = await scenes.call("ask", {"text": "x"})
+
+    assert await activities_of(scenes, result.call_id) == 1
+    assert deployment.select(tables.requests)[0].plan is None
+    assert "its attempts run as activities" in caplog.text
+
+
+async def test_sigterm_lets_a_local_try_finish(deployment):
+    deployment.scene(**LOCAL)
+    worker = await deployment.spawn()
+    _, (handle,) = await start_slow_calls(deployment, 1, delay=3)
+
+    worker.terminate()
+    assert await asyncio.to_thread(worker.wait) == 0
+    await deployment.start()
+
+    assert (await handle.result()).text == "first"
+    assert deployment.outcomes() == ["ok"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("step", "outcomes"), [("_send", ["lost", "ok"]), ("_settle_until_recorded", ["ok"])]
+)
+async def test_a_killed_workers_call_keeps_its_plan_under_a_deploy_without_its_scene(
+    deployment, simulator, step, outcomes
+):
+    deployment.scene(**LOCAL)
+    deployment.write("dying.py", DYING_WORKER)
+    dying = await deployment.spawn("dying.py", step, "after")
+    handle = await (await deployment.connect()).start("ask", {"text": "x"})
+    assert await asyncio.to_thread(dying.wait, 30) == 9
+
+    shutil.rmtree(deployment.root / "prompts")
+    deployment.write("prompts/other/v2.txt", "[system]\nNew.\n[user]\n{text}")
+    deployment.config["scenes"].clear()
+    deployment.scene("other", prompt="other", version="v2")
+    await deployment.start()
+    result = await asyncio.wait_for(handle.result(), RECOVERY_SECONDS)
+
+    assert (result.prompt_version, deployment.outcomes()) == ("v1", outcomes)
+    assert sent(simulator, "system") == sent(simulator, "system", 0)
+    deployment.assert_ledger_balances()
+
+
+@pytest.mark.long
+async def test_an_answer_that_only_the_ledger_has_reaches_its_caller(deployment):
+    deployment.scene(**LOCAL)
+    deployment.write("dying.py", DYING_WORKER)
+    await deployment.spawn("dying.py", "_settle_until_recorded", "after")
+    scenes = await scenecall.connect(deployment.save())
+
+    result = await scenes.call("ask", {"text": "x"})
+
+    assert result.cost == deployment.total > 0
