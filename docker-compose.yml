@@ -141,6 +141,7 @@ configs:
   temporal-settings:
     content: |
       system.enableActivityEagerExecution: [{value: true}]
+      matching.longPollExpirationInterval: [{value: 10s}]
 
 volumes:
   postgres:

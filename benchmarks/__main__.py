@@ -5,12 +5,14 @@ import os
 import platform
 
 from benchmarks import (
+    actions,
     behaviour,
     calls,
     capacity,
     large_ledger,
     overload,
     postgres,
+    recovery,
     render,
     session,
     weather,
@@ -28,6 +30,8 @@ PARTS = {
     "large-ledger": large_ledger.measure,
     "postgres": postgres.measure,
     "behaviour": behaviour.measure,
+    "recovery": recovery.measure,
+    "actions": actions.measure,
     "weather": weather.measure,
     "session": session.measure,
     "render": render.measure,

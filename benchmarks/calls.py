@@ -12,12 +12,13 @@ from scenecall.worker.running import resident_worker
 
 
 async def _sides(stage):
-    config = stage.project("ours")
-    for side, *arguments in (["floor"], ["pydantic_peer"], ["ours", config]):
+    config, local = stage.project("ours"), stage.project("local", settings=staging.LOCAL)
+    for side, *arguments in (["floor"], ["pydantic_peer"], ["ours", config], ["ours", local]):
         await stage.worker(side, *arguments)
     return {
         "floor": floor.caller(await staging.connect()),
         "scenecall": await ours.caller(config),
+        "scenecall, attempt_mode: local": await ours.caller(local),
         "Pydantic AI": await pydantic_peer.caller(),
         "openai SDK (not durable)": sdk.call,
         "LiteLLM Router (not durable)": router.caller(),

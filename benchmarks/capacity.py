@@ -11,6 +11,10 @@ from benchmarks import stage as staging
 from benchmarks.sides import ours
 from benchmarks.turns import per_second
 
+SLOW_CALLS = 2500
+SLOW_SECONDS = 90
+"""Longer than 2 cores take to start them all."""
+
 
 def _megabytes(process):
     return psutil.Process(process.pid).memory_info().rss / 2**20
@@ -18,25 +22,21 @@ def _megabytes(process):
 
 async def in_flight():
     """slow calls at once on one worker, at its defaults"""
-    for calls in (1000, 2500):
-        async with staging.set_up() as stage:
-            config = stage.project("ours")
-            worker = await stage.worker("ours", config)
-            call, most_open, most_memory = await ours.caller(config), 0, 0
-            running = asyncio.gather(
-                *(call("delay=30") for _ in range(calls)), return_exceptions=True
-            )
-            with contextlib.closing(
-                sqlite3.connect(config.parent / ".scenecall/ledger.db")
-            ) as ledger:
-                while not (await asyncio.wait([running], timeout=0.5))[0]:
-                    query = "SELECT count(*) FROM ob_ai_call WHERE outcome = 'pending'"
-                    most_open = max(most_open, ledger.execute(query).fetchone()[0])
-                    most_memory = max(most_memory, _megabytes(worker))
-                rows = dict(ledger.execute("SELECT outcome, count(*) FROM ob_ai_call GROUP BY 1"))
-            endings = collections.Counter(type(result).__name__ for result in await running)
-            print(f"{calls} calls of 30 s: {most_open} at once, {most_memory:.0f} MB")
-            print(f"  ended as {dict(endings)}; rows {rows}", flush=True)
+    async with staging.set_up() as stage:
+        config = stage.project("ours", settings={"attempt_timeout_seconds": 2 * SLOW_SECONDS})
+        worker = await stage.worker("ours", config)
+        call, most_open, most_memory = await ours.caller(config), 0, 0
+        calls = (call(f"delay={SLOW_SECONDS}") for _ in range(SLOW_CALLS))
+        running = asyncio.gather(*calls, return_exceptions=True)
+        with contextlib.closing(sqlite3.connect(config.parent / ".scenecall/ledger.db")) as ledger:
+            while not (await asyncio.wait([running], timeout=0.5))[0]:
+                query = "SELECT count(*) FROM ob_ai_call WHERE outcome = 'pending'"
+                most_open = max(most_open, ledger.execute(query).fetchone()[0])
+                most_memory = max(most_memory, _megabytes(worker))
+            rows = dict(ledger.execute("SELECT outcome, count(*) FROM ob_ai_call GROUP BY 1"))
+        endings = collections.Counter(type(result).__name__ for result in await running)
+        print(f"{SLOW_CALLS} calls of {SLOW_SECONDS} s: {most_open} at once, {most_memory:.0f} MB")
+        print(f"  ended as {dict(endings)}; rows {rows}", flush=True)
 
 
 async def memory():

@@ -18,6 +18,7 @@ from scenecall.runtime.binary import temporal_binary
 
 SYSTEM = "You are terse. 回答要简短。" * 20
 MAX_TOKENS = 200
+LOCAL = {"attempt_mode": "local"}
 POLL_RATE = "history.transferProcessorMaxPollRPS=2000"
 
 
@@ -39,7 +40,7 @@ class Stage:
         count, bill = self._provider.stdout.readline().split()
         return int(count), Decimal(bill)
 
-    def project(self, name, budget=1_000_000, **provider):
+    def project(self, name, budget=1_000_000, settings=None, **provider):
         """Write a project with a SQLite ledger, whose task queue has its name."""
         (self.root / name / "prompts" / "ask").mkdir(parents=True)
         prompt = f"[system]\n{SYSTEM}\n[user]\n{{text}}"
@@ -51,7 +52,7 @@ class Stage:
             "task_queue": name,
             "budget": {"daily": budget},
             "providers": {"p": provider},
-            "scenes": {"ask": scene | {"max_output_tokens": MAX_TOKENS}},
+            "scenes": {"ask": scene | {"max_output_tokens": MAX_TOKENS} | (settings or {})},
         }
         (path := self.root / name / "scenecall.yaml").write_text(json.dumps(config))
         return path
@@ -64,7 +65,7 @@ class Stage:
 
 
 @contextlib.asynccontextmanager
-async def set_up(on_disk=False):
+async def set_up(on_disk=False, metrics=False):
     """Temporal keeps its state in memory, or in a file as the embedded server does."""
     for name in [
         n for n in os.environ if n.startswith(("TEMPORAL_", "SCENECALL_", "LLM_", "OTEL_"))
@@ -74,10 +75,12 @@ async def set_up(on_disk=False):
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_000), most))
     async with contextlib.AsyncExitStack() as stack:
         stage = Stage(stack, Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = _free_port()
         command = ["server", "start-dev", "--headless", "--port", str(port), "--log-level", "never"]
         command += ["--db-filename", str(stage.root / "temporal.db")] if on_disk else []
+        if metrics:
+            stage.metrics_port = _free_port()
+            command += ["--metrics-port", str(stage.metrics_port)]
         settings = (POLL_RATE, "frontend.enableServerVersionCheck=false")
         command += [f"--dynamic-config-value={setting}" for setting in settings]
         server = stage.process(*command, program=temporal_binary())
@@ -87,6 +90,11 @@ async def set_up(on_disk=False):
         stage.server = server
         os.environ |= {"TEMPORAL_ADDRESS": f"127.0.0.1:{port}", "BENCHMARK_PROVIDER": stage.url}
         yield stage
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
 
 
 async def connect(**options):

@@ -7,6 +7,7 @@ from datetime import timedelta
 from temporalio import activity
 
 from scenecall import wire
+from scenecall.activities.takeover import Takeovers
 from scenecall.calls import settling
 from scenecall.calls.attempt import Attempt
 from scenecall.calls.context import WorkerContext
@@ -23,6 +24,7 @@ HEARTBEAT_SECONDS = 7
 class AttemptActivity:
     def __init__(self, context: WorkerContext, local_slots: int = 0) -> None:
         self._context, self._free_local_slots = context, local_slots
+        self._takeovers = Takeovers()
 
     @activity.defn(name=wire.ATTEMPT)
     async def attempt(self, route_request: RouteRequest) -> Answer:
@@ -42,10 +44,13 @@ class AttemptActivity:
             try:
                 if info.is_local:
                     return await self._run_locally(attempt)
-                return await _run(attempt)
+                answer = await _run(attempt)
             except RetryLater as retry:
                 delay = timedelta(seconds=max(retry.seconds, 0.01))  # 0 would mean the policy's.
                 raise to_failure(retry.error, retry=True, delay=delay) from None
+        if attempt.took_over:
+            await self._takeovers.avoid_lost_worker()
+        return answer
 
     async def _run_locally(self, attempt: Attempt) -> Answer:
         """Run it only if it can go at once. It holds a slot that every workflow needs."""

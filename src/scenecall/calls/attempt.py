@@ -52,6 +52,8 @@ class Attempt:
         self._activity_attempt, self._reports_health = activity_attempt, reports_health
         self._queueing = Queueing(context, route_request, request, activity_attempt)
         self._worker_is_stopping = self._heard_text = False
+        self.took_over = False
+        """An earlier run of the activity had left its request open."""
         self._interruption: asyncio.Future[Interruption] = asyncio.Future()
         self._logger = call_logger(
             logger, plan.call_id, scene=plan.scene, route=route_request.route
@@ -108,6 +110,7 @@ class Attempt:
             if row.outcome == Outcome.PENDING and its_run < this_run:
                 message = "its worker stopped before it recorded a reply"
                 attempts.abandon(tx, row.call_id, row.attempt, Outcome.LOST, message)
+                self.took_over = True
 
     async def _send_and_judge(
         self, admitted: AdmittedAttempt

@@ -27,6 +27,7 @@ _SETTINGS = (
     # One machine needs no more, and priority holds only within a partition.
     "matching.numTaskqueueReadPartitions=1",
     "matching.numTaskqueueWritePartitions=1",
+    'matching.longPollExpirationInterval="10s"',  # A frozen worker's polls swallow tasks.
     "frontend.namespaceCount=10000",  # Each waiting caller holds a long poll. The default is 1,200.
     "system.enableActivityEagerExecution=true",
     "frontend.enableCancelWorkerPollsOnShutdown=true",  # A worker that stops is unlisted at once.
