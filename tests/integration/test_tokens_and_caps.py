@@ -150,6 +150,17 @@ async def test_one_users_burst_and_a_tenants_changed_caps_on_two_workers(
     deployment.assert_ledger_balances()
 
 
+async def test_changing_a_cap_names_the_tenants_other_cap(deployment):
+    await deployment.start()
+    first = await deployment.cli("cap", "0", "--tenant", "acme", "--monthly")
+    assert "still applies" not in first.stderr
+    for change in (["reset"], ["5", "--user", "ann"]):
+        done = await deployment.cli("cap", *change, "--tenant", "acme")
+        assert "monthly cap of 0 still applies" in done.stderr
+        assert "scenecall cap reset --tenant acme --monthly" in done.stderr
+    assert "still applies" not in (await deployment.cli("cap", "1", "--tenant", "else")).stderr
+
+
 async def test_a_users_cap_does_not_stop_a_batch(deployment):
     deployment.config["budget"]["per_user_daily"] = 0
     lines = [{"input": {"text": "a"}, "user": "u"}, {"input": {"text": "b"}}]

@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import shlex
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -36,11 +37,21 @@ def cap(
     simulate: Simulate = False,
 ) -> None:
     """Change the platform's or a user's cap for today, or a tenant's until it is reset."""
-    from scenecall.operations.caps import change_cap
+    from scenecall.operations.caps import change_cap, changed_tenant_caps
 
     chosen = None if amount == "reset" else read_amount(amount)
     with operating(reason, simulate) as (operator, ledger):
         change_cap(operator, ledger.config.budget, chosen, tenant, monthly, user)
+        standing = changed_tenant_caps(ledger.tx, ledger.config.budget) if tenant else []
+    # Another of the tenant's caps may go on refusing the calls that this change was to let through.
+    changed = None if user else "monthly" if monthly else "daily"
+    for other in standing:
+        if other["tenant"] == tenant and other["period"] != changed:
+            flag = " --monthly" if other["period"] == "monthly" else ""
+            note(
+                f"The tenant's {other['period']} cap of {other['cap']:f} still applies. "
+                f"To undo it: scenecall cap reset --tenant {shlex.quote(other['tenant'])}{flag}"
+            )
 
 
 def breaker(
