@@ -23,7 +23,8 @@ async def measure():
             "floor": floor.caller(await staging.connect()),
             "Pydantic AI": await pydantic_peer.caller(),
         }
-        free, limited = await _our_sides(stage, "free"), await _our_sides(stage, "limited", 2)
+        free = await _our_sides(stage, "free")
+        limited = await _our_sides(stage, "limited", max_concurrent=2)
         print("a short call")
         for name, call in (peers | free).items():
             await _count(stage, name, call, "hello", CALLS)
@@ -35,12 +36,10 @@ async def measure():
             await _count(stage, name, call, "delay=1", QUEUED_CALLS)
 
 
-async def _our_sides(stage, name, max_concurrent=None):
+async def _our_sides(stage, name, **limit):
     sides = {}
     for label, settings in (("scenecall", {}), ("scenecall, attempt_mode: local", staging.LOCAL)):
-        config = stage.project(
-            f"{name}-{len(sides)}", 1000, settings, max_concurrent=max_concurrent
-        )
+        config = stage.project(f"{name}-{len(sides)}", settings=settings, **limit)
         await stage.worker("ours", config)
         sides[label] = await ours.caller(config)
     return sides

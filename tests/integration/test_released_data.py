@@ -13,17 +13,23 @@ import re
 import shutil
 import sqlite3
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import psycopg
 import pytest
 import sqlalchemy as sa
+from temporalio import workflow
 from temporalio.client import Client, WorkflowHistory
 from temporalio.worker import Replayer, Worker
 
 import scenecall
+from scenecall.ledger import agents
+from scenecall.ledger.database import Database
 from scenecall.project import Project
 from scenecall.testing import Reply, failure
+from scenecall.worker.plugin import WORKFLOWS
+from tests.agents import next_event
 from tests.deployment import CITY, DEEPSEEK, FLAT, GLM, eventually, histories
 from tests.flows import Ask, FanOut
 from tests.integration.test_agent import add, awaited_approval, explode
@@ -44,7 +50,23 @@ async def test_a_history_replays(path):
 
 def test_every_workflow_has_a_history():
     kinds = {path.stem.partition("-")[0] for path in HISTORIES}
-    assert kinds == {"SceneCall", "SceneAgent", "SceneBatch", "FanOut"}
+    names = (workflow._Definition.must_from_class(each).name for each in WORKFLOWS)
+    assert kinds == {*names, "FanOut"}
+
+
+async def test_commands_leave_an_older_ledger_as_it_is(deployment, database_url):
+    restore(RELEASES[0], database_url)
+    deployment.write("golden/ask.jsonl", '{"input": {"text": "x"}, "contains": "x"}')
+    client = await Client.connect(deployment.address, identity="old ledger:0123456789ab")
+    async with Worker(client, task_queue=deployment.queue, workflows=[FanOut]):
+        evaluated, doctor = await asyncio.gather(
+            deployment.cli("eval", "ask"), deployment.cli("doctor", "--json")
+        )
+
+    checks = {check["name"]: check["detail"] for check in json.loads(doctor.stdout)}
+    assert "older schema" in evaluated.stderr
+    assert checks["database"].endswith("Start a worker first.")
+    assert "runs release 0.1.0" in checks["workers"]
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -88,8 +110,16 @@ def dump(url):
 
 @pytest.mark.skipif(not os.environ.get("SCENECALL_TEST_RECORD"), reason="only for a release")
 @on_both_databases
-async def test_record_this_version(deployment, simulator):
+async def test_record_this_version(deployment, simulator, monkeypatch):
     deployment.scene("city", routes=[GLM, DEEPSEEK, FLAT], output_schema=CITY, reasks=1)
+    deployment.scene("quick", attempt_mode="local", cache_seconds=3600)
+    qwen = {"kind": "qwen", "base_url": simulator.url("qwen"), "api_key_env": None}
+    deployment.config["providers"]["qwen"] = qwen
+    deployment.config["scenes"]["vectors"] = {
+        "kind": "embedding",
+        "routes": ["qwen/text-embedding-v4"],
+    }
+    deployment.config["budget"] |= {"per_user_daily": 5, "per_tenant_monthly": 500}
     deployment.write("prompts/greet.prompt", "---\nmodel: other/flat\n---\n{{> hello}} {{name}}")
     deployment.write("prompts/_hello.prompt", "你好")
     for prompt in ("ask", "greet"):
@@ -100,6 +130,7 @@ async def test_record_this_version(deployment, simulator):
     served = {"workflows": [FanOut], "activities": [add, explode], "plugins": [plugin]}
     async with Worker(client, task_queue=deployment.queue, **served):
         await make_every_kind_of_history(deployment, scenes, simulator)
+        await use_what_came_after_the_first_release(deployment, scenes, simulator, monkeypatch)
         await asyncio.sleep(2)  # For the server's index.
         found = await histories(client, f"TaskQueue = '{deployment.queue}'")
 
@@ -155,3 +186,40 @@ async def make_every_kind_of_history(deployment, scenes, simulator):
     await (await deployment.run_flow(scenes, FanOut, [Ask(), Ask()])).result()
     deployment.write("in.jsonl", '{"text": "a line"}')
     await deployment.cli("batch", "ask", "in.jsonl")
+
+
+async def use_what_came_after_the_first_release(deployment, scenes, simulator, monkeypatch):
+    owner = {"tenant": "acme", "user": "user-1"}
+    for _ in range(2):  # The second shares the answer of the first.
+        result = await scenes.call("quick", {"text": "a local try"}, **owner)
+    simulator.script(replace(failure("overloaded"), headers={"Retry-After": "1"}))
+    await scenes.call("quick", {"text": "a local try, a wait and an activity"})
+    await scenes.feedback(result.call_id, score=1, comment="好")
+    embedded = await scenes.embed("vectors", [f"t{n}" for n in range(12)], dimensions=64)
+    assert len(embedded.vectors) == 12
+    for command in ("tokens create acme", "pin city --version v1 --reason recorded"):
+        assert (await deployment.cli(*command.split(), USER="recorder")).returncode == 0
+
+    monkeypatch.setenv("SCENECALL_DATABASE_URL", deployment.database_url)
+    reader = await scenecall.connect(deployment.save(), client=scenes.client)
+    tools = [
+        scenecall.SceneTool("ask", "Ask once.", name="once"),
+        scenecall.SubAgent("ask", "Delegate.", name="helper"),
+    ]
+    calls = [("once", {"text": "x"}), ("helper", {"text": "x"})]
+    simulator.script(Reply(tool_calls=calls))
+    session = await reader.start_agent("ask", {"text": "x"}, tools=tools, keep_open=True, **owner)
+    await next_event(session, "turn_end")
+    await session.ask("one more thing")
+    await session.close()
+    await session.result()
+
+    async def refuse_the_end(self, work, *args, **options):
+        if work is agents.record and any(event.kind == "end" for event in args[0].events):
+            raise scenecall.Unavailable("The ledger is away.")
+        return await write(self, work, *args, **options)
+
+    write = Database.write
+    with monkeypatch.context() as outage:
+        outage.setattr(Database, "write", refuse_the_end)
+        await (await reader.start_agent("ask", {"text": "ends in an outage"})).result()

@@ -9,7 +9,7 @@ from temporalio.client import Client
 from scenecall.client.declared_agents import load_agents
 from scenecall.client.waiting import rpc_errors
 from scenecall.contract.failures import CODEC_FIX
-from scenecall.errors import SceneError
+from scenecall.errors import ConfigError, SceneError
 from scenecall.ledger import releases, schema
 from scenecall.ledger.database import Database
 from scenecall.operations.alerting import alerts_check
@@ -114,6 +114,8 @@ def _database(project: Project, home: Home) -> tuple[Check, str | None]:
         with open_ledger_view(project.config, home.database_url()) as ledger:
             started = [s for s in project.versions if releases.has_baseline(ledger.tx, s.name)]
             obstacles = [rollout.why_not_cleared(ledger.tx, scene) for scene in started]
+    except ConfigError as error:  # It names its own fix.
+        return Check("database", "failed", str(error)), None
     except SceneError as error:
         fix = "Check SCENECALL_DATABASE_URL, and that the database is running."
         return Check("database", "failed", f"{error}\n{fix}"), None
@@ -157,10 +159,17 @@ async def _temporal(
     yield Check("temporal", "ok", f"{server.address}, namespace {server.client.namespace}")
     if check := await _codec(server.client, workers):
         yield check
-    if on_other_ledgers := [w for w in workers if namespace.ledger_in(w) not in (None, ledger_id)]:
+    on_other_ledgers = [w for w in workers if namespace.ledger_in(w) not in (None, ledger_id)]
+    of_first_release = [
+        w for w in workers if namespace.ledger_in(w) and not namespace.project_in(w)
+    ]
+    if on_other_ledgers and ledger_id is not None:
         fix = "Give every worker, and this command, the same SCENECALL_DATABASE_URL."
         worker = codec.without_sample(on_other_ledgers[0])
         yield Check("workers", "failed", f"{worker} uses another ledger.\n{fix}")
+    elif of_first_release:
+        harm = "It ignores pins, and the caps for users and months. Upgrade it."
+        yield Check("workers", "warning", f"{of_first_release[0]} runs release 0.1.0.\n{harm}")
     elif workers:
         when = f"in the last {WORKER_SILENT_SECONDS} s, though one may have stopped since"
         yield Check("workers", "ok", f"{len(workers)} polled task queue '{queue}' {when}")

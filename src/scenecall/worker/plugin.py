@@ -51,7 +51,7 @@ from scenecall.workflows.scene_call import SceneCall
 HEARTBEAT_INTERVAL = timedelta(seconds=3)
 """A tool hears of a cancellation only in the reply to a heartbeat."""
 
-_WORKFLOWS: list[type] = [
+WORKFLOWS: list[type] = [
     *(SceneCall, SceneAgent, SceneAgentEvents, SceneBatch),
     *(SceneEmbedding, SceneVectors, SceneFeedback),
 ]
@@ -73,7 +73,7 @@ class ScenecallPlugin(SimplePlugin):
     ) -> None:
         super().__init__(
             "scenecall",
-            workflows=_WORKFLOWS if serve else None,
+            workflows=WORKFLOWS if serve else None,
             interceptors=[ToolResults(), AllowLooks(), ToolWorkflows()],
             workflow_runner=_pass_through,
             # Temporal would take an uncaught one for a bug, and retry the task for ever.

@@ -69,10 +69,11 @@ class Run:
 
 def current_version(project: Project, home: Home, scene: Scene) -> Scene:
     """Return the version to compare a candidate with: the pinned one, or else the config's."""
-    with contextlib.closing(Database(home.database_url())) as database:
-        schema.prepare(database, project.config.currency)  # As the evaluation's worker would.
-        with database.transaction(writing=False) as tx:
-            served = served_now(tx, project, scene)
+    with (
+        schema.opened(home.database_url(), project.config.currency) as database,
+        database.transaction(writing=False) as tx,
+    ):
+        served = served_now(tx, project, scene)
     return served if served.pin and not served.problems else scene
 
 
@@ -95,9 +96,10 @@ async def evaluate(
         for each in served:
             require_keys(each)
     async with contextlib.AsyncExitStack() as stack:
+        # Or its worker would migrate the ledger, and the fleet's older workers could not restart.
+        database = stack.enter_context(schema.opened(home.database_url(), project.config.currency))
         server = await Server.connect(home, project.config)
         stack.push_async_callback(server.close)
-        database = stack.enter_context(contextlib.closing(Database(home.database_url())))
         runs = []
         for scene, each in zip(versions, served, strict=True):
             async with serving(each, home, server.client) as worker:
