@@ -139,6 +139,35 @@ async def test_chat_with_piped_input(support, deployment, simulator):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize(
+    ("reply", "last_shown"), [(Reply("hi"), b"CNY]"), (refunding(300), b"[approval")]
+)
+async def test_chat_with_a_session_that_ends_while_it_waits_for_a_line(
+    support, deployment, simulator, reply, last_shown
+):
+    simulator.script(reply)
+    scenes = await deployment.start()
+    chat = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "scenecall", "chat", "--id", deployment.queue),
+        cwd=deployment.root,
+        env=deployment.environment(),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    )
+    chat.stdin.write(b"hello\n")
+    await chat.stderr.readuntil(last_shown)
+    agent = scenes.agent(deployment.queue)
+    await agent.cancel()
+    with pytest.raises(scenecall.CallCancelled):
+        await agent.result()
+
+    _, told = await chat.communicate(b"yes\n")
+
+    assert chat.returncode == 1 and b"has ended" in told and b"stays open" not in told, told
+
+
+@pytest.mark.long
 async def test_a_wrong_declaration_is_reported_by_each_command(deployment):
     deployment.config["agents"] = {"support": {"scene": "ask", "tools": ["nowhere:refund"]}}
     for command in (("doctor",), ("prompts", "check"), ("worker",)):

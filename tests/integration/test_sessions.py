@@ -58,6 +58,9 @@ async def test_a_session_answers_turn_after_turn_and_can_be_read_later(
     await agent.close()
     with pytest.raises(scenecall.AgentEnded):
         await agent.send("too late")
+    for approval_id in ("1.1", "1.1/1.1"):
+        with pytest.raises(scenecall.AgentEnded, match="the decision was not taken"):
+            await agent.approve(approval_id)
     result = await agent.result()
 
     assert (first.text, first.steps, second.text, second.steps) == (long, 2, "two", 1)

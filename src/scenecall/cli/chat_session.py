@@ -11,7 +11,7 @@ from scenecall.cli.output import note, print_error, say
 from scenecall.client.blocking_agents import BlockingAgent
 from scenecall.content.answers import parse_json
 from scenecall.contract.agent_events import AgentEvent
-from scenecall.errors import InvalidInput
+from scenecall.errors import AgentEnded, InvalidInput
 from scenecall.helpers.text import json_text, shorten
 
 RECALLED_MESSAGES = 6
@@ -66,6 +66,9 @@ class Chat:
                     self._take_turn(line)
         except _Undecided:
             return 1
+        except AgentEnded:  # By its idle timeout, or by someone else, while we waited for a line.
+            self.is_open = False
+            raise
         return int(self._has_failed and not (self._is_typed and self.is_open))
 
     def _take_turn(self, text: str) -> None:

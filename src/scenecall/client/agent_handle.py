@@ -177,6 +177,10 @@ class AgentHandle(Generic[Output]):
             error = from_failure(failure.cause)
             raise (error if error and str(error) != NOT_WAITING else not_waiting) from None
         except UnknownCall:
+            if not (await latest_run(self._client, self.id)).is_running:
+                raise AgentEnded(
+                    f"The agent '{self.id}' has ended, so the decision was not taken."
+                ) from None
             if path:
                 raise not_waiting from None
             raise
