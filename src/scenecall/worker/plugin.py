@@ -227,7 +227,7 @@ def require_keys(project: Project) -> None:
         except ConfigError as error:
             raise ConfigError(
                 f"Provider '{route.provider}' needs an API key, and {error}. "
-                "To try scenes with no key, pass --simulate to `scenecall call` or `scenecall dev`."
+                "To try scenes with no key, pass --simulate to `scenecall call`, `chat` or `dev`."
             ) from None
 
 
