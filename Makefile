@@ -17,7 +17,7 @@ install = mirror="$${PIP_INDEX_URL:-$$($(BIN)/pip config get global.index-url 2>
 	$(BIN)/uv pip install --python $(1) $${mirror:+--default-index "$$mirror"} $(2) \
 	|| $(BIN)/pip --python $(1) install $(2)
 
-.PHONY: demo test test-slow frameworks chaos bench lint format constraints
+.PHONY: demo test test-slow frameworks chaos bench lint format reference constraints
 
 demo: $(VENV)/installed  ## The guided tour. ARGS=--keep leaves the Temporal UI up.
 	$(BIN)/scenecall demo $(ARGS)
@@ -47,6 +47,9 @@ lint: $(VENV)/installed
 format: $(VENV)/installed
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+reference: $(VENV)/installed  ## Writes docs/reference/ from the code.
+	$(BIN)/python -m tools.reference
 
 constraints:  ## Pin the newest versions that pyproject.toml allows.
 	$(PYTHON) -m venv --clear $(VENV)

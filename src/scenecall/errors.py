@@ -13,16 +13,16 @@ class SceneError(Exception):
     """The base of every error that scenecall raises."""
 
     call_id: str | None = None
-    """The call that failed, if it got far enough to have an id."""
+    """The id of the call that failed, if it got far enough to have one."""
 
     cost: Decimal | None = None
     """What the failed call spent, if the ledger could say."""
 
     cost_estimated: bool = False
-    """A request's bill is unknown, so `cost` counts it at its worst case."""
+    """Whether `cost` counts a request at its worst case, because its real bill is unknown."""
 
     prompt_id: str | None = None
-    """Of the call that failed, if it got as far as having a prompt."""
+    """The prompt of the call that failed, if it got far enough to have one."""
 
     conversation: str | None = None
     """Where a failed agent stopped. An agent that is started with it goes on from there."""
@@ -95,6 +95,7 @@ class BudgetExceeded(SceneError):
 
     @staticmethod
     def last_sentence(cap: str, resets_at: datetime | None) -> str:
+        """Return the end of the message, from which `cap` and `resets_at` are read."""
         when = f"resets at {resets_at.isoformat(' ', 'minutes')}" if resets_at else "never resets"
         return f"This cap ({cap}) {when}."
 
@@ -168,9 +169,11 @@ class RoutesExhausted(SceneError):
     def __init__(self, message: str, causes: Mapping[str, SceneError] | None = None) -> None:
         super().__init__(message)
         self.causes = dict(causes or {})
+        """Each route's error, by the route's name."""
 
     @classmethod
     def of(cls, causes: Mapping[str, SceneError]) -> "RoutesExhausted":
+        """Return an error whose message lists these causes."""
         reasons = (f"\n  {route}: {type(why).__name__}: {why}" for route, why in causes.items())
         return cls("No route gave an answer." + "".join(reasons), causes)
 

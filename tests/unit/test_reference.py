@@ -1,81 +1,53 @@
-"""The manual's reference tables and links, against the code."""
+"""The manual's reference pages, tables and links, against the code."""
 
 import re
+from dataclasses import replace
 
 import pytest
 import typer
-from pydantic_core import to_jsonable_python
-from ruamel.yaml import YAML
 
 import scenecall
 from scenecall import cli
-from scenecall.contract.options import CallOptions
 from scenecall.ledger import schema, tables
-from scenecall.project import agent_config, config
-from scenecall.providers import routes
+from scenecall.project.config import SceneConfig
 from tests import manual
+from tools import reference
+from tools.reference import source
+from tools.reference.markdown import MissingDescription
 
 SOURCE = manual.ROOT / "src" / "scenecall"
 
 
-def documented_keys(heading):
-    """Each key in full, with the text of its default. `.b` after `a.x` is `a.b`."""
-    for keys, default, *_ in manual.rows("configuration", heading):
-        first, *_ = names = manual.names(keys)
-        names = [first.rpartition(".")[0] + name if name[0] == "." else name for name in names]
-        defaults = default.split(", ")
-        yield from zip(
-            names, defaults if len(defaults) == len(names) else [default] * len(names), strict=True
-        )
+@pytest.mark.parametrize("name", reference.PAGES)
+def test_the_generated_pages_are_current(name):
+    written = (reference.FOLDER / name).read_text("utf-8")
+    assert written == reference.PAGES[name](), "Run `make reference`."
 
 
-def fields_of(model, **sections):
-    fields = {name: field for name, field in model.model_fields.items() if name not in sections}
-    for name, section in sections.items():
-        prefix = "models.NAME" if name == "models" else name
-        fields |= {f"{prefix}.{key}": field for key, field in section.model_fields.items()}
-    return fields
+def test_an_option_needs_help_text(monkeypatch):
+    def count(limit: int = 1):
+        """Count to a limit."""
 
+    app = typer.Typer(add_completion=False)
+    app.command()(count)
+    monkeypatch.setattr(cli, "app", app)
 
-TOP_LEVEL = fields_of(config.Config, budget=config.BudgetConfig, privacy=config.PrivacyConfig)
+    with pytest.raises(MissingDescription, match="--limit"):
+        reference.PAGES["commands.md"]()
 
 
 @pytest.mark.parametrize(
-    ("heading", "fields"),
-    [
-        ("Top level", {k: v for k, v in TOP_LEVEL.items() if k not in ("providers", "scenes")}),
-        ("Scenes", fields_of(config.SceneConfig)),
-        ("Providers", fields_of(routes.ProviderConfig, models=routes.ModelConfig)),
-    ],
+    ("page", "cls", "member"),
+    [("settings.md", SceneConfig, "reasks"), ("python.md", scenecall.CallResult, "cost")],
 )
-def test_config_keys_and_their_defaults(heading, fields):
-    documented = dict(documented_keys(heading))
-    assert documented.keys() == fields.keys()
+def test_a_setting_or_a_public_name_needs_a_docstring(monkeypatch, page, cls, member):
+    found = source.definitions(cls.__module__)
+    undescribed = source.Definition(member, doc=None)
+    members = (*found[cls.__name__].members, undescribed)
+    monkeypatch.setitem(found, cls.__name__, replace(found[cls.__name__], members=members))
 
-    literal = {k: v for k, v in documented.items() if re.fullmatch(r"\d+|`[^`]+`", v)}
-    assert {key: YAML(typ="safe").load(text.strip("`")) for key, text in literal.items()} == {
-        key: to_jsonable_python(fields[key].get_default(call_default_factory=True))
-        for key in literal
-    }
-
-
-def test_a_declared_agents_keys_and_their_defaults():
-    fields = agent_config.AgentConfig.model_fields
-    documented = {manual.names(row[0])[0]: row[1] for row in manual.rows("agents-http", "Settings")}
-    assert documented.keys() == fields.keys()
-    for key, text in documented.items():
-        if text not in ("none", "required"):
-            assert YAML(typ="safe").load(text.strip("`")) == fields[key].default
-
-
-def test_commands():
-    documented = {text.split()[0] for text in manual.first_column("running", "Commands")}
-    assert documented == set(typer.main.get_command(cli.app).commands)
-
-
-def test_call_options():
-    documented = manual.first_column("calls", "Calling scenes")
-    assert documented == {"output_type", *CallOptions.__annotations__}
+    with pytest.raises(MissingDescription, match=member):
+        reference.PAGES[page]()
 
 
 def test_errors():

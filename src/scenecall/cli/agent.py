@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def agent(
-    agent_id: Annotated[str, typer.Argument(help="Its workflow id.")],
+    agent_id: Annotated[str, typer.Argument(help="The agent's workflow id.")],
     approve: Annotated[str | None, typer.Option(metavar="ID", help="Let a tool run.")] = None,
     reject: Annotated[str | None, typer.Option(metavar="ID", help="Refuse a tool.")] = None,
     reason: Annotated[str, typer.Option(help="Why it is refused. The model is told.")] = "",
@@ -36,7 +36,9 @@ def agent(
     transcript: Annotated[bool, typer.Option("--transcript", help="Show its messages.")] = False,
     events: Annotated[bool, typer.Option("--events", help="Show its events so far.")] = False,
     follow: Annotated[bool, typer.Option("--follow", help="Show events until it ends.")] = False,
-    after: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="An event's offset.")] = 0,
+    after: Annotated[
+        int, typer.Option(min=0, max=2**31 - 1, help="Show only the events after this offset.")
+    ] = 0,
     simulate: Simulate = False,
     as_json: AsJson = False,
 ) -> None:
@@ -99,7 +101,9 @@ async def _show_events(
 
 
 def approvals(
-    decided: Annotated[bool, typer.Option("--decided", help="List the latest decided.")] = False,
+    decided: Annotated[
+        bool, typer.Option("--decided", help="List the latest decisions instead.")
+    ] = False,
     tenant: Annotated[str | None, typer.Option(help="List only this tenant's.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=100_000, help="How many to list.")] = 100,
     simulate: Simulate = False,

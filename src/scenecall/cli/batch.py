@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scenecall.cli.options import AsJson, Simulate, read_amount
+from scenecall.cli.options import AsJson, SceneName, Simulate, read_amount
 from scenecall.cli.output import note, progress_bar, say, say_json
 from scenecall.errors import ConfigError
 from scenecall.helpers.logs import log_to_terminal
@@ -25,14 +25,25 @@ if TYPE_CHECKING:
 
 
 def batch(
-    scene: str,
+    scene: SceneName,
     file: Annotated[Path, typer.Argument(help="JSON Lines or CSV: one input to a line.")],
-    out: Annotated[Path | None, typer.Option(help="Default: FILE with .out.jsonl.")] = None,
-    concurrency: Annotated[int, typer.Option(min=1, max=250, help="Calls at once.")] = 8,
-    off_peak: Annotated[bool, typer.Option("--off-peak", help="Only at half price.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(help="Where results go. Default: FILE with .out.jsonl.")
+    ] = None,
+    concurrency: Annotated[
+        int, typer.Option(min=1, max=250, help="How many calls run at once.")
+    ] = 8,
+    off_peak: Annotated[
+        bool, typer.Option("--off-peak", help="Call only in the off-peak hours, at half price.")
+    ] = False,
     budget: Annotated[str | None, typer.Option(help="The most that this run may spend.")] = None,
-    tenant: Annotated[str | None, typer.Option(help="Recorded on every row.")] = None,
-    name: Annotated[str | None, typer.Option(help="A new name gets new answers.")] = None,
+    tenant: Annotated[str | None, typer.Option(help="The tenant that the calls are for.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            help="The batch's name. A new name buys new answers. Default: the file's name."
+        ),
+    ] = None,
     estimate: Annotated[bool, typer.Option("--estimate", help="Only estimate the cost.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before spending.")] = False,
     simulate: Simulate = False,

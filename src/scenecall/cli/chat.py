@@ -27,8 +27,8 @@ def chat(
     session_id: Annotated[
         str | None, typer.Option("--id", help="Start the session of this id, or come back to it.")
     ] = None,
-    tenant: Annotated[str | None, typer.Option(help="Of a new session.")] = None,
-    user: Annotated[str | None, typer.Option(help="Of a new session.")] = None,
+    tenant: Annotated[str | None, typer.Option(help="The tenant of a new session.")] = None,
+    user: Annotated[str | None, typer.Option(help="The user of a new session.")] = None,
     simulate: Simulate = False,
 ) -> None:
     """Talk to an agent. Each line is a message; /close ends the session, and Ctrl-D leaves it."""

@@ -14,11 +14,17 @@ from scenecall.helpers.logs import log_to_terminal
 
 
 def evaluate(
-    scene: Annotated[str, typer.Argument(help="Its cases are in golden/SCENE.jsonl or .csv.")],
-    version: Annotated[str | None, typer.Option(help="Default: the config's.")] = None,
+    scene: Annotated[
+        str, typer.Argument(help="The scene. Its cases are in golden/SCENE.jsonl or .csv.")
+    ],
+    version: Annotated[
+        str | None, typer.Option(help="The version to run. Default: the config's.")
+    ] = None,
     variant: Variant = None,
     compare: Annotated[bool, typer.Option(help="Run the current version too.")] = True,
-    concurrency: Annotated[int, typer.Option(min=1, max=500, help="Calls at once.")] = 8,
+    concurrency: Annotated[
+        int, typer.Option(min=1, max=500, help="How many calls run at once.")
+    ] = 8,
     junit: Annotated[Path | None, typer.Option(help="Also write JUnit XML here.")] = None,
     simulate: Simulate = False,
     as_json: AsJson = False,

@@ -19,7 +19,7 @@ Texts = list[str] | None
 
 @app.command()
 def add(
-    call_id: str,
+    call_id: Annotated[str, typer.Argument(help="The call, as `scenecall calls` lists it.")],
     contains: Annotated[Texts, typer.Option(help="A right answer has this text.")] = None,
     not_contains: Annotated[Texts, typer.Option(help="A right answer lacks this text.")] = None,
     regex: Annotated[Texts, typer.Option(help="A right answer matches this pattern.")] = None,
@@ -30,7 +30,9 @@ def add(
         bool,
         typer.Option("--as-answered", help="Expect the answer's numbers, booleans and choices."),
     ] = False,
-    name: Annotated[str | None, typer.Option(help="Default: the call's id.")] = None,
+    name: Annotated[
+        str | None, typer.Option(help="The case's name. Default: the call's id.")
+    ] = None,
     reason: Reason = "",
     simulate: Simulate = False,
 ) -> None:

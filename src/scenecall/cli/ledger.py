@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scenecall.cli.options import AsJson, Day, Simulate, WithBalance
+from scenecall.cli.options import AsJson, FirstDay, LastDay, Simulate, WithBalance
 from scenecall.cli.output import note, say, say_json
 from scenecall.errors import ConfigError
 
@@ -51,8 +51,8 @@ def costs(
             "track, outcome, reason, tenant, user or flow. Repeat it, or use commas."
         ),
     ] = None,
-    since: Day = None,
-    until: Day = None,
+    since: FirstDay = None,
+    until: LastDay = None,
     flow: Annotated[str | None, typer.Option(help="Only this flow, on whichever days.")] = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV for a spreadsheet.")] = False,
     simulate: Simulate = False,

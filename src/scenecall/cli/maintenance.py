@@ -59,8 +59,10 @@ def audit(
 
 
 def erase(
-    user: Annotated[str, typer.Option(help="As it was given on their calls.")],
-    tenant: Annotated[str | None, typer.Option(help="Default: in every tenant.")] = None,
+    user: Annotated[str, typer.Option(help="The user's id, as it was given on their calls.")],
+    tenant: Annotated[
+        str | None, typer.Option(help="Erase only in this tenant. Default: in every tenant.")
+    ] = None,
     reason: Reason = "",
     simulate: Simulate = False,
 ) -> None:

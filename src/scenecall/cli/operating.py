@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenecall.cli.ledger import open_ledger
-from scenecall.cli.options import AsJson, Simulate, read_amount
+from scenecall.cli.options import AsJson, SceneName, Simulate, read_amount
 from scenecall.cli.output import note, say, say_json, say_table
 from scenecall.errors import ConfigError
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from scenecall.ledger.controls import Operator
     from scenecall.operations.ledger_view import LedgerView
 
-Reason = Annotated[str, typer.Option(help="Kept in the record, with your login name.")]
+Reason = Annotated[str, typer.Option(help="Why you do this. It is recorded, with your login name.")]
 
 
 class BreakerAction(StrEnum):
@@ -28,9 +28,11 @@ class BreakerAction(StrEnum):
 def cap(
     amount: Annotated[str, typer.Argument(help="An amount, or `reset` for the config's.")],
     tenant: Annotated[str | None, typer.Option(help="Change this tenant's daily cap.")] = None,
-    monthly: Annotated[bool, typer.Option("--monthly", help="The tenant's monthly cap.")] = False,
+    monthly: Annotated[
+        bool, typer.Option("--monthly", help="Change the tenant's monthly cap instead.")
+    ] = False,
     user: Annotated[
-        str | None, typer.Option(help="This user's cap for today, within --tenant.")
+        str | None, typer.Option(help="Change this user's cap for today, within --tenant.")
     ] = None,
     reason: Reason = "",
     simulate: Simulate = False,
@@ -44,9 +46,12 @@ def cap(
 
 
 def breaker(
-    action: BreakerAction, provider: str, reason: Reason = "", simulate: Simulate = False
+    action: Annotated[BreakerAction, typer.Argument(help="What to do.")],
+    provider: Annotated[str, typer.Argument(help="Its name in the config.")],
+    reason: Reason = "",
+    simulate: Simulate = False,
 ) -> None:
-    """Open a provider's breaker, until it is reset; or reset it."""
+    """Open or reset a provider's breaker. One that you open stays open until you reset it."""
     with operating(reason, simulate) as (operator, ledger):
         if provider not in ledger.config.providers:
             raise ConfigError(f"The providers are: {', '.join(ledger.config.providers)}.")
@@ -55,7 +60,7 @@ def breaker(
         )
 
 
-def pause(scene: str, reason: Reason = "", simulate: Simulate = False) -> None:
+def pause(scene: SceneName, reason: Reason = "", simulate: Simulate = False) -> None:
     """Refuse new calls of a scene. Those that have begun finish."""
     from scenecall.project import Project
 
@@ -63,7 +68,7 @@ def pause(scene: str, reason: Reason = "", simulate: Simulate = False) -> None:
         operator.pause(scene if scene in ledger.config.scenes else Project.load().scene(scene).name)
 
 
-def resume(scene: str, reason: Reason = "", simulate: Simulate = False) -> None:
+def resume(scene: SceneName, reason: Reason = "", simulate: Simulate = False) -> None:
     """Take calls of a paused scene again."""
     with operating(reason, simulate) as (operator, ledger):
         if scene not in ledger.status()["paused"]:
@@ -72,7 +77,7 @@ def resume(scene: str, reason: Reason = "", simulate: Simulate = False) -> None:
 
 
 def actions(
-    limit: Annotated[int, typer.Option(min=1, max=100_000)] = 30,
+    limit: Annotated[int, typer.Option(min=1, max=100_000, help="How many to list.")] = 30,
     simulate: Simulate = False,
     as_json: AsJson = False,
 ) -> None:

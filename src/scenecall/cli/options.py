@@ -22,7 +22,15 @@ Simulate = Annotated[
     bool,
     typer.Option("--simulate", help="Use the simulated provider, which has a ledger of its own."),
 ]
-Day = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="A budget day.")]
+SceneName = Annotated[str, typer.Argument(help="A scene in scenecall.yaml.")]
+FirstDay = Annotated[
+    datetime | None,
+    typer.Option(formats=["%Y-%m-%d"], help="The first day, in the budget's time zone."),
+]
+LastDay = Annotated[
+    datetime | None,
+    typer.Option(formats=["%Y-%m-%d"], help="The last day, in the budget's time zone."),
+]
 Variant = Annotated[str | None, typer.Option(help="A variant of a flat .prompt file.")]
 InputJson = Annotated[
     str,

@@ -6,14 +6,16 @@ from typing import Annotated
 import typer
 
 from scenecall.cli.operating import Reason, operating
-from scenecall.cli.options import Simulate, Variant
+from scenecall.cli.options import SceneName, Simulate, Variant
 from scenecall.cli.output import note
 from scenecall.errors import ConfigError
 
 
 def pin(
-    scene: str,
-    version: Annotated[str | None, typer.Option(help="As `prompts list` shows it.")] = None,
+    scene: SceneName,
+    version: Annotated[
+        str | None, typer.Option(help="The version, as `prompts list` shows it.")
+    ] = None,
     variant: Variant = None,
     reason: Reason = "",
     simulate: Simulate = False,
@@ -30,7 +32,7 @@ def pin(
         note(remark)
 
 
-def unpin(scene: str, reason: Reason = "", simulate: Simulate = False) -> None:
+def unpin(scene: SceneName, reason: Reason = "", simulate: Simulate = False) -> None:
     """Serve the config's version again, with its canary."""
     from scenecall.operations import pinning
     from scenecall.project import Project
@@ -41,7 +43,7 @@ def unpin(scene: str, reason: Reason = "", simulate: Simulate = False) -> None:
 
 
 def canary(
-    scene: str,
+    scene: SceneName,
     share: Annotated[str, typer.Argument(help="A percentage, `stop`, or `reset` to the config's.")],
     reason: Reason = "",
     simulate: Simulate = False,

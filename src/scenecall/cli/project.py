@@ -11,7 +11,11 @@ from scenecall.cli.output import say
 from scenecall.operations.starter import IGNORE_FILES, write_starter
 
 
-def init(directory: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
+def init(
+    directory: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help="The directory to write it in.")
+    ] = Path(),
+) -> None:
     """Write a starter project. Nothing is overwritten."""
     for path in (written := write_starter(directory)):
         say(f"Wrote {path}")
@@ -28,7 +32,7 @@ def init(directory: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -
 
 def demo(
     keep: Annotated[
-        bool, typer.Option("--keep", help="Stay up afterwards, to browse the calls.")
+        bool, typer.Option("--keep", help="Keep the dashboard and the Temporal UI up afterwards.")
     ] = False,
 ) -> None:
     """A guided tour against a simulated provider. Needs no key and no config."""

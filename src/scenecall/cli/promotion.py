@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from scenecall.cli.ledger import open_ledger
-from scenecall.cli.options import AsJson, Day, Simulate, Variant
+from scenecall.cli.options import AsJson, FirstDay, SceneName, Simulate, Variant
 from scenecall.cli.output import say, say_json
 from scenecall.errors import ConfigError, PromptRefused
 
 
 def compare(
-    scene: str, since: Day = None, simulate: Simulate = False, as_json: AsJson = False
+    scene: SceneName, since: FirstDay = None, simulate: Simulate = False, as_json: AsJson = False
 ) -> None:
     """Show a scene's versions side by side: verdicts, scores, costs and how the prompts differ."""
     from scenecall.cli.comparison_view import show_comparison
@@ -27,13 +27,15 @@ def compare(
 
 
 def promote(
-    scene: str,
+    scene: SceneName,
     reason: Annotated[str, typer.Option(help="Why the canary is skipped. It is recorded.")],
-    version: Annotated[str | None, typer.Option()] = None,
+    version: Annotated[
+        str | None, typer.Option(help="The version to clear. Default: the config's.")
+    ] = None,
     variant: Variant = None,
     simulate: Simulate = False,
 ) -> None:
-    """Clear a version for a core scene without its canary calls. It must have passed `eval`."""
+    """Let a core scene serve a version without its canary calls. It must have passed `eval`."""
     from scenecall.ledger import releases
     from scenecall.ledger.controls import Operator
     from scenecall.project import Project, rollout

@@ -28,8 +28,10 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Check, render, release and compare prompts.", no_args_is_help=True)
 
-PromptId = Annotated[str, typer.Argument(metavar="ID")]
-Version = Annotated[str | None, typer.Argument(help="Default: the flat file, or the highest.")]
+PromptId = Annotated[str, typer.Argument(metavar="ID", help="The prompt's id.")]
+Version = Annotated[
+    str | None, typer.Argument(help="The version. Default: the flat file, or the highest.")
+]
 
 
 @app.command()
@@ -135,7 +137,11 @@ def list_(simulate: Simulate = False, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def diff(prompt_id: PromptId, old: str, new: Version = None) -> None:
+def diff(
+    prompt_id: PromptId,
+    old: Annotated[str, typer.Argument(help="The version to compare with.")],
+    new: Version = None,
+) -> None:
     """Show how two versions differ, with their partials."""
     from scenecall.prompts.difference import difference
 

@@ -33,7 +33,9 @@ def reconcile(
     ] = None,
     timezone: Annotated[
         str | None,
-        typer.Option(help="Of the bill's days. Default: the budget's; UTC for utc_date."),
+        typer.Option(
+            help="The time zone of the bill's days. Default: the budget's, or UTC for utc_date."
+        ),
     ] = None,
     reason: Reason = "",
     simulate: Simulate = False,

@@ -18,7 +18,18 @@ if TYPE_CHECKING:
 
 NEEDS_EXTRA = "The HTTP API and the dashboard need scenecall's `server` extra."
 
-Port = Annotated[int | None, typer.Option(min=1, max=65535, help="Default: any free port.")]
+TemporalPort = Annotated[
+    int | None, typer.Option(min=1, max=65535, help="For Temporal. Default: any free port.")
+]
+UiPort = Annotated[
+    int | None, typer.Option(min=1, max=65535, help="For Temporal's UI. Default: any free port.")
+]
+HttpPort = Annotated[
+    int | None,
+    typer.Option(
+        min=1, max=65535, help="For the dashboard and the HTTP API. Default: any free port."
+    ),
+]
 
 
 def has_server_extra() -> bool:
@@ -33,7 +44,10 @@ def worker() -> None:
 
 
 def dev(
-    simulate: Simulate = False, port: Port = None, ui_port: Port = None, http_port: Port = None
+    simulate: Simulate = False,
+    port: TemporalPort = None,
+    ui_port: UiPort = None,
+    http_port: HttpPort = None,
 ) -> None:
     """Run the embedded Temporal server, its UI, a worker and the dashboard until stopped.
 
@@ -73,8 +87,12 @@ def dev(
 
 
 def serve(
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 is any free port.")] = 8400,
-    host: Annotated[str, typer.Option(help="Any but loopback needs tokens.")] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port to listen on. 0 is any free port.")
+    ] = 8400,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any but loopback needs tokens.")
+    ] = "127.0.0.1",
     simulate: Simulate = False,
 ) -> None:
     """Serve the HTTP API and the dashboard until stopped."""

@@ -20,16 +20,22 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 
 @app.command()
 def create(
-    name: str,
-    tenant: Annotated[str | None, typer.Option(help="Default: the token's name.")] = None,
+    name: Annotated[str, typer.Argument(help="A name for the token.")],
+    tenant: Annotated[
+        str | None, typer.Option(help="The tenant that it calls as. Default: the token's name.")
+    ] = None,
     scenes: Annotated[
-        list[str] | None, typer.Option(help="Allow only these. Repeat it, or use commas.")
+        list[str] | None, typer.Option(help="Allow only these scenes. Repeat it, or use commas.")
     ] = None,
     expires: Annotated[
-        str | None, typer.Option(help="After a time such as 12h or 90d, or as a date begins.")
+        str | None,
+        typer.Option(help="When it expires: after a time such as 12h or 90d, or as a date begins."),
     ] = None,
     for_operator: Annotated[
-        bool, typer.Option("--operator", help="For the dashboard and the operators' routes.")
+        bool,
+        typer.Option(
+            "--operator", help="Make a token for the dashboard and the operators' routes."
+        ),
     ] = False,
     read_only: Annotated[
         bool, typer.Option("--read-only", help="An operator's token that can change nothing.")
@@ -80,7 +86,11 @@ def list_tokens(simulate: Simulate = False, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def revoke(name: str, reason: Reason = "", simulate: Simulate = False) -> None:
+def revoke(
+    name: Annotated[str, typer.Argument(help="The token's name.")],
+    reason: Reason = "",
+    simulate: Simulate = False,
+) -> None:
     """Revoke a token, on every server. Calls that it has started finish."""
     from scenecall.ledger import tokens
 

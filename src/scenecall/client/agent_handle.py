@@ -46,7 +46,10 @@ class AgentSources:
 
 
 class AgentHandle(Generic[Output]):
-    """With `run`, this stays the handle of one agent, even once another has taken its id."""
+    """A running or ended agent. Get one from `Scenes.start_agent` or `Scenes.agent`.
+
+    A handle from `start_agent` stays with its own agent, even after another has taken its id.
+    """
 
     def __init__(
         self,
@@ -56,6 +59,7 @@ class AgentHandle(Generic[Output]):
         run: AgentRun | None = None,
     ) -> None:
         self.id = agent_id
+        """The agent's workflow id."""
         self._sources, self._client = sources, sources.client
         self._output_type, self._run = output_type, run
 
@@ -73,8 +77,8 @@ class AgentHandle(Generic[Output]):
     async def send(self, text: str, *, key: str | None = None) -> str:
         """Add a user's message to the agent's next step, and return the message's id.
 
-        It is safe with Temporal once this returns. Messages with one `key` count once, but to send
-        one again retries a turn that failed.
+        Temporal has stored the message once this returns. Messages with the same `key` count
+        once. Sending one again does retry a turn that failed.
         """
         if not isinstance(text, str) or not text.strip():
             raise InvalidInput("A message is text, and not empty.")
@@ -126,6 +130,8 @@ class AgentHandle(Generic[Output]):
         return await self._sources.reader().transcript(await self._key())
 
     async def progress(self) -> AgentProgress:
+        """Return the agent's steps, cost, running tools and waiting approvals. It needs a
+        worker."""
         try:
             with rpc_errors(), decoding_errors():
                 progress: AgentProgress = await (await self._latest()).query(
@@ -150,7 +156,7 @@ class AgentHandle(Generic[Output]):
         await self._decide(Decision(approval_id, False, storable(reason), by or ""))
 
     async def close(self) -> None:
-        """End the agent once it has answered what it was sent. Wait a little for that."""
+        """End the agent once it has answered what it was sent. Wait a few seconds for that."""
         if await self._signal(wire.CLOSE_AGENT):
             with contextlib.suppress(TimeoutError, WorkflowFailureError, RPCError):
                 await asyncio.wait_for(self._workflow().result(), CLOSE_WAIT_SECONDS)

@@ -17,6 +17,8 @@ from scenecall.runtime.loop import BackgroundLoop
 
 
 class BlockingHandle(Generic[Output]):
+    """`CallHandle`, with every method blocking."""
+
     def __init__(self, loop: BackgroundLoop, handle: CallHandle[Output]) -> None:
         self.call_id = handle.call_id
         self.workflow_id = handle.workflow_id

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 LAST_LOOK_SECONDS = 3.5
 
 Status = Literal["running", "succeeded", "failed", "cancelled"]
+"""The state of a call."""
 
 _STATUSES: dict[WorkflowExecutionStatus | None, Status] = {
     WorkflowExecutionStatus.RUNNING: "running",
@@ -60,6 +61,8 @@ class Joined:
 
 
 class CallHandle(Generic[Output]):
+    """A running or ended call. Get one from `Scenes.start` or `Scenes.handle`."""
+
     def __init__(
         self,
         sources: Sources,
@@ -73,7 +76,9 @@ class CallHandle(Generic[Output]):
         own_deadline: float | None = None,
     ) -> None:
         self.call_id = call_id
+        """The call's id. `Scenes.handle` finds the call by it, from any process."""
         self.workflow_id = workflow_id_of(call_id)
+        """The id of the call's workflow in Temporal."""
         self._client, self._run_id, self._joined = sources.client, run_id, joined
         self._sources, self._started = sources, started
         self._own_deadline = own_deadline if started else None
@@ -103,6 +108,7 @@ class CallHandle(Generic[Output]):
             raise UnknownCall(f"Temporal has no call '{shorten(self.call_id, 200)}', or no longer.")
 
     async def status(self) -> Status:
+        """Return whether the call is running, or how it ended."""
         await self._find_run()
         with rpc_errors(self.call_id):
             description = await self._workflow.describe(rpc_timeout=RPC_TIMEOUT)
@@ -117,6 +123,7 @@ class CallHandle(Generic[Output]):
         return _STATUSES.get(description.status, "failed")
 
     async def tenant(self) -> str | None:
+        """Return the tenant that the call was made for, if any."""
         await self._find_run()
         with rpc_errors(self.call_id):
             description = await self._workflow.describe(rpc_timeout=RPC_TIMEOUT)

@@ -63,8 +63,11 @@ class Scenes:
         home: Home,
     ) -> None:
         self.client = server.client
+        """The Temporal client, with which you can start workflows of your own."""
         self.task_queue = task_queue
+        """The task queue that calls are sent to."""
         self.simulated = home.simulated
+        """Whether the simulator answers the calls."""
         self.server, self._config, self.home = server, config, home
         self._feed = functools.cache(self._open_feed)
         self._ledger = functools.cache(self._open_ledger)
@@ -104,7 +107,10 @@ class Scenes:
         output_type: type[BaseModel] | None = None,
         **options: Unpack[CallOptions],
     ) -> CallResult[Any]:
-        """Call a scene and wait for its answer, or raise a SceneError."""
+        """Call a scene and wait for its answer, or raise a SceneError.
+
+        `input` holds the prompt's values. `output_type` is a pydantic model for the answer.
+        """
         handle = await self.start(scene, input, output_type=output_type, **options)
         return await handle.result(withdraw=True)
 
@@ -141,7 +147,10 @@ class Scenes:
     async def feedback(
         self, call_id: str, score: float, comment: str | None = None, *, tenant: str | None = None
     ) -> None:
-        """Score a call, in place of any score that it had. With `tenant`, it must be theirs."""
+        """Give a call a score, which replaces any earlier one.
+
+        With `tenant`, a call of another tenant raises UnknownCall.
+        """
         await self._feedback.send(Feedback(call_id, score, comment, tenant, tenant is None))
 
     async def _answer(self, request: CallRequest) -> Answer:
@@ -236,7 +245,10 @@ class Scenes:
     async def approvals(
         self, *, tenant: str | None = None, decided: bool = False, limit: int = 100
     ) -> list[ApprovalRecord]:
-        """Return the approvals that wait in any agent, oldest first; or the latest decided."""
+        """Return the approvals that wait in any agent, oldest first.
+
+        With `decided`, return the latest decisions instead.
+        """
         return await self._agents.reader().approvals(tenant, limit, decided)
 
     def _open_agent_reader(self) -> "AgentReader":

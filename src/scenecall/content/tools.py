@@ -29,8 +29,9 @@ _NO_PARAMETERS = {"type": "object", "properties": {}}
 
 
 ApprovalRule = bool | Mapping[str, Any] | Callable[..., Any]
-"""Which uses a person must approve: all, those whose arguments pass these JSON Schemas, or those
-for which this activity returns True."""
+"""Which uses of a tool a person must approve. True means all of them. A mapping means those
+whose arguments pass its JSON Schemas. An activity means those for which it does not return
+False."""
 
 
 @runtime_checkable
@@ -44,13 +45,21 @@ class Tool:
     """An activity, with its options as a tool. For the defaults, pass the activity itself."""
 
     activity: Callable[..., Any]
+    """The activity. Its type hints and its docstring describe it to the model."""
     approval: ApprovalRule = False
+    """Which uses a person must approve. Give True for all, a mapping of arguments to JSON
+    Schemas, or an activity that decides. See docs/tools.md."""
     timeout: timedelta = timedelta(minutes=1)
+    """The time limit for each attempt."""
     attempts: int = 3
+    """How often the activity is tried. Give 1 if it is not safe to repeat."""
     task_queue: str | None = None
+    """The task queue that serves the activity. Default: the agent's."""
 
 
 AnyTool = Tool | DescribedTool | Callable[..., Any] | Mapping[str, Any]
+"""An activity, a workflow class, one of the tool classes, or a tool's definition in OpenAI's
+shape."""
 
 
 def tools_text(tools: Sequence[AnyTool], *, check_large_schemas: bool = False) -> str:

@@ -20,47 +20,74 @@ EventKind = Literal[
     "turn_end",
     "end",
 ]
+"""What an agent did. See docs/agents.md#events."""
 
 
 @dataclass(frozen=True)
 class AgentEvent:
+    """One thing that an agent did. Its `kind` decides which other fields are set."""
+
     kind: EventKind
+    """What happened. See docs/agents.md#events."""
     offset: int
-    """Pass the last one seen to `events`, to go on from there."""
+    """The event's position. Pass the last one that you saw to `events`, to go on from there."""
     at: datetime
+    """When it happened."""
     id: str = ""
-    """Of what it is about: a message, a step's call, a use of a tool, or a turn."""
+    """The id of what it is about: a message, a step's call, a use of a tool, or a turn."""
     text: str = ""
+    """The message, the answer, the tool's result or the reason."""
     tool: str | None = None
+    """The tool's name."""
     arguments: dict[str, Any] | None = None
+    """The tool's arguments. In a `decision`, those that were edited."""
     approved: bool | None = None
+    """Whether the tool was approved, in a `decision`."""
     by: str | None = None
+    """Who decided, in a `decision`."""
     cost: Decimal | None = None
+    """The cost of the step, the turn or the whole agent."""
     error: str | None = None
-    """The name of its class."""
+    """The name of the error's class, if something failed."""
     call_id: str | None = None
-    """Of a turn's last call."""
+    """The id of a turn's last call."""
     steps: int | None = None
+    """How many steps a turn took."""
     message_ids: list[str] = field(default_factory=list)
     """The messages that a turn took."""
 
 
 @dataclass(frozen=True)
 class ApprovalRecord:
+    """A use of a tool that needs approval, and the decision if there is one."""
+
     agent_id: str
+    """The agent that asks. Pass it to `Scenes.agent`."""
     id: str
+    """The approval's id. Pass it to `approve` or `reject`."""
     tool: str
+    """The tool's name."""
     arguments: dict[str, Any] | None
-    """None once they are erased."""
+    """The arguments that the model gave. None once they are erased."""
     scene: str
+    """The agent's scene."""
     flow: str
+    """The flow that pays for the agent."""
     tenant: str | None
+    """The agent's tenant."""
     user: str | None
+    """The agent's user."""
     asked_at: datetime
+    """When the agent asked."""
     expires_at: datetime
+    """When the agent stops waiting for a decision."""
     decided_at: datetime | None
+    """When it was decided."""
     approved: bool | None
-    """None while it waits, and if its agent ended first."""
+    """The decision. None while it waits, and if its agent ended first."""
     decided_by: str | None
+    """Who decided."""
     reason: str | None
+    """Why it was refused."""
     edited_arguments: dict[str, Any] | None
+    """The arguments that were replaced in the approval."""

@@ -25,17 +25,21 @@ MAX_WAIT_SECONDS = 3650 * 86_400
 
 
 class AgentOptions(SharedOptions, total=False):
+    """The keyword arguments of an agent."""
+
     id: str | None
-    """The agent's workflow id, by which people find it to approve its tools."""
+    """The agent's workflow id, by which people find it to approve its tools. Default: random."""
     max_steps: int
-    """For each turn."""
+    """The most calls of the scene, from one question to its answer. Default: 25."""
     approval_timeout: float | timedelta
+    """How many seconds an approval may wait. Then the model is told that no one approved.
+    Default: a day."""
     keep_open: bool
     """After each answer, wait for the next message."""
     idle_timeout: float | timedelta
-    """How long an open agent waits for a message before it ends."""
+    """How many seconds an open agent waits for a message before it ends. Default: 7 days."""
     stream: bool
-    """If false, each step's text reaches `events` whole."""
+    """If false, each step's text reaches `events` in one piece. Default: true."""
 
 
 def build_agent_request(

@@ -25,15 +25,23 @@ class SceneTool:
     """One call of a scene as a tool. The model is given the answer's text."""
 
     scene: str
+    """The scene to call."""
     description: str
+    """Tells the model what the tool does."""
     input: type[BaseModel] | Mapping[str, Any] | None = None
-    """The scene's inputs, as a model or a JSON Schema. A scene with only one needs none."""
+    """The scene's inputs, as a pydantic model or a JSON Schema. A scene with only one input does
+    not need this."""
     output_type: type[BaseModel] | None = None
+    """A pydantic model that the scene's answer must fit."""
     name: str | None = None
+    """The name that the model sees. Default: the scene's name."""
     approval: ApprovalRule = False
+    """Which uses a person must approve."""
     task_queue: str | None = None
+    """The task queue that serves the scene. Default: the agent's."""
 
     def definition(self) -> Mapping[str, Any]:
+        """Return the tool as it is described to the model."""
         given = self.input or _MESSAGE
         return {
             "name": self.name or self.scene,
@@ -42,6 +50,7 @@ class SceneTool:
         }
 
     def agent_tool(self) -> AgentTool:
+        """Return the tool in the form that an agent's workflow carries."""
         call = build_request(self.scene, None, self.output_type, {})
         return replace(self._without_request(), scene=wire.without_defaults(call))
 
@@ -62,7 +71,9 @@ class SubAgent(SceneTool):
     """Another agent as a tool. It has a conversation of its own, and the model gets its answer."""
 
     tools: Sequence[AnyTool] = ()
+    """The sub-agent's own tools."""
     max_steps: int = AgentRequest.max_steps
+    """The most calls that the sub-agent may make."""
 
     def agent_tool(self) -> AgentTool:
         options: AgentOptions = {"tools": self.tools, "max_steps": self.max_steps}

@@ -29,49 +29,68 @@ GROUP_TEXTS = 2048
 GROUP_BYTES = 1_000_000
 
 Texts = str | Sequence[str]
+"""One text to embed, or a list of them."""
 
 
 class EmbedOptions(TypedDict, total=False):
-    """All but `dimensions` are as for a call, and apply to the whole list."""
+    """The keyword arguments of an embedding. Each applies to the whole list of texts."""
 
     dimensions: int | None
+    """The length of the vectors, in place of the scene's."""
     key: str | None
+    """An idempotency key. The same call again buys only the parts that are missing."""
     deadline: float | timedelta | None
+    """The time limit, in seconds. It can shorten the scene's, but never extend it."""
     tenant: str | None
+    """The customer that the embedding is for. Its caps apply."""
     user: str | None
+    """The person that the embedding is for. That user's cap applies."""
     tags: dict[str, str] | None
+    """Labels of your own, which are recorded on every row."""
     flow: str | None
+    """The flow that pays. In a workflow, the default is the id of its root workflow."""
     flow_budget: Decimal | float | str | None
+    """A cap for this and every later call of the flow. It can be lowered, but not raised."""
     flow_is_tenants_own: bool
+    """Keep the flow's budget apart from that of other tenants' flows of the same name."""
 
 
 @dataclass(frozen=True)
 class EmbeddingResult:
+    """The vectors of a list of texts. A long list is sent in parts, and each part is a call."""
+
     call_id: str
-    """The first part's."""
+    """The id of the first part's call."""
     call_ids: list[str]
-    """One for each part, in order. `Scenes.vectors` reads their vectors."""
+    """One id for each part, in order. `Scenes.vectors` reads their vectors."""
     dimensions: int
+    """The length of each vector."""
     cost: Decimal
-    """Of all the parts, as are `attempts` and `input_tokens`."""
+    """The cost of all the parts."""
     currency: str
+    """The currency of `cost`."""
     provider: str
-    """The first part's, as are the next three. Others may have failed over."""
+    """The provider that answered the first part. Other parts may have failed over."""
     model: str
+    """The model that answered the first part, as the route names it."""
     served_model: str | None
+    """The model that the provider says answered the first part."""
     filing_number: str | None
+    """That model's number in `filed_models`, if it has one."""
     attempts: int
+    """The number of rows in `ob_ai_call`, for all the parts."""
     input_tokens: int | None
-    """None if a part reported no usage."""
+    """The tokens of all the parts. None if a part reported no usage."""
     simulated: bool = False
+    """Whether the simulator answered."""
     packed: bytes | None = field(default=None, repr=False)
     """The vectors as little-endian 32-bit floats. None in a flow, if they are too large for it."""
     shared: bool = False
-    """Every part was bought by an equal request."""
+    """Whether equal requests had bought every part."""
 
     @cached_property
     def vectors(self) -> list[list[float]]:
-        """One for each text, in order."""
+        """One vector for each text, in order."""
         if self.packed is None:
             error = AnswerTooLarge(
                 "These vectors are too large for a flow's history, and are kept in the ledger. "

@@ -22,16 +22,24 @@ class McpTools:
     """
 
     server: str
+    """The server's name under `mcp_servers`."""
     _: KW_ONLY
     only: Sequence[str] | None = None
+    """The tools to take. Default: all of them."""
     prefix: str = ""
+    """Goes before each tool's name."""
     approval: bool | Sequence[str] | Mapping[str, ApprovalRule] = False
-    """For every tool, for the tools listed, or by each tool's own rule."""
+    """Which uses a person must approve. Give True for all, a list of tools, or a mapping of
+    tools to their own rules."""
     timeout: timedelta = timedelta(minutes=1)
+    """The time limit for each attempt."""
     attempts: int = 3
+    """How often a tool is tried. Give 1 for tools that are not safe to repeat."""
     task_queue: str | None = None
+    """The task queue of the workers that have this server. Default: the agent's."""
 
     def definition(self) -> Mapping[str, Any]:
+        """Raise InvalidInput, because only an agent can list and run a server's tools."""
         raise InvalidInput(f"Only an agent can use the tools of MCP server '{self.server}'.")
 
     def source(self) -> McpSource:

@@ -14,31 +14,43 @@ from scenecall.errors import InvalidInput
 from scenecall.wire import CallRequest
 
 Input = Mapping[str, Any] | BaseModel | None
+"""The values that fill a prompt."""
 
 
 class SharedOptions(TypedDict, total=False):
+    """The keyword arguments that both calls and agents take."""
+
     deadline: float | timedelta | None
-    """Seconds for one call. It can shorten the scene's deadline, never extend it."""
+    """The time limit for one call, in seconds. It can shorten the scene's, but never extend it."""
     conversation: str | None
     """An earlier result's `conversation`, to continue from."""
     messages: Sequence[Mapping[str, Any]] | None
-    """Earlier turns, which go after the system prefix; or the results of tool calls."""
+    """Earlier turns, in OpenAI's shape or Genkit's, or the results of tool calls. They go after
+    the system section."""
     instructions: str | None
-    """Follows the system section, in a scene that has `caller_system: append`."""
+    """Text that follows the system section. The scene needs `caller_system: append`."""
     chat: bool
-    """In place of an input, the last user message fills the scene's `chat_variable`."""
+    """If true, give no input. The last user message fills the scene's `chat_variable`."""
     tools: Sequence[AnyTool] | None
+    """The tools that the model may ask for."""
     tool_choice: str | None
     """`auto`, `none`, `required`, or a tool's name."""
     parallel_tool_calls: bool | None
     """If false, an answer has one tool call at most."""
     seed: int | None
+    """Sent to the provider, which may ignore it."""
     frequency_penalty: float | None
+    """Sent to the provider, which may ignore it."""
     presence_penalty: float | None
+    """Sent to the provider, which may ignore it."""
     output_schema: dict[str, Any] | None
+    """A JSON Schema for the answer, in place of the scene's. Give this or `output_type`."""
     tenant: str | None
+    """The customer that the call is for. It is recorded on every row, and its caps apply."""
     user: str | None
+    """The person that the call is for. It is recorded on every row, and that user's cap applies."""
     tags: Mapping[str, str] | None
+    """Labels of your own, which are recorded on every row."""
     flow: str | None
     """The flow that pays. In a workflow, the default is the id of its root workflow."""
     flow_budget: Decimal | float | str | None
@@ -46,17 +58,20 @@ class SharedOptions(TypedDict, total=False):
     flow_is_tenants_own: bool
     """Keep the flow's budget apart from that of other tenants' flows of the same name."""
     variant: str | None
+    """The variant of a flat `.prompt` file to use."""
     model: str | None
     """A route, or a name in `model_aliases`, in place of the scene's routes."""
     config: Mapping[str, Any] | None
-    """`temperature`, `top_p`, `stop`, or a lower `max_output_tokens`."""
+    """Sets `temperature`, `top_p`, `stop`, or a lower `max_output_tokens`."""
     context: Mapping[str, Any] | None
     """What a .prompt file reads as `{{@name}}`."""
 
 
 class CallOptions(SharedOptions, total=False):
+    """The keyword arguments of a call."""
+
     key: str | None
-    """Calls with one key, within a tenant, share one answer."""
+    """An idempotency key. Calls with the same key, within a tenant, share one answer."""
     stream: bool
     """Make the answer's text readable as it arrives, from the handle's `events`."""
 

@@ -19,52 +19,73 @@ Model = TypeVar("Model", bound=BaseModel)
 
 @dataclass(frozen=True)
 class CallResult(Generic[Output]):
+    """The answer of a call or an agent, with what it cost."""
+
     text: str
+    """The answer, as text."""
     output: Output
     """The parsed JSON, or an instance of `output_type`. None for a scene with no schema."""
     call_id: str
+    """The call's id, by which the ledger, `Scenes.handle` and `Scenes.feedback` know it."""
     cost: Decimal
     """The cost of every attempt, including the failed ones."""
     currency: str
+    """The currency of `cost`."""
     provider: str
+    """The provider that answered, by its name in the config."""
     model: str
+    """The model that answered, as the route names it."""
     attempts: int
-    """The call's rows in `ob_ai_call`."""
+    """The number of the call's rows in `ob_ai_call`."""
     prompt_id: str
+    """The prompt that was used."""
     prompt_version: str
+    """The version of that prompt."""
     variant: str | None
+    """The variant of that prompt, if any."""
     truncated: bool
-    """The text was cut at the scene's output cap."""
+    """Whether the text was cut at the scene's output cap."""
     served_model: str | None
+    """The model that the provider says answered."""
     filing_number: str | None
+    """The model's number in `filed_models`, if it has one."""
     input_tokens: int | None
-    """Of the attempt that answered, as are the next two. None if it reported no usage."""
+    """The input tokens of the attempt that answered. None if it reported no usage."""
     cached_input_tokens: int | None
+    """The part of `input_tokens` that was in the provider's cache."""
     output_tokens: int | None
+    """The output tokens of the attempt that answered. None if it reported no usage."""
     tool_calls: list[ToolCall]
-    """If there are any, `output` is None: send their results to get the answer."""
+    """The tools that the model asks for. If there are any, `output` is None. Send their results
+    to get the answer."""
     conversation: str
     """Pass this to a later call, to continue from this answer."""
     steps: int
     """How many calls an agent made."""
     simulated: bool = False
+    """Whether the simulator answered."""
     reasoning_tokens: int = 0
-    """Part of `output_tokens`."""
+    """The part of `output_tokens` that was reasoning."""
     cache_write_tokens: int = 0
-    """Part of `input_tokens`."""
+    """The part of `input_tokens` that was written to the provider's cache."""
     shared: bool = False
-    """An equal request bought this answer, so it used no tokens."""
+    """Whether an equal request bought this answer. If so, this call used no tokens."""
 
 
 @dataclass(frozen=True)
 class StreamEvent:
+    """One event of a streamed answer."""
+
     kind: Literal["text", "reset", "result"]
-    """After a reset, the text so far is void: another attempt is starting."""
+    """After a `reset`, discard the text so far, because another attempt is starting."""
     offset: int
-    """Pass the last one seen to `events`, to go on from there."""
+    """The event's position. Pass the last one that you saw to `events`, to go on from there."""
     attempt: int
+    """The number of the attempt that the event belongs to."""
     text: str = ""
+    """The next piece of the answer, in a `text` event."""
     result: CallResult[Any] | None = None
+    """The whole result, in the last event."""
 
 
 def build_result(

@@ -32,11 +32,17 @@ from scenecall.workflows import children
 
 
 class FlowCallOptions(CallOptions, total=False):
+    """The keyword arguments of a call from a workflow."""
+
     task_queue: str | None
+    """The task queue that serves the scene. Default: the workflow's own."""
 
 
 class FlowAgentOptions(AgentOptions, total=False):
+    """The keyword arguments of an agent that a workflow runs."""
+
     task_queue: str | None
+    """The task queue that serves the scene. Default: the workflow's own."""
 
 
 @overload

@@ -12,13 +12,17 @@ from scenecall.workflows import children
 
 
 class FlowEmbedOptions(EmbedOptions, total=False):
+    """The keyword arguments of an embedding from a workflow."""
+
     task_queue: str | None
+    """The task queue that serves the scene. Default: the workflow's own."""
 
 
 async def embed(scene: str, texts: Texts, **options: Unpack[FlowEmbedOptions]) -> EmbeddingResult:
-    """Embed the texts, or raise a SceneError.
+    """Return a vector for each text, in order, or raise a SceneError.
 
-    The result has `vectors` up to 1 MiB of them. Past that, an activity reads them by `call_ids`.
+    The result has `vectors` only if they fit in 1 MiB. Otherwise, read them in an activity, with
+    `Scenes.vectors` and the result's `call_ids`.
     """
     task_queue = options.pop("task_queue", None)
     with workflow.unsafe.imports_passed_through():  # pydantic imports on first use.

@@ -9,6 +9,7 @@ from typing import Any
 from scenecall.helpers.text import escape_control_codes, json_text
 
 LOG_FORMAT_VARIABLE = "SCENECALL_LOG_FORMAT"
+"""`json` makes commands write their logs as JSON. See docs/production.md#alerts-and-telemetry."""
 
 
 class _CallLogger(logging.LoggerAdapter[logging.Logger]):

@@ -43,43 +43,61 @@ class ToolConfig(Section):
     """What every kind of tool takes."""
 
     approval: Any = False
+    """Which uses a person must approve. Give `true` for all, a mapping of arguments to JSON
+    Schemas, or an activity as `module:function`. See docs/tools.md."""
     task_queue: str | None = Field(None, min_length=1, max_length=200)
+    """The task queue on which the tool runs. Default: the agent's."""
 
 
 class CodeToolConfig(ToolConfig):
     approval: Approval = False
     run: ImportPath
-    """An activity or a workflow class."""
+    """An activity or a workflow class, as `module:name`."""
     timeout_seconds: Seconds | None = None
+    """The tool's time limit. Default: 60 for each attempt of an activity, and none for a
+    workflow."""
     attempts: int = Field(AgentTool.attempts, ge=1, le=100)
+    """How often an activity is tried."""
     activities: list[ImportPath] = Field(default_factory=list)
-    """Those that a workflow uses, for workers to serve with it."""
+    """The activities that a workflow uses, as `module:function`. Workers serve them with it."""
 
 
 class ChildToolConfig(ToolConfig):
     approval: Approval = False
     name: str | None = None
+    """The name that the model sees. Default: the name of the scene or the agent."""
     input: dict[str, Any] | None = None
+    """A JSON Schema for the tool's arguments. A prompt with several inputs needs it."""
 
 
 class SceneToolConfig(ChildToolConfig):
     scene: Reference
+    """The chat scene to call, once for each use."""
     description: str
+    """Tells the model what the tool does."""
 
 
 class AgentToolConfig(ChildToolConfig):
     agent: Reference
+    """Another declared agent."""
     description: str | None = None
+    """Tells the model what the tool does. Default: that agent's `description`."""
 
 
 class McpToolConfig(ToolConfig):
     mcp: Reference
+    """A server under `mcp_servers`."""
     approval: bool | list[str] | dict[str, Approval] = False
-    """For every tool, for the tools listed, or by each tool's own rule."""
+    """Which uses a person must approve. Give `true` for all, a list of tools, or a mapping of
+    tools to their own rules."""
     only: list[str] | None = None
+    """The tools to take, by the server's own names. Default: all of them."""
     prefix: str = ""
+    """Goes before each tool's name."""
     timeout_seconds: Seconds = AgentTool.timeout_seconds
+    """The time limit for each attempt."""
     attempts: int = Field(AgentTool.attempts, ge=1, le=100)
+    """How often a tool is tried. Give 1 for tools that are not safe to repeat."""
 
 
 TOOL_KINDS: dict[str, type[ToolConfig]] = {
@@ -102,19 +120,29 @@ def _tool(given: Any) -> ToolConfig:
 
 class AgentConfig(Section):
     scene: Reference
+    """The chat scene, under `scenes`, that the agent calls at each step."""
     description: str | None = None
+    """Shown in the list of agents, and to a model that has this agent as a tool."""
     tools: list[SerializeAsAny[Annotated[ToolConfig, BeforeValidator(_tool)]]] = Field(
         default_factory=list
     )
+    """Each tool is a mapping with one of the keys `run`, `scene`, `agent` and `mcp`. A plain
+    `module:function` is short for `{run: module:function}`."""
     keep_open: bool = False
+    """Whether the agent waits for the next message after each answer."""
     max_steps: int = Field(AgentRequest.max_steps, ge=1, le=100_000)
+    """The most calls of the scene, from one question to its answer."""
     approval_timeout_seconds: Seconds = AgentRequest.approval_timeout_seconds
+    """How long an approval may wait. Then the model is told that no one approved."""
     idle_timeout_seconds: Seconds = AgentRequest.idle_timeout_seconds
+    """How long an open agent waits for a message before it ends."""
     flow_budget: Decimal | None = Field(None, ge=0, le=MAX_AMOUNT)
+    """A cap for the agent's flow, over all of its turns."""
     http: bool = True
-    """Whether a tenant's token may start it."""
+    """Whether a tenant's token may start the agent."""
     tenant_approves: bool = False
-    """Whether a tenant's token may approve the tools of its own agent."""
+    """Whether a tenant's token may approve the tools of its own agent. See
+    docs/agents-http.md#who-may-approve."""
 
 
 def agent_problems(

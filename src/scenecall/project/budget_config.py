@@ -23,13 +23,22 @@ def _timezone(name: str) -> str:
 
 class BudgetConfig(Section):
     daily: Amount
+    """The hard cap on a day's spending. It stops all scenes that are not `critical`."""
     critical_ceiling: Amount | None = None
+    """A higher daily cap, which stops critical scenes too. If an operator raises today's cap,
+    this rises by the same amount."""
     per_flow: Amount | None = None
+    """The cap for each flow. It never resets, and it stops critical scenes too."""
     per_tenant_daily: Amount | None = None
+    """The cap for each tenant, each day."""
     per_tenant_monthly: Amount | None = None
+    """The cap for each tenant, each calendar month."""
     per_user_daily: Amount | None = None
+    """The cap for each user, each day."""
     tenants: dict[Annotated[str, BeforeValidator(str)], Amount] = Field(default_factory=dict)
+    """Daily caps for single tenants, by name. Each takes the place of `per_tenant_daily`."""
     timezone: Annotated[str, AfterValidator(_timezone)] = "Asia/Shanghai"
+    """The time zone in which the budget's days and months begin."""
 
     @model_validator(mode="after")
     def _ceiling_above_cap(self) -> Self:

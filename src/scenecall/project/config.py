@@ -25,9 +25,15 @@ from scenecall.wire import DEFAULT_TASK_QUEUE, EMBEDDING, MAX_DEADLINE_SECONDS
 
 DEFAULT_CONFIG = "scenecall.yaml"
 CONFIG_VARIABLE = "SCENECALL_CONFIG"
+"""The path of the config. Default: `./scenecall.yaml`."""
 OVERRIDES_VARIABLE = "LLM_SCENE_OVERRIDES_JSON"
+"""JSON that is merged over `scenes`, such as `{"summarize": {"version": "v2"}}`. It cannot
+change `core`, `min_pass_rate`, `min_canary_calls` or `user_facing`."""
 DEFAULT_PATIENCE_SECONDS = 15
 PREFIX_MODE_VARIABLE = "LLM_CACHE_PREFIX_MODE"
+"""What to do with a prompt whose system section would change between calls. `strict`, the
+default, refuses its scene. `warn` logs it, and `off` ignores it. See
+docs/prompts.md#the-cache-prefix-rule."""
 
 _NOT_OVERRIDABLE = {"core", "min_pass_rate", "min_canary_calls", "user_facing"}
 
@@ -56,13 +62,18 @@ Routes = Annotated[list[str], Field(min_length=1, max_length=20), AfterValidator
 
 class PrivacyConfig(Section):
     store_messages: bool = True
+    """Whether messages and answers are written to the ledger. Some features need them."""
     retention_days: float | None = Field(30, gt=0, le=36_500)
+    """After this many days, messages and answers are erased from the ledger. `null` keeps them."""
 
 
 class PromptSource(Section):
     path: str | None = None
+    """A folder of prompts, or one prompt file. Give this or `url`."""
     url: str | None = None
+    """The URL of a `.prompt` file, which is fetched at start-up."""
     sha256: Annotated[str, Field(pattern="^[0-9A-Fa-f]{64}$")] | None = None
+    """The hash that the file at `url` must have. Plain `http:` needs it, except on loopback."""
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
@@ -78,8 +89,11 @@ class PromptSource(Section):
 
 class CanaryConfig(Section):
     version: Name | None = None
+    """The version of the prompt to try. Give this or `variant`."""
     variant: Name | None = None
+    """The variant of a flat `.prompt` file to try."""
     percent: float = Field(ge=0, le=100)
+    """The share of the scene's calls that the canary gets."""
 
     @model_validator(mode="after")
     def _names_a_candidate(self) -> Self:
@@ -97,35 +111,75 @@ _FOR_EMBEDDING = {
 
 class SceneConfig(Section):
     kind: Literal["chat", "embedding"] = "chat"
+    """An `embedding` scene turns texts into vectors, and has no prompt. See docs/embeddings.md."""
     dimensions: int | None = Field(None, ge=1, le=MAX_DIMENSIONS)
+    """The length of an embedding scene's vectors. Default: the model's own."""
     prompt: Name
+    """The id of the prompt. Only a chat scene has one. See docs/prompts.md."""
     version: Name | None = None
+    """The version of the prompt. It is required, except for a flat `.prompt` file."""
     variant: Name | None = None
+    """The variant of a flat `.prompt` file."""
     routes: Routes | None = None
+    """The routes to try, in order. Each is `provider/model`, split at the first slash. Default:
+    the prompt's `model`, or else `default_routes`."""
     canary: CanaryConfig | None = None
+    """Another version, which gets a share of the calls. See docs/releasing.md#canaries."""
     core: bool = False
+    """Whether a changed prompt must pass an evaluation and a canary before it serves all calls.
+    See docs/releasing.md#core-scenes."""
     min_pass_rate: float = Field(1, gt=0, le=1)
+    """The share of the golden set that must pass in `scenecall eval`."""
     min_canary_calls: int = Field(20, ge=0)
+    """How many calls a core scene's canary must answer before it may serve all calls."""
     critical: bool = False
+    """Whether calls go on after the daily budget is spent. Their cost is still counted."""
     user_facing: bool = True
+    """Whether the system section must contain the `compliance` clauses."""
     thinking: bool = False
+    """Whether the model may reason before it answers."""
     temperature: float | None = Field(None, ge=0, le=2)
+    """How random the answer is. Default: the prompt's, or else the provider's. It is adapted to
+    each route, as are `top_p` and `stop`. See docs/providers.md#what-is-adapted."""
     top_p: float | None = Field(None, gt=0, le=1)
+    """The nucleus sampling threshold. Default: the prompt's, or else the provider's."""
     stop: Stops | None = None
+    """Texts that end the answer. Default: the prompt's, or else the provider's."""
     max_system_tokens: Tokens = 800
+    """The limit for the system section. See docs/prompts.md#token-limits."""
     max_input_tokens: Tokens = 3700
+    """The limit for all that is sent, apart from the system section. The default does not apply
+    if `max_total_input_tokens` is set."""
     max_total_input_tokens: Tokens | None = None
+    """The limit for all that is sent, including the system section."""
     max_output_tokens: Tokens = 800
+    """The limit for the answer."""
     attempts_per_route: int = Field(3, ge=1, le=100)
+    """How often one request is tried on one route, when the fault is temporary. If you leave
+    this out, a call may try more often. See docs/weather.md#patience."""
     reasks: int = Field(2, ge=0, le=20)
+    """How many more requests one route gets after an invalid answer."""
     max_attempts: int = Field(10, ge=1, le=100)
+    """The most requests for the whole call."""
     attempt_timeout_seconds: float = Field(60, gt=0, le=3600)
+    """The time limit for one request, from its start to its end."""
     deadline_seconds: float = Field(600, gt=0, le=MAX_DEADLINE_SECONDS)
+    """The time limit for the whole call."""
     patience_seconds: float = Field(DEFAULT_PATIENCE_SECONDS, ge=0, le=MAX_DEADLINE_SECONDS)
+    """How long a call from a client, a command or HTTP waits for its last usable route. See
+    docs/weather.md#patience."""
     cache_seconds: float = Field(0, ge=0, le=365 * 86_400)
+    """How long equal requests within a tenant share one answer. 0 turns sharing off. See
+    docs/cache.md."""
     chat_variable: str | None = None
+    """The input that a chat message fills. Default: the prompt's only required input. See
+    docs/http.md#from-any-openai-client."""
     caller_system: Literal["refuse", "append"] = "refuse"
+    """What to do with a caller's system message. `append` puts it after the scene's own. See
+    docs/frameworks.md."""
     output_schema: Any = None
+    """A JSON Schema for the answer, or the name of a model that was given to `register_schema`.
+    Default: the prompt's."""
 
     @model_validator(mode="before")
     @classmethod
@@ -188,22 +242,44 @@ class SceneConfig(Section):
 
 class Config(Section):
     currency: Annotated[str, Field(pattern="^[A-Za-z]{3}$"), AfterValidator(str.upper)] = "CNY"
+    """The currency of prices and budgets, as three letters. A ledger can never change it."""
     task_queue: str = Field(DEFAULT_TASK_QUEUE, min_length=1, max_length=200)
+    """The Temporal task queue on which workers serve the scenes."""
     imports: list[str] = Field(default_factory=list)
+    """Modules beside the config that every worker and command imports. Use them to register
+    schemas, prompts, partials and helpers."""
     dev_modules: list[str] | None = None
+    """The modules or folders in which `scenecall dev` finds your flows. Default: `workflows/`
+    and `activities/`. See docs/running.md#flows-under-dev."""
     client_factory: str | None = None
+    """A function that makes the Temporal client of every process, as `module:function`. See
+    docs/encryption.md."""
     model_aliases: dict[str, str] = Field(default_factory=dict)
+    """Maps a model's name, such as another vendor's in a `.prompt` file, to one of your routes."""
     default_routes: Routes | None = None
+    """The routes for a scene that has no `routes`, and whose prompt names no model."""
     prompt_sources: list[PromptSource] = Field(default_factory=list, max_length=100)
+    """More places to load prompts from. See docs/dotprompt.md#where-prompts-come-from."""
     compliance: dict[str, Annotated[str, Field(pattern=r"\S")]] = Field(default_factory=dict)
+    """Clauses that the system section of each user-facing scene must contain. Give a list, or a
+    mapping of names to clauses. See docs/releasing.md#compliance."""
     mcp_servers: dict[Name, McpServerConfig] = Field(default_factory=dict)
+    """The MCP servers whose tools agents may use, by name. See docs/mcp.md#servers."""
     key_lifetime_days: float = Field(30, gt=0, le=3650)
+    """How long an idempotency key keeps its answer."""
     register_search_attributes: bool = True
+    """Whether a worker tries to add scenecall's search attributes to the Temporal namespace. See
+    docs/running.md#the-temporal-ui."""
     privacy: PrivacyConfig = PrivacyConfig()
+    """What text the ledger keeps, and for how long. See docs/production.md#privacy."""
     budget: BudgetConfig
+    """The caps on spending. See docs/flows.md#budgets."""
     providers: dict[Name, ProviderConfig]
+    """The services that answer, by a name of your choice. See docs/providers.md."""
     scenes: dict[Name, SceneConfig] = Field(default_factory=dict)
+    """The scenes that your code calls, by name."""
     agents: dict[Name, AgentConfig] = Field(default_factory=dict)
+    """Declared agents, by name. See docs/agents-http.md."""
 
     @field_validator("compliance", mode="before")
     @classmethod

@@ -23,13 +23,21 @@ class McpServerConfig(Section):
     """`${NAME}` in any text stands for a variable of the worker's environment."""
 
     command: str | None = None
+    """The program of a stdio server. No shell runs it. Give this or `url`."""
     args: list[Text] = Field(default_factory=list)
+    """The program's arguments."""
     cwd: str = "."
+    """The directory in which the program runs, relative to the config."""
     env: dict[str, Text] = Field(default_factory=dict)
+    """The program's environment variables."""
     url: str | None = None
+    """The endpoint of an HTTP server."""
     headers: dict[str, Text] = Field(default_factory=dict)
+    """The headers to send to an HTTP server."""
     send_context: bool = False
+    """Whether to tell the server whose work it is doing. See docs/mcp.md#whose-work-it-is."""
     start_timeout_seconds: float = Field(30, gt=0, le=100)
+    """The time limit for starting the server and connecting to it."""
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:

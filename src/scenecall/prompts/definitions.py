@@ -21,13 +21,15 @@ partials: dict[str, Source] = {}
 def register_prompt(
     prompt_id: str, text: str, *, version: str | None = None, variant: str | None = None
 ) -> None:
-    """Add a prompt in the Dotprompt format. With no version, its content's hash is one."""
+    """Add a prompt in the Dotprompt format. With no `version`, its version is its content's
+    hash."""
     source = Source(prompt_id, version, f"<prompt {prompt_id}>", text, variant)
     if prompts.setdefault((prompt_id, version, variant), source) != source:
         raise ConfigError(f"The prompt '{prompt_id}' is registered twice, with different text.")
 
 
 def register_partial(name: str, text: str) -> None:
+    """Add a partial, which any Dotprompt template can include as `{{> name}}`."""
     source = Source(name, None, f"<partial {name}>", text)
     if partials.setdefault(name, source) != source:
         raise ConfigError(f"The partial '{name}' is registered twice, with different text.")

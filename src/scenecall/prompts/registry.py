@@ -120,18 +120,22 @@ class PromptRegistry:
         return sorted(found, key=lambda v: re.sub(r"\d+", lambda n: n[0].zfill(20), v))
 
     def variants(self, prompt_id: str) -> list[str]:
+        """Return the names of a flat prompt's variants."""
         return sorted({v for known, _, v in self._entries if known == prompt_id and v is not None})
 
     @property
     def prompts(self) -> list[Prompt]:
+        """Every version that loaded."""
         return [entry for entry in self._entries.values() if isinstance(entry, Prompt)]
 
     @property
     def errors(self) -> list[ConfigError]:
+        """The error of each version that did not load."""
         return [entry for entry in self._entries.values() if isinstance(entry, ConfigError)]
 
     @property
     def errors_by_key(self) -> dict[Key, ConfigError]:
+        """The same errors, by the prompt's id, version and variant."""
         return {key: e for key, e in self._entries.items() if isinstance(e, ConfigError)}
 
 

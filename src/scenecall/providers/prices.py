@@ -61,12 +61,16 @@ class Rates:
 
 class _FlatPrice(Section):
     input: PerMillion
+    """The price of input that is not in the provider's cache."""
     cached_input: PerMillion | None = None
+    """The price of input that is in the cache. Default: the same as `input`."""
     cache_write: PerMillion | None = None
+    """The price of input that is written to the cache. Default: 1.25 times `input`, or the same
+    as `input` for Kimi."""
     output: PerMillion = Decimal(0)
-    """Only an embedding model's price may leave this out."""
+    """The price of output. Only an embedding model's price may leave this out."""
     thinking_output: PerMillion | None = None
-    """For all of the output of a request that thinks."""
+    """The price of all the output of a request that reasons. Default: the same as `output`."""
 
     def with_cache_write(self, markup: Decimal) -> Self:
         """Return this price, with one for cache writes if it has none."""
@@ -76,15 +80,19 @@ class _FlatPrice(Section):
 
 
 class Tier(_FlatPrice):
-    """Prices for the whole request, once its input is this long."""
+    """These prices apply to the whole request, once its input is long enough."""
 
     from_input_tokens: int = Field(gt=0)
+    """The length of input from which these prices apply."""
     output: PerMillion
+    """The price of output."""
 
 
 class Price(_FlatPrice):
     tiers: tuple[Tier, ...] = ()
+    """Other prices for long inputs."""
     off_peak: Literal["deepseek"] | None = None
+    """`deepseek` halves all prices outside DeepSeek's peak hours."""
 
     @property
     def has_output(self) -> bool:

@@ -29,24 +29,43 @@ _RESERVED_FIELDS = {
 
 class BreakerConfig(Section):
     failures: int = Field(5, ge=1)
+    """How many failures in a row open the breaker."""
     cooldown_seconds: float = Field(30, gt=0, le=86_400)
+    """How long the breaker stays open."""
 
 
 class _Limits(Section):
     max_concurrent: int | None = Field(None, ge=1)
+    """The most requests in flight, across all workers. Further calls wait."""
     requests_per_minute: int | None = Field(None, ge=1)
+    """The most requests in any minute, across all workers. Further calls wait. See
+    docs/weather.md#rate-limits."""
     tokens_per_minute: int | None = Field(None, ge=1)
+    """The most tokens in any minute, counting input and output together. Further calls wait."""
 
 
 class ModelConfig(_Limits):
     price: Price | None = None
+    """The model's prices, per million tokens. Default: the built-in ones. See
+    docs/providers.md#prices."""
     always_thinks: bool | None = None
+    """Whether the model reasons even when it is told not to. The budget then sets money aside
+    for that. Default: the built-in value, or else `false`."""
     reasoning_allowance: int = Field(4096, ge=0, le=1_000_000)
+    """Tokens that are added to the output cap when the model reasons."""
     image_tokens: int | None = Field(None, ge=0, le=1_000_000)
+    """The most tokens that one image is billed as. 0 means that the model takes no images.
+    Default: the built-in value, or else 0."""
     max_tokens_field: CapField | None = None
+    """The request field that carries the output cap. It wins over the provider's setting."""
     batch_size: int | None = Field(None, ge=1, le=256)
+    """The most texts to embed in one request. Default: the built-in value. See
+    docs/embeddings.md#models."""
     same_as: str | None = Field(None, min_length=1, max_length=200)
+    """Another name of this embedding model, so that a scene may fail over between the two. See
+    docs/embeddings.md#failover."""
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+    """More fields to send in each request."""
 
     @field_validator("extra_body")
     @classmethod
@@ -58,17 +77,31 @@ class ModelConfig(_Limits):
 
 class ProviderConfig(_Limits):
     kind: str
+    """`deepseek`, `glm`, `qwen`, `kimi`, `doubao`, or `openai` for any compatible server."""
     base_url: str | None = None
+    """The address of the API. Default: the kind's own."""
     api_key_env: str | list[str] | None = None
+    """The environment variable that holds the key. A list of variables makes a pool of keys, and
+    `null` means no key. Default: the kind's own variable. See docs/providers.md#kinds and
+    docs/weather.md#a-pool-of-keys."""
     breaker: BreakerConfig | None = None
-    """A fixed rule, in place of the adaptive one."""
+    """A fixed rule for the breaker, in place of the adaptive one. See docs/weather.md#breakers."""
     models: dict[str, ModelConfig] = Field(default_factory=dict)
+    """Settings for single models, by the model's name."""
     filed_models: dict[str, str | None] | None = None
-    """Model names, with their filing numbers where known. None: every model may be called."""
+    """The only models that may be called. Give a list, or a mapping of names to filing numbers.
+    Default: no model for `glm`, and every model for other kinds. See
+    docs/providers.md#turning-glm-on."""
     response_format: Literal["json_object", "json_schema", "none"] = "json_object"
+    """How a request asks for JSON. `json_schema` is not for `deepseek` or `glm`."""
     max_tokens_field: CapField | None = None
+    """The request field that carries the output cap. Default: the kind's own. See
+    docs/providers.md#the-output-cap."""
     reasoning_filler: str = Field("(none)", max_length=MAX_FILLER_BYTES // 4)
+    """Sent as the reasoning of an earlier turn that has none. See docs/calls.md#tools."""
     low_balance: Decimal | None = Field(None, ge=0, le=MAX_AMOUNT)
+    """For `deepseek` only. Workers watch the account's balance, and send an alert when it is
+    below this amount. See docs/alerts.md#the-balance."""
     _simulated_host: str | None = PrivateAttr(None)
 
     @model_validator(mode="after")

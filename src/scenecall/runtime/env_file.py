@@ -15,6 +15,7 @@ from scenecall.helpers.text import read_text
 from scenecall.project.config import config_path
 
 DISABLING_VARIABLE = "PYTHON_DOTENV_DISABLED"
+"""With `1`, no `.env` file is read."""
 
 _NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 

@@ -11,6 +11,8 @@ from scenecall.helpers.text import digest
 from scenecall.runtime.locks import FileLock
 
 DATABASE_VARIABLE = "SCENECALL_DATABASE_URL"
+"""The ledger's database: `sqlite:///…`, or `postgresql://…` with the extra `postgres`. Default:
+SQLite in `.scenecall/`."""
 
 
 @dataclass(frozen=True)

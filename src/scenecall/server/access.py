@@ -15,7 +15,9 @@ from scenecall.ledger.tokens import Grant, Role
 from scenecall.server.token_cache import TokenCache
 
 API_KEYS_VARIABLE = "SCENECALL_API_KEYS"
+"""Tokens for the HTTP API, as `tenant:token` pairs with commas between. See docs/http.md#tokens."""
 OPERATOR_KEY_VARIABLE = "SCENECALL_OPERATOR_KEY"
+"""An operator's token, for the HTTP API and the dashboard."""
 
 _NAMELESS_OPERATOR = Grant("the HTTP API", Role.OPERATOR)
 _NAMELESS_CALLER = Grant("", Role.TENANT)

@@ -29,6 +29,7 @@ from scenecall.server.token_cache import TokenCache
 from scenecall.worker.terminations import Terminations
 
 UI_VARIABLE = "SCENECALL_TEMPORAL_UI_URL"
+"""The address of Temporal's UI. The dashboard then links each call and agent to it."""
 DRAIN_SECONDS = 20
 
 

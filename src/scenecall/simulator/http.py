@@ -23,15 +23,23 @@ class Received:
     """The provider's own record of one request."""
 
     kind: str
+    """The kind of provider that the request was sent to."""
     body: dict[str, Any]
+    """The request's JSON."""
     headers: dict[str, str]
+    """The request's HTTP headers."""
     at: float = field(default_factory=time.monotonic)
+    """When it arrived, by `time.monotonic`."""
     id: str = field(default_factory=lambda: f"simulated-{secrets.token_hex(8)}")
+    """The id that the simulator gave it."""
     cost: Decimal = Decimal(0)
+    """What the simulator billed for it, in CNY."""
     abandoned: bool = False
-    """The sender closed the connection before the reply was whole."""
+    """Whether the sender closed the connection before the reply was whole."""
     endpoint: str = "chat/completions"
+    """`chat/completions` or `embeddings`."""
     arrived_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    """When it arrived, in UTC."""
     charges: list[Charge] = field(default_factory=list)
     """What `cost` is made of."""
 

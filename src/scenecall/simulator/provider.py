@@ -32,6 +32,7 @@ class Simulator:
     def __init__(self, prices: Mapping[str, billing.Prices] | None = None) -> None:
         """Create a simulator. `prices` adds models: cache hit, miss and output, per million."""
         self.requests: list[Received] = []
+        """Every request that has arrived, as a `Received`, oldest first."""
         self._prices = billing.LIST_PRICES | dict(prices or {})
         self._scripts: defaultdict[str, _Script] = defaultdict(_Script)
         self._cache = billing.PrefixCache()
@@ -47,6 +48,7 @@ class Simulator:
         self._server.stop()
 
     def url(self, kind: str = "deepseek") -> str:
+        """Return the `base_url` for a provider of this kind."""
         return f"http://127.0.0.1:{self._server.server_port}/{kind}"
 
     def script(self, *replies: Behaviour, kind: str = "deepseek") -> None:
@@ -59,7 +61,7 @@ class Simulator:
 
     @property
     def bill(self) -> Decimal:
-        """Return the total in CNY. A request is billed on arrival, even if its sender leaves."""
+        """The total in CNY. A request is billed on arrival, even if its sender leaves."""
         return sum((request.cost for request in self.requests), Decimal(0))
 
     def export_bill(self, kind: str = "deepseek") -> bytes:

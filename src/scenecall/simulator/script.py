@@ -10,24 +10,29 @@ class Reply:
     """How the simulator replies to one request. With no arguments, it is a normal answer."""
 
     text: str | None = None
-    """By default a labelled stand-in, or an instance of the schema that the prompt asks for."""
+    """The answer. Default: a labelled stand-in, or JSON that fits the schema in the prompt."""
     tool_calls: Sequence[tuple[str, Any]] = ()
-    """Each a tool's name, and its arguments: text as it is, anything else as JSON."""
+    """Pairs of a tool's name and its arguments. Text is sent as it is, and the rest as JSON."""
     finish_reason: str = "stop"
+    """Why the answer ended, as the provider reports it."""
     reasoning_tokens: int = 20
-    """Spent only if the request has thinking on."""
+    """The tokens to spend on reasoning, if the request has thinking on."""
     delay: float = 0
+    """The seconds to wait before the reply."""
     chunk_delay: float = 0
-    """Between the chunks of a streamed answer."""
+    """The seconds to wait between the chunks of a streamed answer."""
     keep_alive: bytes = b""
     """If set, the reply is 200 at once, and this is sent again and again during the delay."""
     status: int = 200
+    """The HTTP status."""
     body: Any = None
     """Sent in place of a completion, and not billed: bytes as they are, anything else as JSON."""
     headers: Mapping[str, str] = field(default_factory=dict)
+    """More HTTP headers to send."""
     usage: Mapping[str, Any] | None = None
     """Reported in place of the true usage. `{}` reports none."""
     served_model: str | None = None
+    """The model that the reply names. Default: the one that was asked for."""
     hang_up: bool = False
     """Close the connection halfway through the body."""
 

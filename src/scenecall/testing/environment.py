@@ -19,12 +19,18 @@ from scenecall.worker.plugin import ScenecallPlugin
 
 
 class SceneEnvironment:
+    """Your project's scenes, on a real Temporal server, with a simulator and an empty ledger.
+
+    In pytest, the `scene_env` fixture gives one.
+    """
+
     def __init__(
         self, address: str, provider: Simulator, directory: Path, config: Path | None = None
     ) -> None:
         self.provider = provider
+        """The `Simulator` that answers. Script its replies here."""
         self.config = config
-        """Set it before starting a worker, to use another config than the usual one."""
+        """The path of another config to use. Set it before you start a worker."""
         self._address = address
         self._home = Home(directory / "scenecall.yaml", simulated=True)
 
@@ -64,7 +70,7 @@ class SceneEnvironment:
 
     @property
     def attempts(self) -> list[Record]:
-        """Return the ledger's attempts, oldest first."""
+        """The ledger's attempts, oldest first."""
         with open_ledger_view(
             Project.load(self.config).config, self._home.database_url()
         ) as ledger:

@@ -143,15 +143,22 @@ class Decision:
 
 @dataclass(frozen=True)
 class AgentProgress:
+    """How far an agent has got."""
+
     steps: int
+    """How many calls it has made."""
     max_steps: int
+    """The most calls that one turn may make."""
     cost: str
-    """A decimal amount."""
+    """What it has spent, as a decimal amount."""
     running: list[str]
+    """The tools that are running."""
     approvals: list[Approval]
+    """The uses of tools that wait for a decision. Each has `id`, `tool` and `arguments`."""
     turn: int = 1
+    """The number of the current turn."""
     idle: bool = False
-    """It waits for a message."""
+    """Whether it is waiting for a message."""
 
 
 @dataclass(frozen=True)
@@ -159,14 +166,21 @@ class ToolContext:
     """Whose work a tool is doing. None of it comes from the model."""
 
     id: str
-    """Of this use of the tool. Retries share it, so it can be an idempotency key."""
+    """The id of this use of the tool. Retries share it, so it can be an idempotency key."""
     agent_id: str
+    """The id of the agent that runs the tool."""
     flow: str
+    """The flow that pays for the agent."""
     tenant: str | None = None
+    """The agent's tenant."""
     user: str | None = None
+    """The agent's user."""
     tags: dict[str, str] = field(default_factory=dict)
+    """The agent's tags."""
     flow_is_tenants_own: bool = False
+    """Whether the flow's budget is kept apart from other tenants' flows of the same name."""
     depth: int = 0
+    """How deeply the tool is nested in other agents and workflows."""
 
 
 @dataclass(frozen=True)

@@ -21,14 +21,19 @@ class StartedCall:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A tool that the model asks for."""
+
     id: str
+    """The id to send back with the tool's result."""
     name: str
+    """The tool's name."""
     arguments: str
-    """JSON, as the model wrote it."""
+    """The arguments, as the JSON text that the model wrote."""
     problem: str | None = None
     """Set if there is no such tool, or the arguments do not fit its schema."""
     extra_content: dict[str, Any] | None = field(default=None, hash=False)
-    """Such as Gemini's signature. A caller that keeps its own history sends it back."""
+    """The provider's own data, such as Gemini's signature. If you keep the history yourself,
+    send it back."""
 
 
 @dataclass(frozen=True)

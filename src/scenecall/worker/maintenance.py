@@ -20,6 +20,7 @@ from scenecall.worker.terminations import Terminations
 from scenecall.worker.webhook import deliver_alerts
 
 HEALTH_FILE_VARIABLE = "SCENECALL_HEALTH_FILE"
+"""A file for health checks. A worker touches it while it reaches Temporal and the database."""
 INTERVAL_SECONDS = 10
 ALERT_INTERVAL_SECONDS = 2
 

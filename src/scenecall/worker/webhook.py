@@ -22,8 +22,11 @@ from scenecall.ledger.database import Database, Row
 from scenecall.worker.webhook_formats import FORMATS, Format, Post, error_code, format_of
 
 URL_VARIABLE = "SCENECALL_WEBHOOK_URL"
+"""Where alerts are sent. Without it, they are only stored. See docs/alerts.md#receivers."""
 FORMAT_VARIABLE = "SCENECALL_WEBHOOK_FORMAT"
+"""The format of alerts. Default: the one that fits the URL."""
 SECRET_VARIABLE = "SCENECALL_WEBHOOK_SECRET"
+"""The signing secret of a Feishu or DingTalk bot, if it has one."""
 TIMEOUT_SECONDS = 10
 RATE_LIMIT_PAUSE_SECONDS = 30
 LONGEST_PAUSE_SECONDS = 600

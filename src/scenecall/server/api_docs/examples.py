@@ -12,6 +12,7 @@ from scenecall.project.scenes import Scene
 from scenecall.server.api_docs.inputs import Json, input_schema, sample_input
 
 TOKEN_VARIABLE = "SCENECALL_TOKEN"
+"""Your token, in the examples of the HTTP API. scenecall itself does not read it."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Programs for developing scenecall. They are not part of the package."""
