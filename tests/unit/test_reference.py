@@ -5,10 +5,13 @@ from dataclasses import replace
 
 import pytest
 import typer
+from ruamel.yaml import YAML
 
 import scenecall
 from scenecall import cli
+from scenecall.contract.options import CallOptions
 from scenecall.ledger import schema, tables
+from scenecall.project import agent_config
 from scenecall.project.config import SceneConfig
 from tests import manual
 from tools import reference
@@ -48,6 +51,20 @@ def test_a_setting_or_a_public_name_needs_a_docstring(monkeypatch, page, cls, me
 
     with pytest.raises(MissingDescription, match=member):
         reference.PAGES[page]()
+
+
+def test_a_declared_agents_keys_and_their_defaults():
+    fields = agent_config.AgentConfig.model_fields
+    documented = {manual.names(row[0])[0]: row[1] for row in manual.rows("agents-http", "Settings")}
+    assert documented.keys() == fields.keys()
+    for key, text in documented.items():
+        if text not in ("none", "required"):
+            assert YAML(typ="safe").load(text.strip("`")) == fields[key].default
+
+
+def test_call_options():
+    documented = manual.first_column("calls", "Calling scenes")
+    assert documented == {"output_type", *CallOptions.__annotations__}
 
 
 def test_errors():

@@ -55,7 +55,8 @@ def page() -> str:
 def _section(heading: str, prefix: str, model: type[BaseModel]) -> Iterator[str]:
     """Yield a model's table, and then those of the models inside it."""
     members = source.members(model)
-    rows, below = [], {}
+    rows = []
+    below: Sections = {}
     required_first = sorted(model.model_fields.items(), key=lambda item: not item[1].is_required())
     for key, field in required_first:
         inside = _sections_in(field.annotation, prefix + key)

@@ -27,7 +27,10 @@ def calls(
     simulate: Simulate = False,
     as_json: AsJson = False,
 ) -> None:
-    """List the latest attempts and refusals, or show one call with its messages and answers."""
+    """List the latest attempts and refusals, or show one call with its messages and answers.
+
+    With --json, the list has only the attempts. Add --refused to get the refused calls instead.
+    """
     from scenecall.cli import views
 
     with open_ledger(simulate) as ledger:
@@ -76,7 +79,10 @@ def costs(
 def status(
     balance: WithBalance = False, simulate: Simulate = False, as_json: AsJson = False
 ) -> None:
-    """Show today's budget, each provider's breaker, and which routes are filed."""
+    """Show today's budget, and each provider's breaker, limits and queue.
+
+    It also shows the routes that are not filed, and the alerts that did not arrive.
+    """
     from scenecall.cli import views
 
     with open_ledger(simulate) as ledger:
