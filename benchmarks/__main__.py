@@ -13,6 +13,7 @@ from benchmarks import (
     postgres,
     render,
     session,
+    waiters,
     weather,
 )
 
@@ -24,6 +25,7 @@ PARTS = {
     "first-token": calls.first_token,
     "in-flight": capacity.in_flight,
     "memory": capacity.memory,
+    "waiters": waiters.measure,
     "overload": overload.measure,
     "large-ledger": large_ledger.measure,
     "postgres": postgres.measure,

@@ -11,11 +11,9 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 from temporalio.client import (
     Client,
-    WorkflowFailureError,
     WorkflowQueryFailedError,
     WorkflowUpdateFailedError,
 )
-from temporalio.service import RPCError
 
 from scenecall import wire
 from scenecall.client.agent_runs import AgentRun, latest_run, run_of
@@ -24,7 +22,7 @@ from scenecall.client.waiting import Handle, rpc_errors, wait_for_answer
 from scenecall.contract.agent_events import AgentEvent
 from scenecall.contract.failures import NOT_WAITING, error_named, from_failure
 from scenecall.contract.results import CallResult, Output, build_result
-from scenecall.errors import AgentEnded, InvalidInput, UnknownCall
+from scenecall.errors import AgentEnded, InvalidInput, SceneError, UnknownCall
 from scenecall.helpers.money import to_nanos
 from scenecall.helpers.text import storable, storable_json
 from scenecall.runtime.codec import decoding_errors
@@ -152,8 +150,9 @@ class AgentHandle(Generic[Output]):
     async def close(self) -> None:
         """End the agent once it has answered what it was sent. Wait a little for that."""
         if await self._signal(wire.CLOSE_AGENT):
-            with contextlib.suppress(TimeoutError, WorkflowFailureError, RPCError):
-                await asyncio.wait_for(self._workflow().result(), CLOSE_WAIT_SECONDS)
+            with contextlib.suppress(TimeoutError, SceneError):
+                async with asyncio.timeout(CLOSE_WAIT_SECONDS):
+                    await wait_for_answer(self._client, self._workflow(), withdraw=False)
 
     async def cancel(self) -> None:
         """End the agent at once, with its call and the tools that are children of it."""

@@ -17,6 +17,7 @@ from temporalio.client import (
 from temporalio.service import RPCError, RPCStatusCode
 
 from scenecall.client.call_watch import CallWatch, Sources
+from scenecall.client.read_limiter import read_slot
 from scenecall.client.waiting import answer_or, rpc_errors
 from scenecall.contract.results import CallResult, Output, StreamEvent, build_result
 from scenecall.errors import (
@@ -96,10 +97,11 @@ class CallHandle(Generic[Output]):
         """
         if self._run_id is None:
             with rpc_errors(self.call_id):
-                async for run_id in _runs(self._workflow, self._client):
-                    if call_id_of(self.workflow_id, run_id) == self.call_id:
-                        self._run_id = run_id
-                        return
+                async with read_slot(self._client):
+                    async for run_id in _runs(self._workflow, self._client):
+                        if call_id_of(self.workflow_id, run_id) == self.call_id:
+                            self._run_id = run_id
+                            return
             raise UnknownCall(f"Temporal has no call '{shorten(self.call_id, 200)}', or no longer.")
 
     async def status(self) -> Status:
@@ -168,7 +170,10 @@ class CallHandle(Generic[Output]):
         watch = self._watch()
         try:
             answer = await answer_or(
-                self._workflow, watch.until_ended(withdraw, self._own_deadline)
+                self._client,
+                self._workflow,
+                lambda: watch.until_ended(withdraw, self._own_deadline),
+                watch.seconds_until_needed(self._own_deadline),
             )
         except DeadlineExceeded as error:
             # Temporal's own timeout ends a workflow even if its attempt has been answered.

@@ -17,6 +17,7 @@ from temporalio.service import RPCError
 from scenecall.client import waiting
 from scenecall.client.history import Progress, read_progress
 from scenecall.client.known_scenes import KnownScenes
+from scenecall.client.read_limiter import read_slot
 from scenecall.contract.failures import OVERDUE, UNREADABLE, unreadable_request
 from scenecall.errors import ConfigError, DeadlineExceeded
 from scenecall.runtime.namespace import RPC_TIMEOUT
@@ -51,8 +52,16 @@ class CallWatch:
         self._is_own = started is not None
         self._clock = waiting.ServerClock(started)
         self._patience_with_server: asyncio.Timeout | None = None
+        self._made_at = time.monotonic()
         self.has_judged = False
         self.seconds_until_overdue = float("inf")
+
+    def seconds_until_needed(self, own_deadline: float | None) -> float:
+        """Return how long `until_ended` may be put off, and still do all at the same times."""
+        if not self._is_own:
+            return 0
+        first = min(FIRST_LOOK_SECONDS, waiting.WORKER_WAIT_SECONDS, own_deadline or math.inf)
+        return first - self._clock.seconds_since_start
 
     async def until_ended(self, withdraw: bool, own_deadline: float | None = None) -> Answer | None:
         """Return the call's answer, or raise, once that can be told without a worker.
@@ -77,7 +86,7 @@ class CallWatch:
         )
 
     async def _look_until_ended(self, withdraw: bool) -> Answer | None:
-        not_before = time.monotonic() + waiting.WORKER_WAIT_SECONDS
+        not_before = self._made_at + waiting.WORKER_WAIT_SECONDS
         pause = min(FIRST_LOOK_SECONDS, waiting.WORKER_WAIT_SECONDS)
         await asyncio.sleep(pause - self._clock.seconds_since_start if self._is_own else 0)
         while True:
@@ -135,7 +144,8 @@ class CallWatch:
             await self._workflow.terminate(reason=OVERDUE, rpc_timeout=RPC_TIMEOUT)
 
     async def _read(self) -> Progress:
-        progress = await read_progress(self._sources.client, self._workflow)
+        async with read_slot(self._sources.client):
+            progress = await read_progress(self._sources.client, self._workflow)
         self._clock.saw_start(progress.started_at)
         self._clock.saw(progress.last_event_at)
         if progress.plan and progress.request:

@@ -58,6 +58,6 @@ class FeedbackSender:
                 rpc_timeout=RPC_TIMEOUT,
             )
         try:
-            await wait_for_answer(self._client, workflow, withdraw=True)
+            await wait_for_answer(self._client, workflow, withdraw=True, result_type=None)
         except DeadlineExceeded:
             raise Unavailable("No worker recorded the feedback. Are they all upgraded?") from None

@@ -13,6 +13,8 @@ from scenecall.ledger import events
 from scenecall.ledger.database import Database, Row, Transaction
 
 POLL_SECONDS = 0.02
+SECONDS_FOR_A_READER = 0.00005
+"""Each poll wakes every reader, so thousands of them are polled for less often."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class EventFeed:
     ) -> None:
         self.database, self._read_after = database, read_after
         self._pending_reads: list[_PendingRead] = []
+        self._readers = 0
         self._polling: asyncio.Task[None] | None = None
 
     async def next(self, call_id: str, after: int) -> list[Row]:
@@ -47,8 +50,9 @@ class EventFeed:
 
     async def _poll(self) -> None:
         while self._pending_reads:
-            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.sleep(max(POLL_SECONDS, self._readers * SECONDS_FOR_A_READER))
             wanted, self._pending_reads = self._pending_reads, []
+            self._readers = len(wanted)
             earliest = {w.call_id: w.after for w in sorted(wanted, key=lambda w: -w.after)}
             found: defaultdict[str, list[Row]] = defaultdict(list)
             try:

@@ -64,4 +64,5 @@ class VectorReader:
                 static_summary="Read vectors for a client that has no ledger",
                 rpc_timeout=RPC_TIMEOUT,
             )
-        return cast(VectorPage, await wait_for_answer(self._client, workflow, withdraw=True))
+        page = await wait_for_answer(self._client, workflow, withdraw=True, result_type=VectorPage)
+        return cast(VectorPage, page)

@@ -2,30 +2,28 @@
 
 import asyncio
 import contextlib
+import functools
 import time
-from collections.abc import Coroutine, Iterator
-from typing import Any
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Any, cast
 
-from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
+from temporalio.client import Client, WorkflowHandle
 from temporalio.service import RPCError, RPCStatusCode
 
-from scenecall.contract.failures import WITHDRAWN, error_from_cause
+from scenecall.client.endings import Endings
+from scenecall.client.last_event import next_run_id, result_in
+from scenecall.client.outage import Outage, is_busy, is_transient
+from scenecall.client.read_limiter import read_slot
+from scenecall.client.waiting_line import Waiter
+from scenecall.contract.failures import WITHDRAWN
 from scenecall.errors import Unavailable, UnknownCall
 from scenecall.runtime.codec import decoding_errors
 from scenecall.runtime.namespace import RPC_TIMEOUT, pollers
 from scenecall.wire import Answer
 
 WORKER_WAIT_SECONDS = 15.0
-SERVER_WAIT_SECONDS = 60.0
 
 Handle = WorkflowHandle[Any, Answer]
-
-_TRANSIENT_STATUSES = {
-    RPCStatusCode.UNAVAILABLE,
-    RPCStatusCode.DEADLINE_EXCEEDED,
-    RPCStatusCode.CANCELLED,
-    RPCStatusCode.UNKNOWN,
-}
 
 
 @contextlib.contextmanager
@@ -88,61 +86,99 @@ async def _last_poll(client: Client, task_queue: str) -> float:
     return max((p.last_access_time.ToNanoseconds() / 1e9 for p in seen), default=0)
 
 
-async def wait_for_answer(client: Client, workflow: Handle, withdraw: bool) -> Answer:
+async def wait_for_answer(
+    client: Client, workflow: Handle, withdraw: bool, result_type: type | None = Answer
+) -> Answer:
     """Wait for a workflow that has no deadline: an agent or a batch."""
-    return await answer_or(workflow, _watch_for_workers(client, workflow, withdraw))
+    watch = functools.partial(_watch_for_workers, client, workflow, withdraw)
+    return await answer_or(client, workflow, watch, WORKER_WAIT_SECONDS, result_type)
 
 
-async def answer_or(workflow: Handle, watching: Coroutine[Any, Any, Answer | None]) -> Answer:
-    """Return the workflow's answer, unless `watching` returns one or raises before that."""
-    answer, watch = asyncio.create_task(_answer(workflow)), asyncio.create_task(watching)
-    try:
-        await asyncio.wait([answer, watch], return_when=asyncio.FIRST_COMPLETED)
-        if not answer.done() and (found := watch.result()):
-            return found
-        return await answer
-    finally:
-        answer.cancel()
-        watch.cancel()
+async def answer_or(
+    client: Client,
+    workflow: Handle,
+    watch: Callable[[], Coroutine[Any, Any, Answer | None]],
+    watch_after: float,
+    result_type: type | None = Answer,
+) -> Answer:
+    """Return the workflow's answer, unless `watch` returns one or raises before that.
+
+    Most answers come before `watch_after` seconds, and then cost no task at all.
+    """
+    waiter = Waiter(workflow.id, workflow.result_run_id or await _latest_run_id(client, workflow))
+    interruption = asyncio.timeout(None)
+    watching: asyncio.Task[Answer | None] | None = None
+    is_waiting = True
+
+    def begin_watch() -> None:
+        nonlocal watching
+        watching = asyncio.create_task(watch())
+        watching.add_done_callback(on_watch_done)
+
+    def on_watch_done(task: asyncio.Task[Answer | None]) -> None:
+        if task.cancelled():
+            return
+        has_verdict = task.exception() is not None or task.result() is not None
+        if is_waiting and has_verdict:
+            interruption.reschedule(0)
+        elif is_waiting:
+            endings.check_now(waiter)
+
+    with Endings.of(client) as endings:
+        timer = asyncio.get_running_loop().call_later(watch_after, begin_watch)
+        try:
+            async with interruption:
+                return await _answer(client, endings, waiter, result_type)
+        except TimeoutError:
+            if watching and (found := watching.result()):
+                return found
+            raise
+        finally:
+            is_waiting = False
+            timer.cancel()
+            if watching:
+                watching.cancel()
 
 
-async def _answer(workflow: Handle) -> Answer:
-    outage_began = last_failure = float("-inf")
-    with rpc_errors(), decoding_errors():
+async def _latest_run_id(client: Client, workflow: Handle) -> str:
+    outage = Outage()
+    with rpc_errors():
         while True:
             try:
-                return await workflow.result()
-            except WorkflowFailureError as failure:
-                raise error_from_cause(failure.cause) from None
+                async with read_slot(client):
+                    return (await workflow.describe(rpc_timeout=RPC_TIMEOUT)).run_id
             except RPCError as error:
-                if error.status == RPCStatusCode.RESOURCE_EXHAUSTED:
-                    await asyncio.sleep(1)  # Only so many may wait at once. The call goes on.
-                    continue
-                now = time.monotonic()
-                if now - last_failure > SERVER_WAIT_SECONDS:
-                    outage_began = now
-                last_failure = now
-                if (
-                    error.status not in _TRANSIENT_STATUSES
-                    or now - outage_began > SERVER_WAIT_SECONDS
-                ):
+                outage.note(error)
+                if outage.is_too_long or not (is_busy(error) or is_transient(error)):
                     raise
-                await asyncio.sleep(1)  # A restart of the server does not end the call.
+            await asyncio.sleep(1)
+
+
+async def _answer(
+    client: Client, endings: Endings, waiter: Waiter, result_type: type | None
+) -> Answer:
+    with rpc_errors(), decoding_errors():
+        event = await endings.last_event(waiter)
+        while run_id := next_run_id(event):
+            waiter.run_id, waiter.is_due = run_id, False
+            event = await endings.last_event(waiter)
+        return cast(Answer, await result_in(event, client, waiter.workflow_id, result_type))
 
 
 async def _watch_for_workers(client: Client, workflow: Handle, withdraw: bool) -> None:
     """Return once the workflow has begun. Raise Unavailable if no worker polls for it."""
-    clock = ServerClock()
+    clock = ServerClock(time.monotonic() - WORKER_WAIT_SECONDS)  # The wait began that long ago.
     while True:
-        await asyncio.sleep(WORKER_WAIT_SECONDS)
         with contextlib.suppress(RPCError):  # `_answer` reports an unreachable server.
-            run = await workflow.describe(rpc_timeout=RPC_TIMEOUT)
-            if await _has_begun(workflow):
-                return
+            async with read_slot(client):
+                run = await workflow.describe(rpc_timeout=RPC_TIMEOUT)
+                if await _has_begun(workflow):
+                    return
             clock.saw_start(started_at := run.start_time.timestamp())
             await require_workers(
                 client, workflow, run.task_queue, clock, last_seen=started_at, withdraw=withdraw
             )
+        await asyncio.sleep(WORKER_WAIT_SECONDS)
 
 
 async def require_workers(
@@ -155,11 +191,12 @@ async def require_workers(
     withdraw: bool,
 ) -> None:
     """Raise Unavailable if the workers have been silent for too long."""
-    clock.saw(last_seen := max(last_seen, await _last_poll(client, task_queue)))
-    if clock.now < last_seen + WORKER_WAIT_SECONDS:
-        return
-    if withdraw:  # Otherwise it would spend money later, with no one waiting.
-        await workflow.terminate(reason=WITHDRAWN, rpc_timeout=RPC_TIMEOUT)
+    async with read_slot(client):
+        clock.saw(last_seen := max(last_seen, await _last_poll(client, task_queue)))
+        if clock.now < last_seen + WORKER_WAIT_SECONDS:
+            return
+        if withdraw:  # Otherwise it would spend money later, with no one waiting.
+            await workflow.terminate(reason=WITHDRAWN, rpc_timeout=RPC_TIMEOUT)
     raise Unavailable(
         f"No worker took the call from task queue '{task_queue}' in "
         f"{WORKER_WAIT_SECONDS:g} s. Start one with `scenecall worker`."

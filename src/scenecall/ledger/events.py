@@ -5,6 +5,7 @@ The text of an agent's step goes to that agent's events instead.
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from itertools import groupby
 
 import sqlalchemy as sa
 
@@ -43,10 +44,13 @@ def _append(tx: Transaction, call: Row, attempt: int, kind: str, text: str) -> N
 
 def read_after(tx: Transaction, positions: Mapping[str, int]) -> Sequence[Row]:
     """Return the events of several calls, each after the position given for it."""
-    wanted = [(events.c.call_id == call) & (events.c.position > n) for call, n in positions.items()]
+    by_position = sorted(positions, key=positions.__getitem__)
     rows: list[Row] = []
-    for start in range(0, len(wanted), _CALLS_PER_QUERY):
-        query = sa.select(events).where(sa.or_(*wanted[start : start + _CALLS_PER_QUERY]))
+    for start in range(0, len(by_position), _CALLS_PER_QUERY):
+        # One condition for all the calls at a position, since building one costs more than its use.
+        groups = groupby(by_position[start : start + _CALLS_PER_QUERY], positions.__getitem__)
+        wanted = [events.c.call_id.in_(list(ids)) & (events.c.position > n) for n, ids in groups]
+        query = sa.select(events).where(sa.or_(*wanted))
         rows += tx.execute(query.order_by(events.c.position))
     return rows
 

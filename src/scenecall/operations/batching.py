@@ -180,7 +180,9 @@ class Batch:
                 rpc_timeout=RPC_TIMEOUT,
             )
         workflow = scenes.client.get_workflow_handle(self.id)
-        ending = asyncio.create_task(wait_for_answer(scenes.client, workflow, withdraw=False))
+        ending = asyncio.create_task(
+            wait_for_answer(scenes.client, workflow, withdraw=False, result_type=None)
+        )
         shown, told = 0, False
         while not ending.done():
             await asyncio.wait([ending], timeout=0.5)
