@@ -44,12 +44,15 @@ class CallStarter:
         self._client, self._known, self._sources = sources.client, sources.scenes, sources
         self._task_queue, self._config, self._backlog = task_queue, config, backlog
         self._start_limiter = StartLimiter()
+        self._critical_start_limiter = StartLimiter()  # So that it never waits behind a burst.
         self._attributes = StartAttributes(self._client)
 
     async def start(self, request: CallRequest) -> Start:
         workflow_id, seconds = workflow_id_for(request, self._task_queue), request.deadline_seconds
         joined = started = None
-        async with self._start_limiter.slot(self._known.deadline_of(request)):
+        is_critical = self._known.is_critical(request.scene)
+        limiter = self._critical_start_limiter if is_critical else self._start_limiter
+        async with limiter.slot(self._known.deadline_of(request)):
             with rpc_errors():
                 await self._refuse_if_overloaded(workflow_id, request)
                 try:

@@ -49,10 +49,14 @@ def read_after(tx: Transaction, positions: Mapping[str, int]) -> Sequence[Row]:
     for start in range(0, len(by_position), _CALLS_PER_QUERY):
         # One condition for all the calls at a position, since building one costs more than its use.
         groups = groupby(by_position[start : start + _CALLS_PER_QUERY], positions.__getitem__)
-        wanted = [events.c.call_id.in_(list(ids)) & (events.c.position > n) for n, ids in groups]
+        wanted = [_is_one_of(list(ids)) & (events.c.position > n) for n, ids in groups]
         query = sa.select(events).where(sa.or_(*wanted))
         rows += tx.execute(query.order_by(events.c.position))
     return rows
+
+
+def _is_one_of(call_ids: list[str]) -> sa.ColumnElement[bool]:
+    return events.c.call_id.in_(call_ids) if len(call_ids) > 1 else events.c.call_id == call_ids[0]
 
 
 def delete_old(tx: Transaction) -> None:
