@@ -11,7 +11,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import Worker
 
 import scenecall
-from scenecall.client import endings, long_polls, outage, waiting, waiting_line
+from scenecall.client import endings, long_polls, outage, start_limiter, waiting, waiting_line
 from scenecall.runtime import embedded
 from scenecall.testing import Reply
 from tests.deployment import eventually
@@ -23,8 +23,8 @@ CLIENT_POLLS = 3
 @pytest.fixture(scope="module")
 def temporal_address(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        settings = [*embedded._SETTINGS, f"frontend.namespaceCount={SERVER_POLLS}"]
-        patch.setattr(embedded, "_SETTINGS", [s for s in settings if "Count=10000" not in s])
+        others = [each for each in embedded._SETTINGS if "namespaceCount" not in each]
+        patch.setattr(embedded, "_SETTINGS", [*others, f"frontend.namespaceCount={SERVER_POLLS}"])
         server = embedded.EmbeddedServer(tmp_path_factory.mktemp("server"))
         address = server.join().address
     yield address
@@ -144,6 +144,27 @@ async def test_callers_hear_though_the_list_is_closed_to_them(crowd, monkeypatch
     await crowd.end(11)
     await eventually(lambda: crowd.traffic.counts["list"] > 1)
     assert caplog.text.count("will not list workflows") == 1
+
+
+async def test_a_caller_that_knows_of_the_end_does_not_wait_for_the_list(crowd, monkeypatch):
+    monkeypatch.setattr(waiting_line, "FEWEST_CHECKS", 0)
+    monkeypatch.setattr(waiting_line, "MOST_CHECKS", 0)
+    monkeypatch.setattr(long_polls.LongPolls, "_take_one_back", lambda _: False)
+    crowd.traffic.failures["list"] = RPCStatusCode.RESOURCE_EXHAUSTED
+    handle = crowd.handles[11]
+    with pytest.raises(scenecall.CallCancelled):
+        await asyncio.wait_for(waiting.answer_or(crowd.client, handle, handle.terminate, 0), 30)
+
+
+async def test_a_critical_call_starts_ahead_of_a_burst(deployment, monkeypatch):
+    monkeypatch.setattr(start_limiter, "STARTS_AT_ONCE", 1)
+    deployment.scene("urgent", critical=True)
+    scenes = await deployment.connect()
+    burst = [asyncio.create_task(scenes.start("ask", {"text": "hi"})) for _ in range(20)]
+    await asyncio.sleep(0)
+    await scenes.start("urgent", {"text": "hi"})
+    assert sum(start.done() for start in burst) < 15
+    await asyncio.gather(*burst)
 
 
 async def test_every_caller_gives_up_on_a_lost_server(crowd, monkeypatch):

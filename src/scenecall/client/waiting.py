@@ -103,7 +103,8 @@ async def answer_or(
 ) -> Answer:
     """Return the workflow's answer, unless `watch` returns one or raises before that.
 
-    Most answers come before `watch_after` seconds, and then cost no task at all.
+    The watch begins after `watch_after` seconds, so a short wait needs no task. If it returns
+    None, the history is read at once, in case the workflow has ended.
     """
     waiter = Waiter(workflow.id, workflow.result_run_id or await _latest_run_id(client, workflow))
     interruption = asyncio.timeout(None)
@@ -127,12 +128,11 @@ async def answer_or(
     with Endings.of(client) as endings:
         timer = asyncio.get_running_loop().call_later(watch_after, begin_watch)
         try:
-            async with interruption:
-                return await _answer(client, endings, waiter, result_type)
-        except TimeoutError:
-            if watching and (found := watching.result()):
-                return found
-            raise
+            with contextlib.suppress(TimeoutError):
+                async with interruption:
+                    return await _answer(client, endings, waiter, result_type)
+            assert watching is not None  # Nothing else interrupts the wait.
+            return cast(Answer, watching.result())
         finally:
             is_waiting = False
             timer.cancel()
