@@ -12,6 +12,8 @@ from typing import TypeVar
 LONG_POLLS = 200
 SHORTEST_HOLD_SECONDS = 0.25
 """Without it, a burst of callers would each send a poll, only to have it taken away."""
+TAKEN_BACK_AT_ONCE = 16
+"""A poll that is taken back stays open until its caller next runs."""
 REFUSAL_PAUSE_SECONDS = 5.0
 
 T = TypeVar("T")
@@ -23,6 +25,7 @@ class LongPolls:
     def __init__(self) -> None:
         self._held_until: OrderedDict[asyncio.Timeout, float] = OrderedDict()
         self._paused_until = 0.0
+        self._open = 0
 
     @property
     def spare(self) -> int:
@@ -38,6 +41,7 @@ class LongPolls:
         if len(self._held_until) >= LONG_POLLS and not (is_new and self._take_one_back()):
             return None
         place = asyncio.timeout(None)
+        self._open += 1
         try:
             async with place:
                 self._held_until[place] = time.monotonic() + SHORTEST_HOLD_SECONDS if is_new else 0
@@ -47,10 +51,11 @@ class LongPolls:
             return None
         finally:
             self._held_until.pop(place, None)
+            self._open -= 1
 
     def _take_one_back(self) -> bool:
         place, held_until = next(iter(self._held_until.items()))
-        if time.monotonic() < held_until:
+        if time.monotonic() < held_until or self._open >= LONG_POLLS + TAKEN_BACK_AT_ONCE:
             return False
         del self._held_until[place]
         place.reschedule(0)
