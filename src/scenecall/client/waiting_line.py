@@ -65,7 +65,8 @@ class WaitingLine:
         if not self._tasks:
             self._listed_at = time.monotonic()
             self._tasks = [asyncio.create_task(job()) for job in (self._list, self._give_turns)]
-        self._turns[waiter] = turn = asyncio.get_running_loop().create_future()
+        turn: asyncio.Future[Turn] = asyncio.Future()
+        self._turns[waiter] = turn
         try:
             return await turn
         finally:
