@@ -15,6 +15,7 @@ from benchmarks import (
     recovery,
     render,
     session,
+    waiters,
     weather,
 )
 
@@ -26,6 +27,7 @@ PARTS = {
     "first-token": calls.first_token,
     "in-flight": capacity.in_flight,
     "memory": capacity.memory,
+    "waiters": waiters.measure,
     "overload": overload.measure,
     "large-ledger": large_ledger.measure,
     "postgres": postgres.measure,
