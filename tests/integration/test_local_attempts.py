@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 import scenecall
+from scenecall.client import waiting
 from scenecall.ledger import tables
 from scenecall.testing import Reply, failure
 from tests.agents import assert_replays, sent
@@ -159,12 +160,21 @@ async def test_a_killed_workers_call_keeps_its_plan_under_a_deploy_without_its_s
 
 
 @pytest.mark.long
-async def test_an_answer_that_only_the_ledger_has_reaches_its_caller(deployment):
+@pytest.mark.parametrize("step", ["_send", "_settle_until_recorded"])
+async def test_a_caller_does_not_give_up_a_local_try_whose_worker_died(
+    deployment, monkeypatch, step
+):
+    monkeypatch.setenv("SCENECALL_DATABASE_URL", deployment.database_url)
+    monkeypatch.setattr(waiting, "WORKER_WAIT_SECONDS", 2)
     deployment.scene(**LOCAL)
     deployment.write("dying.py", DYING_WORKER)
-    await deployment.spawn("dying.py", "_settle_until_recorded", "after")
-    scenes = await scenecall.connect(deployment.save())
+    dying = await deployment.spawn("dying.py", step, "after")
+    scenes = await deployment.connect()
+    calling = asyncio.create_task(scenes.call("ask", {"text": "x"}))
+    assert await asyncio.to_thread(dying.wait, 30) == 9
 
-    result = await scenes.call("ask", {"text": "x"})
+    if step == "_send":  # Otherwise the answer is in the ledger, and it needs no worker.
+        await asyncio.sleep(5)
+        await deployment.start()
 
-    assert result.cost == deployment.total > 0
+    assert (await calling).cost == deployment.total > 0

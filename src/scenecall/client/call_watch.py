@@ -109,7 +109,8 @@ class CallWatch:
                 has_deadline = math.isfinite(self.seconds_until_overdue)
                 pause = pause * 2 if has_deadline else FIRST_LOOK_SECONDS
                 seconds = min(pause, self.seconds_until_overdue)
-                if progress.plan is None:
+                may_be_out = progress.was_taken and self._sources.scenes.is_local(progress.request)
+                if progress.plan is None and not may_be_out:
                     await self._wait_for_plan(progress, seconds, not_before, withdraw)
                 else:
                     await asyncio.sleep(seconds)
@@ -164,6 +165,9 @@ class CallWatch:
             return None
         if progress.answer is not None:
             return progress.answer
+        may_be_local = progress.plan is None and progress.was_taken
+        if may_be_local and (answer := await self._sources.recorded_answer(self._call_id)):
+            return answer
         if progress.is_running and self.seconds_until_overdue > 0:
             return None
         if progress.plan is None:

@@ -60,6 +60,8 @@ class Progress:
     """It was ended for being late, and not by a worker."""
     last_scheduled_at: float = 0
     """When an activity was last put on a task queue, or else 0."""
+    was_taken: bool = False
+    """A worker has had a task of it. A local try may then be out, with no plan in the history."""
     is_unreadable: bool = False
     """Workers have tried to begin it, and could not decode its request."""
 
@@ -87,6 +89,7 @@ async def read_progress(client: Client, workflow: WorkflowHandle[Any, Any]) -> P
         is_running=not (expired or terminated or last.event_type in _ENDINGS_BY_A_WORKER),
         timed_out=expired or last.workflow_execution_terminated_event_attributes.reason == OVERDUE,
         last_scheduled_at=_time_of(scheduled[-1]) if scheduled else 0,
+        was_taken=bool(taken),
         is_unreadable=_is_unreadable(client, events),
     )
 

@@ -46,6 +46,11 @@ class KnownScenes:
         scene = self.get(name)
         return scene is not None and scene.critical
 
+    def is_local(self, request: CallRequest | None) -> bool:
+        """Return whether the config gives the call's scene `attempt_mode: local`."""
+        settings = self._config.scenes.get(request.scene) if self._config and request else None
+        return settings is not None and settings.attempt_mode == "local"
+
     def refuse_other_kind(self, request: CallRequest) -> None:
         """Raise InvalidInput for a chat with an embedding scene, or the reverse."""
         if self._config and (settings := self._config.scenes.get(request.scene)):

@@ -3,7 +3,6 @@
 import functools
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import fields
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self, cast, get_type_hints
 
@@ -35,6 +34,7 @@ from scenecall.wire import (
     Rules,
     without_defaults,
 )
+from scenecall.wire.requests import set_fields
 
 _Label = Annotated[str, Field(min_length=1, max_length=255)]
 
@@ -143,7 +143,8 @@ def _validated_type(name: str, on_the_wire: Any) -> Any:
 _ValidRequest = create_model(
     "Request",
     __base__=_Strict,
-    **{name: _validated_type(name, hint) for name, hint in get_type_hints(CallRequest).items()},
+    # Only the fields that a caller has set are given to it, so these defaults are never used.
+    **{n: (_validated_type(n, hint), None) for n, hint in get_type_hints(CallRequest).items()},
 )
 
 
@@ -156,12 +157,12 @@ def validate_request(request: CallRequest) -> CallRequest:
         name = shorten(repr(request.scene), 120)
         raise UnknownScene(f"There is no scene {name}: a scene's name is {NAME_RULE}.")
     try:
-        given = storable_json({f.name: getattr(request, f.name) for f in fields(request)})
+        given = storable_json(set_fields(request))
         # Dates, decimals, dataclasses and models become what they would be in JSON.
         plain = storable_json(to_jsonable_python(given))
-        if isinstance(plain["messages"], list):
+        if isinstance(plain.get("messages"), list):
             plain["messages"] = in_openai_shape(plain["messages"])
-        data = _ValidRequest.model_validate(plain).model_dump()
+        data = _ValidRequest.model_validate(plain).model_dump(include=set(plain))
         size = payload_size(without_defaults(valid := CallRequest(**data)))
     except ValidationError as error:
         raise InvalidInput(_first_problem(error)) from None

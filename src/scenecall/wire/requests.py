@@ -1,6 +1,7 @@
 """What a caller asks for."""
 
-from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
+import functools
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from datetime import timedelta
 from typing import Annotated, Any
 
@@ -92,12 +93,23 @@ def without_defaults(value: Any) -> Any:
         return [without_defaults(item) if is_dataclass(item) else item for item in value]
     if not is_dataclass(value):
         return value
-    given = ((each, getattr(value, each.name)) for each in fields(value))
-    return {each.name: without_defaults(v) for each, v in given if v != _default_of(each)}
+    return {name: without_defaults(given) for name, given in set_fields(value).items()}
 
 
-def _default_of(each: Field[Any]) -> Any:
-    return each.default if each.default_factory is MISSING else each.default_factory()
+def set_fields(value: Any) -> dict[str, Any]:
+    """Return the fields of a dataclass that are not at their defaults."""
+    given = vars(value)
+    return {
+        name: given[name] for name, default in _defaults_of(type(value)) if given[name] != default
+    }
+
+
+@functools.cache
+def _defaults_of(kind: Any) -> list[tuple[str, Any]]:
+    return [
+        (each.name, each.default if each.default_factory is MISSING else each.default_factory())
+        for each in fields(kind)
+    ]
 
 
 def memo_of(request: CallRequest) -> dict[str, str] | None:
