@@ -11,6 +11,7 @@ from scenecall.content.messages import Message, ProviderFields
 from scenecall.helpers.money import format_nanos
 from scenecall.ledger import adjustments, alerts, breaker, budget, call_requests
 from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.prepared import Prepared
 from scenecall.ledger.tables import IS_PENDING, Outcome, attempts, exchanges
 
 _NOTHING_USED = {
@@ -21,10 +22,10 @@ _NOTHING_USED = {
 }
 _IN_CALL = attempts.c.call_id == sa.bindparam("id")
 _IS_ATTEMPT = _IN_CALL & (attempts.c.attempt == sa.bindparam("number"))
-_OF_CALL = sa.select(attempts).where(_IN_CALL).order_by(attempts.c.attempt)
-_READ = sa.select(attempts).where(_IS_ATTEMPT)
-_UPDATE = sa.update(attempts).where(_IS_ATTEMPT)
-_INSERT, _INSERT_EXCHANGE = attempts.insert(), exchanges.insert()
+_OF_CALL = Prepared(sa.select(attempts).where(_IN_CALL).order_by(attempts.c.attempt))
+_READ = Prepared(sa.select(attempts).where(_IS_ATTEMPT))
+_UPDATE = Prepared(sa.update(attempts).where(_IS_ATTEMPT))
+_INSERT, _INSERT_EXCHANGE = Prepared(attempts.insert()), Prepared(exchanges.insert())
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Settlement:
 
 
 def of_call(tx: Transaction, call_id: str) -> Sequence[Row]:
-    return tx.execute(_OF_CALL, {"id": call_id}).all()
+    return tx.all(_OF_CALL, {"id": call_id})
 
 
 def exchange(tx: Transaction, call_id: str, attempt: int) -> Exchange | None:
@@ -119,7 +120,7 @@ def insert_row(
 ) -> None:
     labels = {name: getattr(call, name) for name in call_requests.LABEL_COLUMNS}
     state = {"outcome": outcome, "cost_estimated": False, "started_at": tx.now}
-    tx.execute(_INSERT, labels | vars(position) | _NOTHING_USED | state | columns)
+    tx.change(_INSERT, labels | vars(position) | _NOTHING_USED | state | columns)
 
 
 def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) -> None:
@@ -128,7 +129,7 @@ def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) 
     if call.erased_at is not None:
         unquoted = {"error_message": settlement.columns.get("error_class")}
         settlement = replace(settlement, exchange=None, columns=settlement.columns | unquoted)
-    row = tx.execute(_READ, {"id": call_id, "number": attempt}).one()
+    row = tx.one(_READ, {"id": call_id, "number": attempt})
     if row.settled_at is not None:
         return
     on_time = row.outcome == Outcome.PENDING
@@ -136,7 +137,7 @@ def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) 
         return  # Someone closed it with an estimate, and this knows no better.
     if settlement.exchange is not None:
         key = {"call_id": call_id, "attempt": attempt}
-        tx.execute(_INSERT_EXCHANGE, key | vars(settlement.exchange))
+        tx.change(_INSERT_EXCHANGE, key | vars(settlement.exchange))
     if settlement.answers_call:
         call_requests.choose_answer(tx, call_id, attempt)
     columns = {"error_message": None, "sent": settlement.sent, "settled_at": tx.now}
@@ -146,7 +147,7 @@ def settle(tx: Transaction, call_id: str, attempt: int, settlement: Settlement) 
 def abandon(tx: Transaction, call_id: str, attempt: int, outcome: Outcome, message: str) -> None:
     """Close a row whose worker has not reported, at its hold. A late settlement corrects that."""
     call_requests.lock(tx, call_id)
-    row = tx.execute(_READ, {"id": call_id, "number": attempt}).one()
+    row = tx.one(_READ, {"id": call_id, "number": attempt})
     if row.outcome == Outcome.PENDING:
         breaker.release_probe(tx, row.provider, probe_name(call_id, attempt))
         _close(tx, row, outcome, None, {"error_message": message})
@@ -167,7 +168,7 @@ def _close(
 ) -> None:
     charged = row.hold_nanos if cost is None else cost
     state = {"outcome": outcome, "cost_nanos": charged, "cost_estimated": cost is None}
-    tx.execute(_UPDATE, {"id": row.call_id, "number": row.attempt} | state | columns)
+    tx.change(_UPDATE, {"id": row.call_id, "number": row.attempt} | state | columns)
     released = row.hold_nanos if row.outcome == Outcome.PENDING else 0
     if row.cost_estimated:  # A late settlement. A bill may have lowered the estimate since.
         charged -= adjustments.withdraw(tx, row)

@@ -3,6 +3,7 @@
 A provider has one for its account, one for each model, and one for each key of a pool.
 """
 
+import functools
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, fields, replace
@@ -14,6 +15,7 @@ import sqlalchemy as sa
 
 from scenecall.ledger import alerts
 from scenecall.ledger.database import Transaction
+from scenecall.ledger.prepared import Prepared
 from scenecall.ledger.tables import breakers
 
 FAILURES_TO_OPEN = 8
@@ -172,10 +174,15 @@ class Breaker:
         return self.failures >= FAILURES_TO_OPEN
 
 
+_HEALTHY = Breaker()
 _name = breakers.c.provider  # The column is older than breakers for models and keys.
 _ALL = sa.select(_name, *(breakers.c[field.name] for field in fields(Breaker)))
-_READ = _ALL.where(_name.in_(sa.bindparam("names", expanding=True)))
-_LOCK = sa.select(_name).where(_name == sa.bindparam("name")).with_for_update()
+_LOCK = Prepared(sa.select(_name).where(_name == sa.bindparam("name")).with_for_update())
+
+
+@functools.cache
+def _read_by_names(count: int) -> Prepared:
+    return Prepared(_ALL.where(_name.in_([sa.bindparam(f"name{n}") for n in range(count)])))
 
 
 def key_breaker_name(provider: str, variable: str) -> str:
@@ -188,8 +195,8 @@ def read(tx: Transaction, name: str) -> Breaker:
 
 
 def read_several(tx: Transaction, names: Sequence[str]) -> dict[str, Breaker]:
-    stored = {name: Breaker(*row) for name, *row in tx.execute(_READ, {"names": names})}
-    return {name: stored.get(name, Breaker()) for name in names}
+    rows = tx.all(_read_by_names(len(names)), {f"name{n}": name for n, name in enumerate(names)})
+    return dict.fromkeys(names, _HEALTHY) | {name: Breaker(*row) for name, *row in rows}
 
 
 def of_provider(tx: Transaction, provider: str) -> dict[str, Breaker]:
@@ -203,9 +210,9 @@ def of_provider(tx: Transaction, provider: str) -> dict[str, Breaker]:
 
 def lock_provider(tx: Transaction, provider: str) -> None:
     """Take the one lock that guards all of a provider's breakers, throttles and limits."""
-    if tx.on_postgres and tx.execute(_LOCK, {"name": provider}).first() is None:
+    if tx.on_postgres and tx.first(_LOCK, {"name": provider}) is None:
         tx.insert_if_absent(breakers, provider=provider, failures=0)
-        tx.execute(_LOCK, {"name": provider})
+        tx.one(_LOCK, {"name": provider})
 
 
 def change(

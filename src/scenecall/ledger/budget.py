@@ -19,6 +19,7 @@ import sqlalchemy as sa
 from scenecall.helpers.money import format_nanos
 from scenecall.ledger import alerts
 from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.prepared import Prepared
 from scenecall.ledger.tables import budgets
 
 STRIPES = 32
@@ -135,15 +136,18 @@ class Balance:
 _c = budgets.c
 _OF_ACCOUNT = (_c.scope == sa.bindparam("of_scope")) & (_c.day == sa.bindparam("of_day"))
 _OF_STRIPE = _OF_ACCOUNT & (_c.stripe == sa.bindparam("of_stripe"))
-_READ = sa.select(_c.spent_nanos, _c.held_nanos, _c.chosen_cap_nanos).where(_OF_ACCOUNT)
-_LOCK = _READ.order_by(_c.stripe).with_for_update()
-_LOCK_STRIPE = sa.select(_c.stripe).where(_OF_STRIPE).with_for_update()
+_STRIPES = sa.select(_c.spent_nanos, _c.held_nanos, _c.chosen_cap_nanos).where(_OF_ACCOUNT)
+_READ = Prepared(_STRIPES)
+_LOCK = Prepared(_STRIPES.order_by(_c.stripe).with_for_update())
+_LOCK_STRIPE = Prepared(sa.select(_c.stripe).where(_OF_STRIPE).with_for_update())
 _SET = sa.update(budgets).where(_OF_ACCOUNT)
 _SET_STRIPE = sa.update(budgets).where(_OF_STRIPE)
-_ADD_AMOUNTS = _SET_STRIPE.values(
-    spent_nanos=_c.spent_nanos + sa.bindparam("spent"),
-    held_nanos=_c.held_nanos + sa.bindparam("held"),
-).returning(_c.spent_nanos, _c.cap_nanos)
+_ADD_AMOUNTS = Prepared(
+    _SET_STRIPE.values(
+        spent_nanos=_c.spent_nanos + sa.bindparam("spent"),
+        held_nanos=_c.held_nanos + sa.bindparam("held"),
+    ).returning(_c.spent_nanos, _c.cap_nanos)
+)
 _COUNT_REFUSAL = _SET_STRIPE.values(refusals=_c.refusals + 1).returning(_c.refusals)
 
 
@@ -152,22 +156,22 @@ def is_striped(tx: Transaction, account: Account) -> bool:
 
 
 def read(tx: Transaction, account: Account) -> Balance:
-    return _sum(tx.execute(_READ, _key(account)).all())
+    return _sum(tx.all(_READ, _key(account)))
 
 
 def lock(tx: Transaction, account: Account) -> Balance:
     """Lock every stripe of an account, creating them if needed. Return the exact balance."""
-    if not (stripes := tx.execute(_LOCK, _key(account)).all()):
+    if not (stripes := tx.all(_LOCK, _key(account))):
         empty = {"spent_nanos": 0, "held_nanos": 0, "refusals": 0}
         for stripe in range(STRIPES if is_striped(tx, account) else 1):
             row = {"scope": account.scope, "day": account.day, "stripe": stripe}
             tx.insert_if_absent(budgets, **row, **empty)
-        stripes = tx.execute(_LOCK, _key(account)).all()
+        stripes = tx.all(_LOCK, _key(account))
     return _sum(stripes)
 
 
 def lock_stripe(tx: Transaction, account: Account, call_id: str) -> None:
-    if tx.execute(_LOCK_STRIPE, _stripe_of(tx, account, call_id)).first() is None:
+    if tx.first(_LOCK_STRIPE, _stripe_of(tx, account, call_id)) is None:
         lock(tx, account)
 
 
@@ -195,7 +199,7 @@ def hold(tx: Transaction, account: Account, call_id: str, nanos: int, cap: int |
     The caller must have locked the account, or the call's stripe, and found room.
     """
     change = {"spent": 0, "held": nanos, "cap_nanos": cap}
-    tx.execute(_ADD_AMOUNTS, _stripe_of(tx, account, call_id) | change).one()
+    tx.one(_ADD_AMOUNTS, _stripe_of(tx, account, call_id) | change)
 
 
 def charge(tx: Transaction, account: Account, call_id: str, nanos: int, released: int) -> None:
@@ -204,7 +208,7 @@ def charge(tx: Transaction, account: Account, call_id: str, nanos: int, released
     Pass the account of the day on which the hold was taken. A correction may be negative.
     """
     change = {"spent": nanos, "held": -released}
-    spent, cap = tx.execute(_ADD_AMOUNTS, _stripe_of(tx, account, call_id) | change).one()
+    spent, cap = tx.one(_ADD_AMOUNTS, _stripe_of(tx, account, call_id) | change)
     if account.level != "platform" or not cap:
         return
     spent = read(tx, account).spent if is_striped(tx, account) else spent

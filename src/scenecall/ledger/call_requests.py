@@ -11,6 +11,7 @@ from scenecall.content.messages import Message, text_of, token_upper_bound
 from scenecall.helpers.text import digest, shorten, storable
 from scenecall.ledger import conversations
 from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.prepared import Prepared
 from scenecall.ledger.tables import prefixes, requests
 
 
@@ -47,8 +48,8 @@ _WITHOUT_TEXT = [
     for column in _r
     if column.name not in ("messages", "input", "compacted_past", "output_schema", "tools")
 ]
-_READ = sa.select(*_WITHOUT_TEXT).where(_IS_CALL)
-_LOCK = _READ.with_for_update()
+_READ = Prepared(sa.select(*_WITHOUT_TEXT).where(_IS_CALL))
+_LOCK = Prepared(sa.select(*_WITHOUT_TEXT).where(_IS_CALL).with_for_update())
 _CONTENT = (
     sa.select(
         prefixes.c.content, _r.messages, _r.examples, _r.continues, _r.output_schema, _r.tools
@@ -56,9 +57,9 @@ _CONTENT = (
     .join_from(requests, prefixes, _r.prefix_hash == prefixes.c.prefix_hash)
     .where(_IS_CALL)
 )
-_CONTENT_AND_PAST = _CONTENT.add_columns(_r.compacted_past)
+_CONTENT_AND_PAST = Prepared(_CONTENT.add_columns(_r.compacted_past))
 _UPDATE = sa.update(requests).where(_IS_CALL, _r.erased_at.is_(None))
-_CHOOSE_ANSWER = sa.update(requests).where(_IS_CALL, _r.answer_attempt.is_(None))
+_CHOOSE_ANSWER = Prepared(sa.update(requests).where(_IS_CALL, _r.answer_attempt.is_(None)))
 _FAIL = (
     sa.update(requests)
     .where(_IS_CALL, _r.error.is_(None))
@@ -138,12 +139,12 @@ def _split_prefix(messages: Sequence[Message]) -> tuple[str, list[Message]]:
 
 
 def read(tx: Transaction, call_id: str) -> Row:
-    return tx.execute(_READ, {"id": call_id}).one()
+    return tx.one(_READ, {"id": call_id})
 
 
 def has_ended(tx: Transaction, call_id: str) -> bool:
     """Return whether the ledger has the call, with an answer or an error."""
-    call = tx.execute(_READ, {"id": call_id}).first()
+    call = tx.first(_READ, {"id": call_id})
     return call is not None and bool(call.answer_attempt or call.error)
 
 
@@ -152,12 +153,12 @@ def lock(tx: Transaction, call_id: str) -> Row:
 
     Call this before any change to the call's attempts, so that changes happen one at a time.
     """
-    return tx.execute(_LOCK, {"id": call_id}).one()
+    return tx.one(_LOCK, {"id": call_id})
 
 
 def content(tx: Transaction, call_id: str) -> Content:
     """Return the call's content, with the conversation before it."""
-    row = tx.execute(_CONTENT_AND_PAST, {"id": call_id}).one()
+    row = tx.one(_CONTENT_AND_PAST, {"id": call_id})
     own = _content_of(row)
     if row.compacted_past is not None:
         return replace(own, past=row.compacted_past)
@@ -191,7 +192,7 @@ def mark_as_step(
 
 def choose_answer(tx: Transaction, call_id: str, attempt: int) -> None:
     """Record which attempt answered the call, unless one is recorded already."""
-    tx.execute(_CHOOSE_ANSWER, {"id": call_id, "answer_attempt": attempt})
+    tx.change(_CHOOSE_ANSWER, {"id": call_id, "answer_attempt": attempt})
 
 
 def fail(tx: Transaction, call_id: str, error: str, message: str = "") -> None:

@@ -7,7 +7,7 @@ import math
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from scenecall.errors import ConfigError, Unavailable
+from scenecall.ledger.prepared import Prepared, Values
 from scenecall.ledger.threads import Threads
 
 POSTGRES_CONNECTIONS = 10
@@ -42,24 +43,37 @@ class Transaction:
         if self._clock is not None:
             return self._clock()
         if self.on_postgres:
-            now: datetime = self.execute(_CLOCK).scalar_one()
+            now: datetime = self.one(_CLOCK, {})[0]
             return now.astimezone(UTC)
         return datetime.now(UTC)
 
+    def all(self, statement: Prepared, values: Values) -> Sequence[Row]:
+        return statement.run(self.connection, values)[0]
+
+    def first(self, statement: Prepared, values: Values) -> Row | None:
+        return next(iter(self.all(statement, values)), None)
+
+    def one(self, statement: Prepared, values: Values) -> Row:
+        if (row := self.first(statement, values)) is None:
+            raise sa.exc.NoResultFound("No row was found when one was required")
+        return row
+
+    def change(self, statement: Prepared, values: Values) -> int:
+        """Run an insert or an update, and return how many rows it changed."""
+        return statement.run(self.connection, values)[1]
+
     def insert_if_absent(self, table: sa.Table, **values: Any) -> bool:
         """Insert a row unless its key exists. Return whether it was inserted."""
-        return bool(self.execute(_insert_if_absent(table, self.on_postgres), values).rowcount)
+        return bool(self.change(_insert_if_absent(table, self.on_postgres), values))
 
 
-# Here and in the modules that every call passes through, statements are built once. Building one
-# takes longer than running it.
-_CLOCK = sa.select(sa.func.clock_timestamp())
+_CLOCK = Prepared(sa.select(sa.func.clock_timestamp()))
 
 
 @functools.cache
-def _insert_if_absent(table: sa.Table, on_postgres: bool) -> sa.Insert:
+def _insert_if_absent(table: sa.Table, on_postgres: bool) -> Prepared:
     insert = postgresql.insert(table) if on_postgres else sqlite.insert(table)
-    return insert.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+    return Prepared(insert.on_conflict_do_nothing())
 
 
 class Database:
@@ -86,14 +100,14 @@ class Database:
     ) -> Iterator[Transaction]:
         try:
             with self._engine.begin() as connection:
+                driver: Any = connection.connection.dbapi_connection
                 if self._engine.name == "sqlite":
                     # SQLite has no row locks. Its one write lock, taken first, stands in for them.
-                    connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+                    driver.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
                 else:
-                    driver: Any = connection.connection.dbapi_connection
                     driver.limit_seconds = statement_seconds
                 yield Transaction(connection, self._clock)
-        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error) as error:
             reason = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             raise self._unavailable(reason) from error
 

@@ -8,7 +8,10 @@ import sqlalchemy as sa
 from scenecall.errors import CallCancelled, DeadlineExceeded
 from scenecall.ledger import attempts, call_requests
 from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.prepared import Prepared
 from scenecall.ledger.tables import Outcome, keys, requests
+
+_LOCK = Prepared(sa.select(keys).where(keys.c.key_hash == sa.bindparam("hash")).with_for_update())
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,7 @@ def claim(
     key = None
     while key is None:  # A sweep may remove an expired key between these two statements.
         tx.insert_if_absent(keys, key_hash=key_hash, **mine)
-        query = sa.select(keys).where(keys.c.key_hash == key_hash)
-        key = tx.execute(query.with_for_update()).one_or_none()
+        key = tx.first(_LOCK, {"hash": key_hash})
     if key.call_id == call.call_id:
         return Claim()
     owner = call_requests.lock(tx, key.call_id)

@@ -12,6 +12,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.prepared import Prepared
 from scenecall.ledger.tables import IS_PENDING, attempts, waiters
 
 LEASE = timedelta(seconds=5)
@@ -34,7 +35,7 @@ _critical = sa.bindparam("is_critical", type_=sa.Boolean)
 _IS_AHEAD = (_w.critical > _critical) | (
     (_w.critical == _critical) & (_w.arrived_at < sa.bindparam("arrival"))
 )
-_NEEDS_AHEAD = (
+_NEEDS_AHEAD = Prepared(
     sa.select(_w.line, sa.func.sum(_w.need))
     .where(_IS_AHEAD, ~_w.parked, _w.until > sa.bindparam("now"))
     .group_by(_w.line)
@@ -49,7 +50,7 @@ _ACTIVITY = sa.select(
 
 def needs_ahead(tx: Transaction, waiter: Waiter) -> Counter[str]:
     """Return, for each line, how much the calls that come before this one need."""
-    rows = tx.execute(_NEEDS_AHEAD, _place_of(tx, waiter))
+    rows = tx.all(_NEEDS_AHEAD, _place_of(tx, waiter))
     return Counter({line: int(need) for line, need in rows})
 
 

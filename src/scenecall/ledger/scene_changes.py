@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from scenecall.helpers.text import storable
 from scenecall.ledger.controls import Operator
 from scenecall.ledger.database import Row, Transaction
+from scenecall.ledger.prepared import Prepared
 from scenecall.ledger.tables import canary_shares, loaded_prompts, pauses, pins
 
 
@@ -42,7 +43,7 @@ class SceneChanges:
 _scene = sa.select(sa.bindparam("scene", type_=sa.Text).label("name")).subquery()
 _p, _s = pins.c, canary_shares.c
 # Every call reads this, so it is one statement.
-_READ = (
+_READ = Prepared(
     sa.select(_p.prompt, _p.version, _p.variant, _s.prompt, _s.version, _s.variant)
     .add_columns(_s.percent, pauses.c.scene)
     .select_from(_scene)
@@ -53,7 +54,7 @@ _READ = (
 
 
 def read(tx: Transaction, scene: str) -> SceneChanges:
-    *names, percent, paused = tx.execute(_READ, {"scene": scene}).one()
+    *names, percent, paused = tx.one(_READ, {"scene": scene})
     return SceneChanges(
         pin=PromptName(*names[:3]) if names[0] else None,
         share=CanaryShare(PromptName(*names[3:]), percent) if names[3] else None,

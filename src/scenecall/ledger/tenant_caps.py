@@ -9,12 +9,15 @@ from scenecall.helpers.money import format_nanos
 from scenecall.helpers.text import storable
 from scenecall.ledger.controls import Operator
 from scenecall.ledger.database import Transaction
+from scenecall.ledger.prepared import Prepared
 from scenecall.ledger.tables import tenant_caps
 
 MAX_TENANT_CHARACTERS = 255
 
 _c = tenant_caps.c
-_READ = sa.select(_c.daily_nanos, _c.monthly_nanos).where(_c.tenant == sa.bindparam("name"))
+_READ = Prepared(
+    sa.select(_c.daily_nanos, _c.monthly_nanos).where(_c.tenant == sa.bindparam("name"))
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def choose(operator: Operator, tenant: str, nanos: int | None, *, monthly: bool)
 
 
 def read(tx: Transaction, tenant: str) -> TenantCaps:
-    return TenantCaps(*tx.execute(_READ, {"name": tenant}).first() or ())
+    return TenantCaps(*tx.first(_READ, {"name": tenant}) or ())
 
 
 def read_all(tx: Transaction) -> dict[str, TenantCaps]:

@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from scenecall.ledger.database import Transaction
+from scenecall.ledger.prepared import Prepared
 from scenecall.ledger.tables import throttles
 
 GROWTH_PER_ANSWER = 0.2
@@ -99,11 +100,11 @@ def _refusing_all(before: Throttle | None, refusal: Refusal, now: datetime) -> T
 
 
 _COLUMNS = [throttles.c[field.name] for field in fields(Throttle)]
-_READ = sa.select(*_COLUMNS).where(throttles.c.route == sa.bindparam("name"))
+_READ = Prepared(sa.select(*_COLUMNS).where(throttles.c.route == sa.bindparam("name")))
 
 
 def read(tx: Transaction, route: str) -> Throttle | None:
-    row = tx.execute(_READ, {"name": route}).one_or_none()
+    row = tx.first(_READ, {"name": route})
     return Throttle(*row) if row else None
 
 

@@ -9,9 +9,10 @@ from typing import Any
 import httpx2
 import openai
 
-from scenecall.helpers.http_transport import CONNECT_TIMEOUT_SECONDS, http_transport
+from scenecall.helpers.http_transport import CONNECT_TIMEOUT_SECONDS
 from scenecall.helpers.proxies import proxy_for
 from scenecall.helpers.text import without_secret
+from scenecall.providers.connections import Connections
 from scenecall.providers.faults import Fault
 from scenecall.providers.replies import Reply, ReplyReader, read_reply
 from scenecall.providers.routes import ProviderConfig
@@ -67,7 +68,6 @@ class Transport:
         self._profile = settings.profile
         self._keys = settings.api_keys()
         self._proxy = proxy_for(settings.url)
-        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
         self._client = _IsolatedClient(
             base_url=settings.url,
             api_key=_NO_KEY,  # None would mean OPENAI_API_KEY. Each request brings its own.
@@ -76,7 +76,7 @@ class Transport:
             timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT_SECONDS),
             http_client=openai.DefaultAsyncHttpxClient(
                 follow_redirects=False,
-                transport=http_transport(settings.url, limits=limits),
+                transport=Connections(settings.url),
                 event_hooks={"request": [_trace_progress]},
             ),
         )
