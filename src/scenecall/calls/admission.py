@@ -32,7 +32,7 @@ from scenecall.ledger import (
 )
 from scenecall.ledger.breaker import Breaker, Health
 from scenecall.ledger.budget import Room
-from scenecall.ledger.database import Transaction
+from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import Outcome
 from scenecall.providers.routes import Route, split_route
 from scenecall.providers.usage import Usage
@@ -54,12 +54,14 @@ class Admission:
         route_request: RouteRequest,
         worst_case: WorstCase,
         verdicts: Verdicts | None = None,
+        new_call: Row | None = None,
     ) -> None:
+        """`new_call` is the call's row, if this transaction has just inserted it."""
         self._tx, self._context, self._worst_case = tx, context, worst_case
         self._route_request, self._plan = route_request, route_request.plan
         self._config = context.project.config
-        self._call = call_requests.lock(tx, self._plan.call_id)
-        self._rows = attempts.of_call(tx, self._plan.call_id)
+        self._call = new_call or call_requests.lock(tx, self._plan.call_id)
+        self._rows = [] if new_call else attempts.of_call(tx, self._plan.call_id)
         self._own_rows = outcomes.rows_of(route_request, self._rows)
         self._patience = Patience(tx, context, route_request, self._call, self._rows)
         self._sharing = Sharing(tx, context, self._plan, self._call, verdicts)

@@ -51,6 +51,12 @@ def brings_tool_results(request: CallRequest) -> bool:
     return not (request.chat and request.instructions is not None and turns[-1]["role"] == "user")
 
 
+def is_quick(scene: Scene, request: CallRequest) -> bool:
+    """Return whether making the messages runs no code or schema of the user's, and so is quick."""
+    has_more = request.output_schema or request.tools or request.messages or request.texts
+    return scene.prompt.template.only_fills_in and not has_more
+
+
 def new_turn(scene: Scene, request: CallRequest, past: list[Message], mode: PrefixMode) -> Content:
     """Render the scene's prompt with the request's input, after the conversation so far."""
     schema = _valid_schema(request.output_schema) or scene.output_schema

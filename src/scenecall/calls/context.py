@@ -50,7 +50,7 @@ class WorkerContext:
         This reads the worker's config, not the plan, so a withdrawn filing stops calls at once.
         """
         try:
-            route = self.project.config.route(name)
+            route = self.project.route(name)
         except ConfigError:
             return None
         return route if route.filed and route.provider in self.transports else None

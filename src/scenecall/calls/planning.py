@@ -113,6 +113,8 @@ class Planner:
         left = self._started + deadline - time.monotonic()
         seconds = min(max(left, MIN_COMPOSING_SECONDS), MAX_COMPOSING_SECONDS)
         try:
+            if composing.is_quick(version, request):
+                return compose()
             return await run_in_own_thread(compose, seconds)
         except SceneError as error:
             return error
@@ -189,7 +191,7 @@ class Planner:
             raise ScenePaused(f"An operator has paused scene '{scene.name}'.")
         store = self._project.config.privacy.store_messages
         left = self._started + plan.deadline_seconds - time.monotonic()
-        call_requests.begin(
+        new_call = call_requests.begin(
             tx, labels, content, request.conversation, left, store, self._key_taken_from
         )
         plan = plan if store else with_messages(plan, content)
@@ -199,7 +201,9 @@ class Planner:
         # Doing the gate's check here saves most calls a trip through the workflow.
         first = RouteRequest(plan, route_index=0, reask=0)
         worst_case = paid_request_for(first).worst_case
-        refusal = admission.Admission(tx, self._context, first, worst_case).check()
+        refusal = admission.Admission(
+            tx, self._context, first, worst_case, new_call=new_call
+        ).check()
         return replace(plan, cleared=refusal is None)
 
     def _former_version(self, scene: Scene, call: Row) -> Scene:

@@ -57,10 +57,10 @@ def record(tx: Transaction, refusal: Refusal) -> None:
     if erased and erased.timestamp() >= refusal.asked_at:
         keep_text = False
     # The row exists already if a plan was stored, but never reached the workflow.
-    is_new = call_requests.begin(
+    new_call = call_requests.begin(
         tx, labels, refusal.content, continues=None, seconds_left=0, store_text=keep_text
     )
-    if is_new and refusal.agent_key:
+    if new_call and refusal.agent_key:
         call_requests.mark_as_step(tx, labels.call_id, refusal.agent_key, None, None)
     closing.mark_ended(tx, labels.call_id, refusal.call.error, refusal.call.message)
 

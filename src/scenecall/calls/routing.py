@@ -45,7 +45,7 @@ def routing_for(
         names = [config.route_for_model(request.model)] if request.model else scene.routes
     except ConfigError as error:
         raise InvalidInput(str(error)) from None
-    routes = {name: config.route(name) for name in names}
+    routes = {name: context.project.route(name) for name in names}
     for route in routes.values():
         if route.filed and route.provider not in context.transports:
             raise InvalidInput(f"The worker has no API key for provider '{route.provider}'.")

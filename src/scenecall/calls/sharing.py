@@ -74,7 +74,7 @@ def with_sharing(
 
 
 def _request_hash(context: WorkerContext, tenant: str | None, plan: Plan, content: Content) -> str:
-    routes = map(context.project.config.route, plan.routes)
+    routes = map(context.project.route, plan.routes)
     request = {
         "tenant": tenant,
         "messages": content.messages,

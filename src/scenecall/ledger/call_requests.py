@@ -43,11 +43,11 @@ LABEL_COLUMNS = ("prefix_hash", *(field.name for field in fields(Labels)))
 
 _r = requests.c
 _IS_CALL = _r.call_id == sa.bindparam("id")
-_WITHOUT_TEXT = [
+_WITHOUT_TEXT = tuple(
     column
     for column in _r
     if column.name not in ("messages", "input", "compacted_past", "output_schema", "tools")
-]
+)
 _READ = Prepared(sa.select(*_WITHOUT_TEXT).where(_IS_CALL))
 _LOCK = Prepared(sa.select(*_WITHOUT_TEXT).where(_IS_CALL).with_for_update())
 _CONTENT = (
@@ -107,16 +107,16 @@ def begin(
     seconds_left: float,
     store_text: bool = True,
     key_taken_from: str | None = None,
-) -> bool:
+) -> Row | None:
     """Store the rendered request. Its attempts send this, whatever is deployed meanwhile.
 
-    Return False if the call is stored already.
+    Return the call's row, or None if the call is stored already.
     """
     prefix, examples = _split_prefix(content.opening)
     prefix_hash = digest(prefix)
     tx.insert_if_absent(prefixes, prefix_hash=prefix_hash, content=prefix)
-    return tx.insert_if_absent(
-        requests,
+    return tx.insert_and_read(
+        _WITHOUT_TEXT,
         **vars(labels),
         prefix_hash=prefix_hash,
         messages=[*examples, *content.turn] if store_text else [],

@@ -26,6 +26,7 @@ WRITE_STATEMENT_SECONDS = 60
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Column = sa.Column[Any]
 Clock = Callable[[], datetime]
 Row = sa.Row[*tuple[Any, ...]]
 
@@ -66,14 +67,21 @@ class Transaction:
         """Insert a row unless its key exists. Return whether it was inserted."""
         return bool(self.change(_insert_if_absent(table, self.on_postgres), values))
 
+    def insert_and_read(self, columns: tuple[Column, ...], **values: Any) -> Row | None:
+        """Insert a row into the table of these columns, and return them. None if its key exists."""
+        return self.first(_insert_if_absent(columns[0].table, self.on_postgres, columns), values)
+
 
 _CLOCK = Prepared(sa.select(sa.func.clock_timestamp()))
 
 
 @functools.cache
-def _insert_if_absent(table: sa.Table, on_postgres: bool) -> Prepared:
+def _insert_if_absent(
+    table: sa.Table, on_postgres: bool, read: tuple[Column, ...] = ()
+) -> Prepared:
     insert = postgresql.insert(table) if on_postgres else sqlite.insert(table)
-    return Prepared(insert.on_conflict_do_nothing())
+    insert = insert.on_conflict_do_nothing()
+    return Prepared(insert.returning(*read) if read else insert)
 
 
 class Database:

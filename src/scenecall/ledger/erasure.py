@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from scenecall.errors import CallCancelled
 from scenecall.ledger import agent_erasure, shared_answers
 from scenecall.ledger.database import Transaction
+from scenecall.ledger.prepared import Prepared
 from scenecall.ledger.tables import (
     IS_KEPT,
     agents,
@@ -24,9 +25,11 @@ from scenecall.wire import MAX_DEADLINE_SECONDS
 CALLS_AT_ONCE = 500
 """A limit, so that no transaction keeps workers waiting for long."""
 
-_LAST_ERASED = sa.select(sa.func.max(erasures.c.erased_at)).where(
-    erasures.c.user_id == sa.bindparam("user"),
-    erasures.c.tenant.is_(None) | (erasures.c.tenant == sa.bindparam("tenant")),
+_LAST_ERASED = Prepared(
+    sa.select(sa.func.max(erasures.c.erased_at)).where(
+        erasures.c.user_id == sa.bindparam("user"),
+        erasures.c.tenant.is_(None) | (erasures.c.tenant == sa.bindparam("tenant")),
+    )
 )
 
 
@@ -45,7 +48,7 @@ def stop_user(tx: Transaction, user: str, tenant: str | None) -> None:
 
 
 def last_erased(tx: Transaction, user: str, tenant: str | None) -> datetime | None:
-    moment: datetime | None = tx.execute(_LAST_ERASED, {"user": user, "tenant": tenant}).scalar()
+    moment: datetime | None = tx.one(_LAST_ERASED, {"user": user, "tenant": tenant})[0]
     return moment
 
 

@@ -1,10 +1,11 @@
 """A config file with the prompts and schemas that it names, checked against each other."""
 
 import contextlib
+import functools
 import importlib
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -66,6 +67,11 @@ class Project:
             baselines,
             prefix_mode(),
         )
+
+    @functools.cached_property
+    def route(self) -> Callable[[str], Route]:
+        """`config.route`, with its results kept. A call asks for its route several times."""
+        return functools.lru_cache(maxsize=256)(self.config.route)
 
     @property
     def prompts(self) -> PromptRegistry:

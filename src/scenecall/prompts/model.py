@@ -53,6 +53,10 @@ class Rendering:
 
 
 class Template(Protocol):
+    @property
+    def only_fills_in(self) -> bool:
+        """Whether it has no loops or helpers, so that rendering it cannot take long."""
+
     def render(self, values: Values, context: Values, output_instructions: str) -> Rendering: ...
 
 

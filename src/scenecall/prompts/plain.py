@@ -53,6 +53,7 @@ class _PlainTemplate:
     inputs: tuple[str, ...]
     only_escaped: frozenset[str]
     lost_inputs: LostInputs
+    only_fills_in = True
 
     def render(self, values: Values, context: Values, output_instructions: str) -> Rendering:
         self.lost_inputs.refuse_any_in(values, self.label)

@@ -125,9 +125,10 @@ class Price(_FlatPrice):
         if any(price.cache_write is not None for price in prices):
             usages.append(Usage(input_tokens, 0, output_tokens, cache_write_tokens=input_tokens))
         modes = {False, any(price.thinking_output is not None for price in prices)}
+        moments = [start, start + timedelta(seconds=seconds)] if self.off_peak else [start]
         possible = (
             self.rates(moment, length, thought)
-            for moment in (start, start + timedelta(seconds=seconds))
+            for moment in moments
             for length in lengths
             for thought in modes
             if length <= input_tokens

@@ -31,6 +31,8 @@ _MAX_NAME_CHARACTERS = 200
 
 
 class DotpromptTemplate:
+    only_fills_in = False
+
     def __init__(
         self,
         name: str,
