@@ -24,7 +24,7 @@ async def test_connections_are_reused_and_closed_when_spare_or_cancelled(monkeyp
     monkeypatch.setattr(connections, "IDLE_SECONDS", 60)
     async with asyncio.timeout(30), await asyncio.start_server(serve, "127.0.0.1", 0) as server:
         url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        async with httpx2.AsyncClient(transport=connections.Connections(url)) as client:
+        async with httpx2.AsyncClient(transport=connections.Connections(None)) as client:
             for _ in range(2):
                 await asyncio.gather(*(client.get(url) for _ in range(3)))
             assert len(opened) == 3

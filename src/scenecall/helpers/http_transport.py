@@ -15,7 +15,11 @@ SHORT_REPLY_BYTES = 64 * 1024
 
 def http_transport(url: str, **options: Any) -> httpx2.AsyncHTTPTransport:
     """Return a transport for requests to the URL's host. Raise ConfigError for a bad proxy."""
-    if (proxy := proxy_for(url)) is None:
+    return transport_through(proxy_for(url), **options)
+
+
+def transport_through(proxy: Proxy | None, **options: Any) -> httpx2.AsyncHTTPTransport:
+    if proxy is None:
         return httpx2.AsyncHTTPTransport(**options)
     try:
         return _ProxiedTransport(proxy, **options)

@@ -17,6 +17,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from scenecall.errors import ConfigError, Unavailable
 from scenecall.ledger.prepared import Prepared, Values
+from scenecall.ledger.prepared import Row as Row
 from scenecall.ledger.threads import Threads
 
 POSTGRES_CONNECTIONS = 10
@@ -28,7 +29,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Column = sa.Column[Any]
 Clock = Callable[[], datetime]
-Row = sa.Row[*tuple[Any, ...]]
 
 
 class Transaction:

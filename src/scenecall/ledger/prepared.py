@@ -4,10 +4,9 @@ SQLAlchemy's own `execute` takes several times as long as SQLite needs for such 
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.sql.compiler import SQLCompiler
 
 Row = sa.Row[*tuple[Any, ...]]
 Values = Mapping[str, Any]
@@ -39,7 +38,7 @@ class _Compiled:
     """A statement's SQL for one database, and the conversions that its columns' types ask for."""
 
     def __init__(self, statement: Statement, dialect: sa.Dialect, given: list[str]) -> None:
-        compiled = cast(SQLCompiler, statement.compile(dialect=dialect, column_keys=given))
+        compiled = statement.compile(dialect=dialect, column_keys=given)
         binds = {name: bind for bind, name in compiled.bind_names.items()}
         self._sql, self._order = compiled.string, compiled.positiontup
         self._constants = {name: b.effective_value for name, b in binds.items() if not b.required}

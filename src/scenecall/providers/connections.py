@@ -11,17 +11,18 @@ from typing import cast
 
 import httpx2
 
-from scenecall.helpers.http_transport import http_transport
+from scenecall.helpers.http_transport import transport_through
+from scenecall.helpers.proxies import Proxy
 
 MAX_IDLE = 100
 IDLE_SECONDS = 5
 
 
 class Connections(httpx2.AsyncBaseTransport):
-    """Any number of connections to one URL's host. Raises ConfigError for a bad proxy."""
+    """Any number of connections to one provider. Raises ConfigError for a bad proxy."""
 
-    def __init__(self, url: str) -> None:
-        self._url = url
+    def __init__(self, proxy: Proxy | None) -> None:
+        self._proxy = proxy
         self._tls = httpx2.create_ssl_context()  # Shared, since it is slow to make and large.
         self._lent: set[httpx2.AsyncHTTPTransport] = set()
         self._idle = deque([(time.monotonic(), self._new())])
@@ -49,7 +50,7 @@ class Connections(httpx2.AsyncBaseTransport):
 
     def _new(self) -> httpx2.AsyncHTTPTransport:
         limits = httpx2.Limits(max_connections=None, keepalive_expiry=IDLE_SECONDS)
-        return http_transport(self._url, verify=self._tls, limits=limits)
+        return transport_through(self._proxy, verify=self._tls, limits=limits)
 
     def _take_back(self, pool: httpx2.AsyncHTTPTransport) -> None:
         if pool in self._lent:

@@ -76,7 +76,7 @@ class Transport:
             timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT_SECONDS),
             http_client=openai.DefaultAsyncHttpxClient(
                 follow_redirects=False,
-                transport=Connections(settings.url),
+                transport=Connections(self._proxy),
                 event_hooks={"request": [_trace_progress]},
             ),
         )
