@@ -63,8 +63,9 @@ def next_stretch(
 ) -> tuple[list[Position], Position | None]:
     """Return the matches among the next calls, and where to go on from if there are more."""
     candidates = [*_by_index(search), *([_is_before(before)] if before else [])]
-    keys = sa.select(*OLDEST_FIRST).where(*candidates).order_by(*_NEWEST_FIRST).limit(STRETCH)
-    stretch = [Position(*row) for row in tx.execute(keys)]
+    order = [_INDEXED[name].desc()] if (name := _indexed_label(search)) else []
+    keys = sa.select(*OLDEST_FIRST).where(*candidates).order_by(*order, *_NEWEST_FIRST)
+    stretch = [Position(*row) for row in tx.execute(keys.limit(STRETCH))]
     if not stretch:
         return [], None
     # The filters are a column, so that no planner can prefer another index to the ids.
@@ -92,10 +93,16 @@ def _is_before(position: Position) -> Condition:
     return (_r.created_at <= moment) & ((_r.created_at < moment) | (_r.call_id < call_id))
 
 
+def _indexed_label(search: Search) -> str | None:
+    return next(filter(search.labels.get, _INDEXED), None)
+
+
 def _by_index(search: Search) -> Iterator[Condition]:
     """Yield only what one index can answer, so that choosing a stretch is always quick."""
-    if name := next(filter(search.labels.get, _INDEXED), None):
-        yield _INDEXED[name] == search.labels[name]
+    if name := _indexed_label(search):
+        # With `=`, PostgreSQL may look for a large tenant among all calls, newest first. That is
+        # slow for one that has left. A list, with the label in the order, needs the label's index.
+        yield _INDEXED[name].in_([search.labels[name]] * 2)
     elif search.failed:
         yield _r.error.is_not(None)
     if search.since:

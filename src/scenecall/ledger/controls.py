@@ -12,6 +12,9 @@ from scenecall.ledger import breaker, budget, throttle
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.tables import actions, pauses
 
+ACTIONS_SEARCHED = 1000
+"""The log's text has no index, and every page may search it."""
+
 _UNTIL_RESET = timedelta(days=3650)
 
 
@@ -77,9 +80,10 @@ def latest_actions(tx: Transaction, limit: int, before: int | None = None) -> Se
 
 
 def last_recorded(tx: Transaction, opening: str) -> datetime | None:
-    """Return the time of the latest action whose text starts like this."""
-    query = _ACTIONS.where(actions.c.action.startswith(opening, autoescape=True))
-    found = tx.execute(query.limit(1)).first()
+    """Return the time of the latest action whose text starts like this, if it is a recent one."""
+    c = _ACTIONS.limit(ACTIONS_SEARCHED).subquery().c
+    query = sa.select(c.at).where(c.action.startswith(opening, autoescape=True))
+    found = tx.execute(query.order_by(c.number.desc()).limit(1)).first()
     return found.at if found else None
 
 

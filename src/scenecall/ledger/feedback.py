@@ -45,7 +45,9 @@ def by_version(tx: Transaction, scene: str, since: datetime) -> Sequence[Row]:
     """Return the count and the sum of the scores of calls that were made since a moment."""
     groups = (_r.prompt_id, _f.prompt_version, _f.variant, _f.track)
     query = sa.select(*groups, sa.func.count().label("scores"), sa.func.sum(_f.score).label("sum"))
+    # The time is given for both tables, or PostgreSQL reads every request to join them.
     query = query.join_from(feedback, requests, _f.call_id == _r.call_id)
+    query = query.where(_r.created_at >= since)
     return tx.execute(query.where(_of_live_calls(scene, since)).group_by(*groups)).all()
 
 

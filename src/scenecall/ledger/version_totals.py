@@ -33,6 +33,7 @@ def refused_before_any_attempt(tx: Transaction, scene: str, since: datetime) -> 
         _r.scene == scene,
         _r.track != "evaluation",
         _r.error.is_not(None),
-        ~sa.exists().where(_a.call_id == _r.call_id),
+        # Not NOT EXISTS, for which PostgreSQL may read every attempt in the ledger.
+        sa.select(sa.func.count()).where(_a.call_id == _r.call_id).scalar_subquery() == 0,
     )
     return dict(tx.execute(query.group_by(_r.error).order_by(_r.error)).all())
