@@ -19,10 +19,14 @@ async def in_turns(sides, measure, rounds):
 def report(figures, base, unit):
     """The median of each round's ratio to the base, and the range of those ratios."""
     for name, values in figures.items():
-        ratios = [value / of_base for value, of_base in zip(values, figures[base], strict=True)]
-        spread = f"({min(ratios):.2f} to {max(ratios):.2f})"
-        absolute = f"{statistics.median(values):.1f} {unit}"
-        print(f"{name:<34} {statistics.median(ratios):5.2f}x  {spread:<16} {absolute}", flush=True)
+        report_one(name, values, figures[base], unit)
+
+
+def report_one(name, values, of_bases, unit):
+    ratios = [value / of_base for value, of_base in zip(values, of_bases, strict=True)]
+    spread = f"({min(ratios):.2f} to {max(ratios):.2f})"
+    absolute = f"{statistics.median(values):.1f} {unit}"
+    print(f"{name:<34} {statistics.median(ratios):5.2f}x  {spread:<16} {absolute}", flush=True)
 
 
 async def median_ms(call, times=10):
