@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from unittest import mock
 
 import httpx2
 
@@ -121,9 +122,11 @@ async def _compare(sides):
         "a worker's sweep": lambda side: sweep(side.service.database, RETENTION_DAYS),
         "a worker's checks for alerts": lambda side: side.service.database.write(_check_alerts),
     }
-    for name, task in tasks.items():
-        figures = await in_turns(sides, partial(_mean_ms, task), ROUNDS)
-        report_one(name, figures[LARGE], figures[SMALL], "ms")
+    # Otherwise a page now and then pays for that check, which has its own line.
+    with mock.patch("scenecall.server.notices.COLLAPSES_KEPT_SECONDS", 3600):
+        for name, task in tasks.items():
+            figures = await in_turns(sides, partial(_mean_ms, task), ROUNDS)
+            report_one(name, figures[LARGE], figures[SMALL], "ms")
 
 
 async def _mean_ms(task, side):
