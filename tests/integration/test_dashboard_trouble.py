@@ -121,6 +121,7 @@ async def test_a_new_project_and_its_scenes_controls(page, serve_dashboard, depl
     await expect(page.get_by_role("alert")).to_have_count(0)
 
     await page.goto(f"{url}/scenes/ask")
+    await submit(form(page, "canary"), "Set the share", percent="5", reason="slowly")
     await submit(form(page, "pin"), "Pin", version="v1", reason="to be safe")
     deployment.scene(version="v2")
     store_a_cache_collapse(deployment)
@@ -129,10 +130,17 @@ async def test_a_new_project_and_its_scenes_controls(page, serve_dashboard, depl
     await expect_alert(page, "Alerts were not delivered: 1 being retried", "HTTP 500")
     collapse = page.get_by_role("alert").filter(has_text="collapsed for ask v2 on deepseek")
     await expect(collapse).to_contain_text("0% of the input was cached in its latest 20")
+    share = await expect_alert(page, "canary of scene ask needs attention", "no longer has")
+    await expect(share.locator("code")).to_have_text("scenecall canary ask reset")
     stale = await expect_alert(page, "pin of scene ask needs attention", "from ask v1 to ask v2")
     await stale.get_by_role("link").click()
     await submit(form(page, "pin"), "Unpin", reason="v2 is out")
     await expect(stale).to_have_count(0)
+
+    with deployment.database.transaction() as tx:
+        tables.alerts.drop(tx.connection)  # Only the notices read it.
+    await page.reload()
+    await expect(page.get_by_role("alert")).to_have_text([re.compile("ledger does not answer")])
 
 
 @on_both_databases
@@ -197,7 +205,7 @@ async def test_each_spent_cap_is_named_and_can_be_raised(page, serve_dashboard, 
     await refused(scenes, scenecall.BudgetExceeded, "long", user=LONG_USER)
     await page.set_viewport_size({"width": 390, "height": 800})
     await page.goto(await serve_dashboard())
-    await expect_alert(page, f"daily cap of user {LONG_USER}", "budget.per_user_daily")
+    await expect_alert(page, f"daily cap of user {LONG_USER}", "run scenecall cap AMOUNT --user")
 
     await submit(form(page, "tenant-cap"), "Set the cap", amount="0", reason="unpaid")
     await expect(page.get_by_role("alert").last).to_contain_text("A tenant's name is")
@@ -228,6 +236,10 @@ async def test_each_spent_cap_is_named_and_can_be_raised(page, serve_dashboard, 
     await submit(form(page, "tenant-cap"), "Set the cap", **raised)
     await expect(page.get_by_role("alert")).to_have_text([re.compile("cap of user")])
     await scenes.call("ask", TEXT, tenant="研发")
+    await submit(form(page, "tenant-cap"), "Set the cap", tenant="acme", amount="0", reason="abuse")
+    await expect_alert(page, "daily cap of tenant acme", "This tenant's calls are refused")
+    await submit(form(page, "tenant-cap"), "Use the config's", tenant="acme", reason="it has ended")
+    await expect(page.get_by_role("alert")).to_have_count(1)
 
     await refused(scenes, scenecall.BudgetExceeded, "vital")
     await page.reload()

@@ -48,7 +48,7 @@ async def test_a_scenes_page_does_not_argue_for_a_failed_version(page, serve_das
     await page.goto(f"{url}/scenes/ask")
     alert = page.get_by_role("alert").filter(has_text="failed its evaluation: 0 of 3")
     printed = (await deployment.cli("prompts", "compare", "ask")).stdout
-    assert await alert.inner_text() in printed and "+<i>随便猜。</i>" in printed
+    assert await alert.inner_text() in printed.replace("`", "") and "+<i>随便猜。</i>" in printed
     await expect(rows.locator(".verdict")).to_have_text(["not evaluated", "failed, 0 of 3"])
     await expect(page.locator("#canary-v2 ins")).to_have_text(["+<i>随便猜。</i>"])
     await expect(main).to_contain_text("答非所问")
@@ -67,7 +67,7 @@ async def test_a_scenes_page_does_not_argue_for_a_failed_version(page, serve_das
     await expect(main).to_contain_text("ask v3, which gets no calls")
     why = await page.get_by_role("alert").filter(has_text="The canary gets no calls").inner_text()
     printed = (await deployment.cli("prompts", "compare", "ask")).stdout
-    assert "2026-01-01" in why and why.split("prompts/ask/")[1] in printed
+    assert "2026-01-01" in why and why.split("prompts/ask/")[1] in printed.replace("`", "")
 
 
 @pytest.mark.long

@@ -35,8 +35,9 @@ class Frame:
 async def frame_of(request: Request, status: int) -> Frame:
     """Return a page's frame. Only an operator's has anything from the ledger."""
     query = request.scope["query_string"].decode(errors="replace")
+    path = quote(request.scope["raw_path"], safe="/%")  # As it was sent: an id may have a slash.
     frame = Frame(
-        address=quote(request.scope["path"]) + (f"?{query}" if query else ""),
+        address=path + (f"?{query}" if query else ""),
         as_of=datetime.now(UTC),
         refreshes=request.method == "GET" and status == 200,
         recorded=unquote(request.cookies.get(cookies.RECORDED, "")),

@@ -1,5 +1,6 @@
 """Render a template. Everything in it is escaped, and every page works without its script."""
 
+import re
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -9,6 +10,7 @@ from zoneinfo import ZoneInfo
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 from starlette.types import Receive, Scope, Send
 
 from scenecall.content.messages import text_of
@@ -30,6 +32,11 @@ def _money(amount: int | Decimal) -> str:
     return f"{rounded:.2f}" if rounded == round(rounded, 2) else format_amount(rounded)
 
 
+def _with_code(text: str) -> Markup:
+    """Show what is between backticks as code. Pages share their messages with the commands."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
 _templates = Environment(
     loader=PackageLoader("scenecall.server"),
     autoescape=True,
@@ -44,6 +51,7 @@ _templates.filters |= {
     "money": _money,
     "exact_money": lambda n: format_amount(from_nanos(n) if isinstance(n, int) else n),
     "count": "{:,}".format,
+    "with_code": _with_code,
     "clip": shorten,
     "json": json_text,
     "segment": lambda text: quote(text, safe=""),

@@ -20,6 +20,13 @@ _NAMES = {
     "per_tenant_monthly": "The monthly cap of tenant {}",
     "per_user_daily": "The daily cap of user {}",
 }
+_CALLS_STOPPED = {
+    "daily": "Calls",
+    "critical_ceiling": "Calls of critical scenes",
+    "per_tenant_daily": "This tenant's calls",
+    "per_tenant_monthly": "This tenant's calls",
+    "per_user_daily": "This user's calls",
+}
 
 
 def notices(tx: Transaction, project: Project) -> Iterator[Notice]:
@@ -36,15 +43,16 @@ def _notice(cap: SpentCap, project: Project) -> Notice:
     owner = account.owner + (f" of {account.within_tenant}" if account.within_tenant else "")
     name = f"{_NAMES[cap.setting].format(owner)}, {format_nanos(cap.cap, currency)},"
     state = "is spent" if cap.spent >= cap.cap / 2 else "is too low for some calls"
-    calls = "Calls of critical scenes" if cap.setting == "critical_ceiling" else "Calls"
+    calls = _CALLS_STOPPED[cap.setting]
     effect = f"{calls} are refused{' unless they fit in what is left' if cap.left else ''}."
     has_critical = any(scene.critical for scene in project.config.scenes.values())
     if has_critical and cap.setting != "critical_ceiling":
         effect += " This cap does not stop critical scenes."
     effect += f" It resets at {cap.resets_at:%m-%d %H:%M}, {project.config.budget.timezone}."
     if account.level == "user":
-        advice = "To allow more, raise budget.per_user_daily in the config."
         tenant = {"tenant": account.within_tenant} if account.within_tenant else {}
+        options = f"--user USER{' --tenant TENANT' if tenant else ''}"
+        advice = f"To allow more today, run `scenecall cap AMOUNT {options}`."
         query = urlencode({"user": account.owner, **tenant, "since": account.day})
         link = Link("See what this user called", f"/calls?{query}")
     elif cap.setting == "critical_ceiling":
