@@ -99,7 +99,10 @@ async def test_a_call_that_is_reset_is_not_taken_for_terminated(deployment):
     await eventually(lambda: errors(deployment) == {call.call_id: "CallCancelled"})
 
 
-async def test_a_terminated_agent_ends_and_a_later_one_with_its_id_does_not(deployment):
+async def test_a_terminated_agent_ends_and_a_later_one_with_its_id_does_not(
+    deployment, monkeypatch
+):
+    monkeypatch.setenv("SCENECALL_DATABASE_URL", deployment.database_url)
     scenes = await deployment.start()
     for is_first in (True, False):
         agent = await scenes.start_agent("ask", id=deployment.queue, keep_open=True)
