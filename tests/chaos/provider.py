@@ -7,10 +7,9 @@ from collections import Counter
 from dataclasses import replace
 
 from scenecall.testing import Reply, failure
+from tests.chaos.config import BACKUP, PRIMARY
 
-TIMEOUT_SECONDS = 6
 FAULT_RATE = 0.2
-PRIMARY, BACKUP = "deepseek", "openai"
 ANSWER = Reply('{"city": "' + "杭州" * 60 + '"}', chunk_delay=0.002)
 
 _ERRORS = ("server_error", "overloaded", "rate_limit", "bad_request", "too_long", "moderation")
@@ -33,7 +32,7 @@ _ODD_REPLIES = [
 
 def number_in(body):
     """Every call's input holds its number, which ties the provider's record to the ledger's."""
-    return int(re.search(r"call#(\d+)", str(body["messages"]))[1])
+    return int(re.search(r"call#(\d+)", str(body.get("messages") or body["input"]))[1])
 
 
 def key_in(request):
@@ -43,24 +42,34 @@ def key_in(request):
 class Unreliable:
     """It answers for both routes. Faults of single requests go on beneath the weather."""
 
-    def __init__(self, seed, simulator, weather):
-        self.failing = True
-        self._seed, self._simulator, self._weather = seed, simulator, weather
+    def __init__(self, seed, simulator):
+        self.failing, self.weather = True, None
+        self._seed, self._simulator = seed, simulator
         self._seen, self._lock = Counter(), threading.Lock()
         for kind in (PRIMARY, BACKUP):
             simulator.always(self._reply, kind)
 
     def _reply(self, body):
         request = next(r for r in reversed(self._simulator.requests) if r.body is body)
-        kind, number = request.kind, number_in(body)
+        reply = self._choose(request)
+        if request.endpoint == "embeddings":  # Its body has no id to tie it to its row.
+            return replace(reply, headers={**reply.headers, "x-request-id": request.id})
+        return reply
+
+    def _choose(self, request):
+        kind, body, number = request.kind, request.body, number_in(request.body)
         with self._lock:
             self._seen[kind, number] += 1
             dice = random.Random(f"{self._seed} {kind} {number} {self._seen[kind, number]}")
-        if self.failing and (reply := self._weather.reply(request)):
+        has_weather = self.failing and self.weather is not None
+        if has_weather and (reply := self.weather.reply(request)):
             return reply
-        if self.failing and dice.random() < 0.003:  # Rarely, since each opens a breaker.
+        if has_weather and dice.random() < 0.002:  # Rarely, since each opens a breaker.
             broke = "quota" if kind == BACKUP else "no_balance"
             return failure(dice.choice(["bad_key", broke]), kind)
         if self.failing and dice.random() < FAULT_RATE:
             return dice.choice([*(failure(name, kind) for name in _ERRORS), *_ODD_REPLIES])
-        return replace(ANSWER, delay=dice.uniform(0.1, 1.5))
+        delay = dice.uniform(0.1, 1.5)
+        if "tools" in body and body["messages"][-1]["role"] == "user":
+            return Reply(tool_calls=[("stamp", {"ticket": request.id})], delay=delay)
+        return replace(ANSWER, delay=delay)

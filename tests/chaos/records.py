@@ -11,7 +11,8 @@ from tests.chaos.provider import key_in, number_in
 
 
 def number_of(row):
-    return int(row.tags["number"])
+    """A call that was refused before it was planned may have no tags."""
+    return int(row.tags.get("number", -1))
 
 
 class Records:

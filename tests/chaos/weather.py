@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 from scenecall.ledger.breaker import FAILURES_TO_OPEN
 from scenecall.testing import Reply, failure
-from tests.chaos.provider import ANSWER, BACKUP, PRIMARY, key_in
+from tests.chaos.config import BACKUP, PRIMARY
+from tests.chaos.provider import ANSWER, key_in
 from tests.weather import Account, Flaky, rate_limit
 
 CALM_SECONDS = 1.5
+CALM_BETWEEN_ROUNDS_SECONDS = 80
 
 
 @dataclass
@@ -88,8 +90,9 @@ class Weather:
             now = time.monotonic()
             if self._coming[0].is_over(now):
                 self.timeline.append((now, f"{self._coming[0].name} is over"))
-                self._coming = self._coming[1:] or _round_of_spells(self._dice)
-                self._calm_until = now + CALM_SECONDS
+                rest = self._coming[1:]
+                self._coming = rest or _round_of_spells(self._dice)
+                self._calm_until = now + (CALM_SECONDS if rest else CALM_BETWEEN_ROUNDS_SECONDS)
             if now < self._calm_until:
                 return None
             spell = self._coming[0]

@@ -3,10 +3,15 @@
 import asyncio
 import logging
 import sys
+from unittest import mock
 
 import scenecall
+from scenecall.calls import settling
 from scenecall.ledger import attempts
+from scenecall.ledger.breaker import FixedRule, Health
+from scenecall.providers.faults import Fault
 from scenecall.providers.prices import Price
+from tests.chaos.tool import stamp
 
 
 def without_hold():
@@ -29,10 +34,21 @@ def without_early_row():
     attempts.admit, attempts.settle = remember, write_late
 
 
-SABOTAGE = {"hold": without_hold, "early-row": without_early_row}
+def without_adaptive_breaker():
+    """As an ordinary circuit breaker would do it: any five failures open it for 30 s."""
+    harmless = (Fault.RATE_LIMITED, Fault.MODERATION, Fault.TOO_LONG, Fault.EMPTY)
+    settling._HEALTH.update(dict.fromkeys(harmless, Health.FAULT))
+    mock.patch.object(settling, "fixed_rule", lambda _: FixedRule(5, 30)).start()
+
+
+SABOTAGE = {
+    "hold": without_hold,
+    "early-row": without_early_row,
+    "adaptive-breaker": without_adaptive_breaker,
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:]:
         SABOTAGE[name]()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    asyncio.run(scenecall.run_worker())
+    asyncio.run(scenecall.run_worker(activities=[stamp]))

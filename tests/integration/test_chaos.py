@@ -1,14 +1,20 @@
 import pytest
 
-from tests.chaos.run import run
+from tests.chaos.config import MODES, SMALL_TROUBLES
+from tests.chaos.run import Options, run
 
 
 @pytest.mark.usefixtures("postgres")  # The harness starts its own. This shows that it can.
 @pytest.mark.timeout(900)
 @pytest.mark.slow
 async def test_the_promises_hold_in_a_short_run_of_the_fault_harness():
-    verdict = await run(calls=400, seed=1)
+    """It has no upgrade, which takes time, and a commit that a shallow clone lacks."""
+    verdict = await run(Options(calls=400))
     print(verdict)  # Shown if the test fails.
+    facts = verdict.facts
     assert list(verdict.failed) == []
-    assert verdict.facts["endings"]["answered"] > 100
-    assert all(verdict.facts["requests harmed by weather"].values())
+    assert all(facts["calls answered, by attempt mode"][mode] > 50 for mode in MODES)
+    assert facts["their messages"]["answered"] and facts["lists to embed"]["answered"]
+    assert all(facts["requests harmed by weather"].values())
+    assert all(facts["requests harmed by small troubles"].values())
+    assert all(facts["calls judged for the sixth promise"][each] for each in SMALL_TROUBLES)
