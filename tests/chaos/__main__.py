@@ -11,6 +11,7 @@ from tests.chaos import upgrade
 from tests.chaos.config import MODES
 from tests.chaos.run import Options, run
 from tests.chaos.worker import SABOTAGE
+from tests.processes import fork_server
 
 OPEN_FILES = 8192
 
@@ -40,7 +41,8 @@ with tempfile.TemporaryDirectory(prefix="scenecall-0.1.0-") as scratch:
         old_source=None if given.no_upgrade else upgrade.old_source(given.old_checkout, scratch),
         without=given.without,
     )
-    verdict = asyncio.run(run(options))
+    with fork_server():  # A new worker then takes little processor time from the others.
+        verdict = asyncio.run(run(options))
 print("The provider is simulated. Temporal, PostgreSQL and the workers are real.")
 print(f"\n{verdict}")
 sys.exit(bool(verdict.failed))

@@ -32,7 +32,7 @@ class Callers:
         self.scenes, self.modes, self.numbers = scenes, ("activity",), itertools.count()
         self.endings, self.critical, self.waits, self.untyped_errors = Counter(), set(), [], []
         self.calls = 0
-        """Begun so far. A session counts its steps, and a list its parts. A duplicate is extra."""
+        """Accepted so far. A session counts its steps, and a list its parts. No duplicates."""
 
     def scene_for(self, number, scene):
         return scene_in(self.modes[number % len(self.modes)], scene)
@@ -42,15 +42,14 @@ class Callers:
         if scene.startswith("critical"):
             self.critical.add(number)
         input, tags = {"text": f"call#{number} {words}".strip()}, {"number": str(number)}
-        self.calls += not is_duplicate
         try:
             handle = await self.scenes.start(scene, input, tags=tags, **options)
         except (scenecall.Unavailable, scenecall.DeadlineExceeded):  # Temporal is away.
-            self.calls -= not is_duplicate
             self.endings["not accepted"] += 1
             await asyncio.sleep(1)
             return None
         accepted_at = time.monotonic()
+        self.calls += not is_duplicate
         if cancel_after is not None:
             await asyncio.sleep(cancel_after)
             with contextlib.suppress(scenecall.Unavailable):

@@ -37,14 +37,14 @@ class Fleet:
         self._temporal.leave()
 
     async def start_workers(self, old_source):
-        self._workers = await asyncio.gather(*(self._spawn(n, old_source) for n in range(WORKERS)))
+        self._workers = [await self._spawn(index, old_source) for index in range(WORKERS)]
 
     async def _spawn(self, index, old_source=None):
         # A key's value names its worker, so the provider's record says who sent each request.
         keys = {name: f"{name}-of-worker-{index}" for name in (*KEY_POOL, BACKUP_KEY)}
         command, path = self._command, os.pathsep.join([str(Path(__file__).parents[2]), *sys.path])
         if old_source is not None:  # With a flag first, it is not a fork that has this release.
-            command, path = ("-B", "-m", "scenecall", "worker"), str(old_source)
+            command, path = ("-u", "-m", "scenecall", "worker"), str(old_source)
         worker = await self.deployment.spawn(
             *command, PYTHONPATH=path, SCENECALL_DATABASE_URL=self._proxy.url, **keys
         )

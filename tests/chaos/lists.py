@@ -17,13 +17,12 @@ class Lists:
     async def embed(self, number):
         texts = [f"call#{number} 第{place}段" for place in range(PARTS * TEXTS_IN_A_PART - 1)]
         scene, tags = self._callers.scene_for(number, "list"), {"number": str(number)}
-        self._callers.calls += 1  # The other parts begin only if the first is answered.
         ending, result = await ending_of(self._callers.scenes.embed(scene, texts, tags=tags))
         self.endings[ending] += 1
         if ending == "unfinished":
             self.unfinished.append(number)
         if result is not None:
-            self._callers.calls += PARTS - 1
+            self._callers.calls += PARTS
             if not is_right(texts, result):
                 self.wrong.append(number)
 

@@ -149,7 +149,7 @@ class Run:
             await asyncio.sleep(PROGRESS_SECONDS)
             _, latest = self.fleet.timeline[-1] if self.fleet.timeline else (0, "no fault yet")
             print(
-                f"{time.monotonic() - self.began:5.0f} s: {self.callers.calls} calls begun, "
+                f"{time.monotonic() - self.began:5.0f} s: {self.callers.calls} calls accepted, "
                 f"{self.fleet.faults.total()} faults ({latest}), {dict(self.callers.endings)}",
                 file=sys.stderr,
             )

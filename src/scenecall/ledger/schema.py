@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from scenecall.errors import ConfigError
 from scenecall.ledger.database import Database, Transaction
+from scenecall.ledger.migration_locks import lock_all_tables
 from scenecall.ledger.tables import ledger_info
 
 if TYPE_CHECKING:
@@ -69,6 +70,8 @@ def _migrate(tx: Transaction, database: Database, currency: str, upgrade: bool) 
         )
     if found not in (None, REVISION) and not upgrade:
         raise ConfigError(f"The ledger at {database} has an older schema. Start a worker first.")
+    if found not in (None, REVISION) and tx.on_postgres:
+        lock_all_tables(tx)
     command.upgrade(alembic_config(tx.connection), REVISION)
     if found is None:
         tx.execute(ledger_info.insert().values(ledger_id=uuid.uuid4().hex[:12], currency=currency))
