@@ -15,9 +15,9 @@ SHARE_AFFORDED = 0.8
 """Of the calls that are still to come."""
 
 
-async def lower_the_cap(deployment, traffic, weather):
-    """Return the new cap, and when it was in force. A spent budget would hide the weather."""
-    while traffic.share_begun < LOWER_AT_SHARE or not weather.has_shown_every_kind:
+async def lower_the_cap(deployment, traffic, has_met_everything):
+    """Return the new cap, and when it was in force. A spent budget would hide the faults."""
+    while traffic.share_begun < LOWER_AT_SHARE or not has_met_everything():
         await asyncio.sleep(0.5)
     begun = min(1, traffic.share_begun)
     growth = 1 + SHARE_AFFORDED * (1 - begun) / begun

@@ -101,7 +101,7 @@ class Run:
             if self.options.old_source is not None:
                 await self._upgrade()
                 self._use_everything()
-            capping = budget.lower_the_cap(self.deployment, self.traffic, self.weather)
+            capping = budget.lower_the_cap(self.deployment, self.traffic, has_met_everything)
             capping = tasks.create_task(capping)
             tasks.create_task(self.small_troubles.go_on(self.traffic))
             await self.small_troubles.first_round_is_over.wait()

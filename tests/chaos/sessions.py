@@ -3,13 +3,14 @@
 import asyncio
 import functools
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 import scenecall
 from tests.chaos.callers import GIVE_UP_SECONDS, ending_of
 from tests.chaos.tool import stamp
 
 MESSAGES, STEPS_IN_A_TURN = 3, 2
-_TOOLS = [scenecall.Tool(stamp, timeout=10, attempts=5)]
+_TOOLS = [scenecall.Tool(stamp, timeout=timedelta(seconds=10), attempts=5)]
 
 
 @dataclass

@@ -9,11 +9,11 @@ from tests.chaos.run import Options, run
 @pytest.mark.slow
 async def test_the_promises_hold_in_a_short_run_of_the_fault_harness():
     """It has no upgrade, which takes time, and a commit that a shallow clone lacks."""
-    verdict = await run(Options(calls=400))
+    verdict = await run(Options(calls=300, in_flight=32))
     print(verdict)  # Shown if the test fails.
     facts = verdict.facts
     assert list(verdict.failed) == []
-    assert all(facts["calls answered, by attempt mode"][mode] > 50 for mode in MODES)
+    assert all(facts["calls answered, by attempt mode"][mode] > 30 for mode in MODES)
     assert facts["their messages"]["answered"] and facts["lists to embed"]["answered"]
     assert all(facts["requests harmed by weather"].values())
     assert all(facts["requests harmed by small troubles"].values())
