@@ -38,7 +38,7 @@ class Options:
     calls: int = 2000
     seed: int = 1
     rate: float = 20
-    in_flight: int = 48
+    in_flight: int = 40
     modes: tuple[str, ...] = config.MODES
     old_source: Path | None = None
     """Of release 0.1.0. With none, there is no upgrade."""

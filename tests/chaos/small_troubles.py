@@ -66,7 +66,7 @@ class SmallTroubles:
             self._behaviours = {
                 "429s": Blip(1.5, rate_limit(retry_after=1), _ANSWER),
                 "blip": Blip(3, failure("overloaded", "openai"), _ANSWER),
-                "few-at-once": Account(2, seconds=0.7, answer=_ANSWER),
+                "few-at-once": Account(2, seconds=1.5, answer=_ANSWER),
                 "bad-neighbours": _judge_the_input,
             }
             await asyncio.gather(*map(self._crowd, SMALL_TROUBLES))
