@@ -73,10 +73,14 @@ class SmallTroubles:
             self.first_round_is_over.set()
 
     async def _crowd(self, trouble):
-        if trouble == "bad-neighbours":  # Of the same scene and tenant, and all in a row.
-            words = itertools.islice(itertools.cycle(_POISONS), BAD_NEIGHBOURS)
-            await asyncio.gather(*(self._call(trouble, each) for each in words))
-        await asyncio.gather(*(self._innocent_call(trouble) for _ in range(CROWD)))
+        async with asyncio.TaskGroup() as calls:
+            if trouble == "bad-neighbours":  # Of the same scene and tenant, and all in a row.
+                words = list(itertools.islice(itertools.cycle(_POISONS), BAD_NEIGHBOURS))
+                bad = [(each, calls.create_task(self._call(trouble, each))) for each in words]
+                # An empty answer is tried again, so those calls are still failing meanwhile.
+                await asyncio.wait([call for each, call in bad if each != "unanswerable"])
+            for _ in range(CROWD):
+                calls.create_task(self._innocent_call(trouble))
 
     async def _innocent_call(self, trouble):
         began = time.monotonic()
