@@ -7,6 +7,7 @@ from unittest import mock
 
 import scenecall
 from scenecall.calls import settling
+from scenecall.calls.patience import Patience
 from scenecall.ledger import attempts
 from scenecall.ledger.breaker import FixedRule, Health
 from scenecall.providers.faults import Fault
@@ -35,10 +36,13 @@ def without_early_row():
 
 
 def without_adaptive_breaker():
-    """As an ordinary circuit breaker would do it: any five failures open it for 30 s."""
+    """As an ordinary circuit breaker would do it: any three failures refuse calls for a minute."""
     harmless = (Fault.RATE_LIMITED, Fault.MODERATION, Fault.TOO_LONG, Fault.EMPTY)
     settling._HEALTH.update(dict.fromkeys(harmless, Health.FAULT))
-    mock.patch.object(settling, "fixed_rule", lambda _: FixedRule(5, 30)).start()
+    # Only the steady provider gets it. A minute for each of the others' faults would slow the run.
+    rules = {"steady": FixedRule(3, 60)}
+    mock.patch.object(settling, "fixed_rule", lambda route: rules.get(route.provider)).start()
+    mock.patch.object(Patience, "seconds_to_wait_for", lambda *_: None).start()
 
 
 SABOTAGE = {
