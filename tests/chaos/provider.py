@@ -54,6 +54,9 @@ class Unreliable:
         reply = self._choose(request)
         if request.endpoint == "embeddings":  # Its body has no id to tie it to its row.
             return replace(reply, headers={**reply.headers, "x-request-id": request.id})
+        if "tools" in body and reply.text is None and not reply.tool_calls:
+            # The simulator would make up a use of the tool, with a ticket that is not unique.
+            return replace(reply, text=ANSWER.text)
         return reply
 
     def _choose(self, request):
