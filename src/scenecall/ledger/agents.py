@@ -24,7 +24,7 @@ def record(tx: Transaction, news: AgentNews, store_text: bool) -> bool:
     if agent.parent:
         lock(tx, agent.parent.key)  # Before its child's, as erasure does.
     row = lock(tx, agent.key) or _begin(tx, agent)
-    if row.erased_at is None:
+    if row.erased_at is None and not _is_out_of_date(tx, row, news):
         unanswered = news.unanswered if store_text and news.unanswered else None
         state = {"conversation": news.conversation, "unanswered": unanswered, "updated_at": tx.now}
         # A message that comes just as an agent ends makes Temporal take that end back.
@@ -38,6 +38,13 @@ def record(tx: Transaction, news: AgentNews, store_text: bool) -> bool:
         return False
     has_message = any(event.kind == "message" for event in news.events)
     return not (has_message and store_text and _has_expired(tx, news.conversation))
+
+
+def _is_out_of_date(tx: Transaction, row: Row, news: AgentNews) -> bool:
+    """Return whether an ended agent's news is old. A frozen worker writes it when it wakes."""
+    return row.ended_at is not None and not any(
+        event.kind == "end" or _is_new(tx, news.agent.key, event) for event in news.events
+    )
 
 
 def _is_new(tx: Transaction, key: str, event: NewEvent) -> bool:
