@@ -43,6 +43,6 @@ with tempfile.TemporaryDirectory(prefix="scenecall-0.1.0-") as scratch:
     )
     with fork_server():  # A new worker then takes little processor time from the others.
         verdict = asyncio.run(run(options))
-print("The provider is simulated. Temporal, PostgreSQL and the workers are real.")
-print(f"\n{verdict}")
+        print("The provider is simulated. Temporal, PostgreSQL and the workers are real.")
+        print(f"\n{verdict}", flush=True)
 sys.exit(bool(verdict.failed))
