@@ -48,10 +48,9 @@ async def test_a_history_replays(path):
     assert (await replayer.replay_workflow(history)).replay_failure is None
 
 
-def test_every_workflow_has_a_history():
-    kinds = {path.stem.partition("-")[0] for path in HISTORIES}
-    names = (workflow._Definition.must_from_class(each).name for each in WORKFLOWS)
-    assert kinds == {*names, "FanOut"}
+def test_every_workflow_of_the_first_release_has_a_history():
+    kinds = {path.stem.partition("-")[0] for path in RELEASES[0].glob("histories/*.json")}
+    assert kinds == {"SceneCall", "SceneAgent", "SceneBatch", "FanOut"}
 
 
 async def test_commands_leave_an_older_ledger_as_it_is(deployment, database_url):
@@ -134,7 +133,8 @@ async def test_record_this_version(deployment, simulator, monkeypatch):
         await asyncio.sleep(2)  # For the server's index.
         found = await histories(client, f"TaskQueue = '{deployment.queue}'")
 
-    assert len(found) > 10
+    kinds = {workflow._Definition.must_from_class(each).name for each in [*WORKFLOWS, FanOut]}
+    assert set(map(kind_of, found)) == kinds
     target = RELEASED / importlib.metadata.version("scenecall")
     target.mkdir(exist_ok=True)
     on_sqlite = deployment.database_url.startswith("sqlite")
@@ -149,11 +149,14 @@ async def test_record_this_version(deployment, simulator, monkeypatch):
     shutil.copy(deployment.root / "prompts.lock", target / "project")
     (target / "histories").mkdir()
     for number, history in enumerate(reversed(found)):
-        kind = history.events[0].workflow_execution_started_event_attributes.workflow_type.name
         text = json.dumps(history.to_json_dict(), separators=(",", ":"))
         text = re.sub(r'"stackTrace":"(?:[^"\\]|\\.)*"', '"stackTrace":""', text)
         text = re.sub(r'"identity":"\d+@[^"]*"', '"identity":"recorder"', text)
-        (target / "histories" / f"{kind}-{number:02}.json").write_text(text + "\n")
+        (target / "histories" / f"{kind_of(history)}-{number:02}.json").write_text(text + "\n")
+
+
+def kind_of(history):
+    return history.events[0].workflow_execution_started_event_attributes.workflow_type.name
 
 
 async def make_every_kind_of_history(deployment, scenes, simulator):

@@ -32,12 +32,9 @@ class Cancellations:
             yield
         finally:
             del self._call_of[on_ended]
-            if not self._call_of:
-                self._polling.cancel()
-                self._polling = None
 
     async def _poll(self) -> None:
-        while True:
+        while self._call_of:
             await asyncio.sleep(POLL_SECONDS)
             with contextlib.suppress(Unavailable):  # The next heartbeat will tell them.
                 ended = await self._ended_calls()

@@ -24,7 +24,7 @@ def make_local(tx: Transaction, context: WorkerContext, plan: Plan) -> Plan:
             "privacy.store_messages is false, so only Temporal can keep a call's plan."
         )
         return plan
-    plan = replace(plan, first_try_is_local=True)
+    plan = replace(plan, first_try_is_local=True, cleared=True)  # The try is as cheap as a gate.
     call_requests.keep_plan(tx, plan.call_id, _PLAN.dump_json(plan, exclude_defaults=True).decode())
     return plan
 

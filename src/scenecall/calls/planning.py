@@ -207,6 +207,8 @@ class Planner:
             return plan
         if scene.settings.attempt_mode == "local":
             plan = local_plans.make_local(tx, self._context, plan)
+        if plan.cleared:
+            return plan
         # Doing the gate's check here saves most calls a trip through the workflow.
         first = RouteRequest(plan, route_index=0, reask=0)
         worst_case = paid_request_for(first).worst_case

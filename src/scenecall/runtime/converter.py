@@ -6,6 +6,7 @@ It is Temporal's pydantic converter, which also carries dates, decimals and enum
 import functools
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from typing import Any
 
 from temporalio.api.common.v1 import Payload
 from temporalio.api.failure.v1 import Failure
@@ -25,6 +26,7 @@ from scenecall import wire
 from scenecall.runtime import tracing
 
 _HIDDEN = "Encoded failure"  # As the SDK writes it.
+_SENT = dict[str, Any]  # A request, as our workflows take it.
 _SHARED = PydanticJSONPlainPayloadConverter()
 
 
@@ -36,7 +38,7 @@ class _Json(PydanticJSONPlainPayloadConverter):
     """
 
     def from_payload(self, payload: Payload, type_hint: type | None = None) -> object:
-        if getattr(type_hint, "__module__", "").startswith(wire.__name__):
+        if type_hint == _SENT or getattr(type_hint, "__module__", "").startswith(wire.__name__):
             return _SHARED.from_payload(payload, type_hint)
         return super().from_payload(payload, type_hint)
 
