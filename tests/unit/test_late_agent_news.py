@@ -11,7 +11,7 @@ AGENT = AgentLabels(
 )
 
 
-def test_only_a_new_event_takes_an_agents_end_back(tmp_path):
+def test_old_news_takes_back_neither_an_end_nor_a_conversation(tmp_path):
     def record(event, conversation):
         with database.transaction() as tx:
             agents.record(tx, AgentNews(AGENT, [event], conversation, []), store_text=True)
@@ -26,3 +26,4 @@ def test_only_a_new_event_takes_an_agents_end_back(tmp_path):
 
         assert record(first, "early") == (True, "last")
         assert record(NewEvent("message", "2", {"text": "wait"}), "last") == (False, "last")
+        assert record(first, "early") == (False, "last")

@@ -49,7 +49,7 @@ class WorkflowTool:
             name=found.name,
             arguments=[p.name for p in tools.parameters_of(found.run_fn)],
             defaults=tools.defaults_of(found.run_fn),
-            timeout_seconds=self.timeout.total_seconds() if self.timeout else 0,
+            timeout_seconds=_seconds_of(self.timeout) if self.timeout else 0,
             task_queue=self.task_queue,
             workflow=found.name,
         )
@@ -85,11 +85,17 @@ def agent_tool(tool: Any) -> AgentTool:
         name=tools.name_of(tool.activity),
         arguments=[p.name for p in tools.parameters_of(tool.activity)],
         defaults=tools.defaults_of(tool.activity),
-        timeout_seconds=tool.timeout.total_seconds(),
+        timeout_seconds=_seconds_of(tool.timeout),
         attempts=tool.attempts,
         task_queue=tool.task_queue,
     )
     return with_approval(run, tool.approval)
+
+
+def _seconds_of(timeout: object) -> float:
+    if not isinstance(timeout, timedelta):
+        raise InvalidInput("A tool's timeout is a timedelta, such as timedelta(seconds=10).")
+    return timeout.total_seconds()
 
 
 def with_approval(tool: AgentTool, rule: ApprovalRule) -> AgentTool:

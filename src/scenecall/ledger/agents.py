@@ -41,8 +41,8 @@ def record(tx: Transaction, news: AgentNews, store_text: bool) -> bool:
 
 
 def _is_out_of_date(tx: Transaction, row: Row, news: AgentNews) -> bool:
-    """Return whether an ended agent's news is old. A frozen worker writes it when it wakes."""
-    return row.ended_at is not None and not any(
+    """Return whether the news is old. A frozen worker writes it when it wakes."""
+    return bool(row.ended_at or news.events) and not any(
         event.kind == "end" or _is_new(tx, news.agent.key, event) for event in news.events
     )
 
