@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -74,7 +75,7 @@ async def test_a_call_that_must_queue_does_so_in_an_activity(deployment, simulat
 
 async def test_slow_local_calls_leave_slots_for_other_calls(deployment, simulator):
     deployment.scene(**LOCAL)
-    await deployment.start(max_concurrent_workflow_tasks=8)
+    await deployment.start(max_concurrent_workflow_tasks=12)
     scenes, _ = await start_slow_calls(deployment, 12)
 
     await asyncio.wait_for(scenes.call("ask", {"text": "quick"}), 60)
@@ -132,6 +133,16 @@ async def test_sigterm_lets_a_local_try_finish(deployment):
 
     assert (await handle.result()).text == "first"
     assert deployment.outcomes() == ["ok"]
+
+
+async def test_a_stopping_worker_gives_up_a_local_try_after_its_grace(deployment):
+    deployment.scene(**LOCAL)
+    async with await deployment.worker(graceful_shutdown_timeout=timedelta(seconds=0.5)):
+        _, (handle,) = await start_slow_calls(deployment, 1)
+    assert deployment.outcomes() == ["lost"]
+
+    await deployment.start()
+    assert (await handle.result()).attempts == 2
 
 
 @pytest.mark.long

@@ -22,8 +22,11 @@ HEARTBEAT_SECONDS = 7
 
 
 class AttemptActivity:
-    def __init__(self, context: WorkerContext, local_slots: int = 0) -> None:
+    def __init__(
+        self, context: WorkerContext, local_slots: int = 0, shutdown_grace: timedelta = timedelta()
+    ) -> None:
         self._context, self._free_local_slots = context, local_slots
+        self._shutdown_grace = shutdown_grace
         self._takeovers = Takeovers()
 
     @activity.defn(name=wire.ATTEMPT)
@@ -59,15 +62,15 @@ class AttemptActivity:
         attempt.never_wait()
         self._free_local_slots -= 1
         try:
-            return await _run(attempt)
+            return await _run(attempt, self._shutdown_grace)
         finally:
             self._free_local_slots += 1
 
 
-async def _run(attempt: Attempt) -> Answer:
+async def _run(attempt: Attempt, shutdown_grace: timedelta | None = None) -> Answer:
     # The work is never cancelled, only interrupted, so that it closes the row that it opened.
     work = asyncio.create_task(attempt.run())
-    stopping = asyncio.create_task(_pass_on_shutdown(attempt))
+    stopping = asyncio.create_task(_pass_on_shutdown(attempt, shutdown_grace))
     timeout = activity.info().heartbeat_timeout
     pause = min(HEARTBEAT_SECONDS, timeout.total_seconds() / 2) if timeout else None
     while not work.done():
@@ -84,9 +87,12 @@ async def _run(attempt: Attempt) -> Answer:
     return work.result()
 
 
-async def _pass_on_shutdown(attempt: Attempt) -> None:
+async def _pass_on_shutdown(attempt: Attempt, grace: timedelta | None) -> None:
     await activity.wait_for_worker_shutdown()
     attempt.worker_is_stopping()
+    if grace is not None:  # After the grace, the SDK cancels every activity but a local one.
+        await asyncio.sleep(grace.total_seconds())
+        attempt.interrupt(settling.SHUTDOWN)
 
 
 def _seconds_to_deadline(route_request: RouteRequest) -> float:

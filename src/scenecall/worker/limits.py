@@ -12,12 +12,17 @@ WAITING_SHARE_OF_SLOTS = 0.3
 """One provider's queue must not use up the slots that other providers' calls need."""
 
 _SDK_SLOTS = 100
+_KEPT_FOR_POLLS = 10
+"""An open poll holds a slot for workflow tasks too."""
 
 
 def set_defaults(config: WorkerConfig) -> None:
     if config.get("tuner") is None and config.get("max_concurrent_activities") is None:
         files = _allow_open_files(ACTIVITY_SLOTS + SPARE_FILES)  # Each request has a socket.
-        config["max_concurrent_activities"] = max(FEWEST_ACTIVITY_SLOTS, files - SPARE_FILES)
+        # The SDK warns if its owner's threads are fewer than the slots.
+        threads = getattr(config.get("activity_executor"), "_max_workers", ACTIVITY_SLOTS)
+        slots = min(files - SPARE_FILES, threads)
+        config["max_concurrent_activities"] = max(FEWEST_ACTIVITY_SLOTS, slots)
     if not (
         config.get("activity_task_poller_behavior")
         or config.get("max_concurrent_activity_task_polls")
@@ -29,7 +34,8 @@ def set_defaults(config: WorkerConfig) -> None:
 def local_attempt_slots(config: WorkerConfig) -> int:
     """Return how many attempts may be local activities at once. Other work keeps half the slots."""
     tasks = config.get("max_concurrent_workflow_tasks") or _SDK_SLOTS
-    return min(tasks, config.get("max_concurrent_local_activities") or _SDK_SLOTS) // 2
+    half = min(tasks, config.get("max_concurrent_local_activities") or _SDK_SLOTS) // 2
+    return max(0, min(half, tasks - _KEPT_FOR_POLLS))
 
 
 def _allow_open_files(wanted: int) -> int:

@@ -102,12 +102,17 @@ class ScenecallPlugin(SimplePlugin):
         add_declared_tools(config, context.project)
         limits.set_defaults(config)
         add_threads_if_needed(config, limits.ACTIVITY_SLOTS)
+        if not config.get("graceful_shutdown_timeout"):  # A request cut short is paid for twice.
+            timeouts = (s.settings.attempt_timeout_seconds for s in context.project.scenes.values())
+            config["graceful_shutdown_timeout"] = timedelta(seconds=max(timeouts, default=60) + 5)
+        attempts = AttemptActivity(
+            context, limits.local_attempt_slots(config), config["graceful_shutdown_timeout"]
+        )
         gate, batches = GateActivities(context), BatchActivities(context)
         agents = AgentActivities(context)
         config["activities"] = [
             *config.get("activities", []),
-            PlanActivity(context).plan,
-            AttemptActivity(context, limits.local_attempt_slots(config)).attempt,
+            *(PlanActivity(context).plan, attempts.attempt),
             *(gate.gate, gate.close, gate.flow_spend, batches.page, batches.record),
             RecordedAnswerActivity(context).find,
             RefusalActivity(context).record,
@@ -136,9 +141,6 @@ class ScenecallPlugin(SimplePlugin):
         config["max_heartbeat_throttle_interval"] = min(
             HEARTBEAT_INTERVAL, config.get("max_heartbeat_throttle_interval", HEARTBEAT_INTERVAL)
         )
-        if not config.get("graceful_shutdown_timeout"):  # A request cut short is paid for twice.
-            timeouts = (s.settings.attempt_timeout_seconds for s in context.project.scenes.values())
-            config["graceful_shutdown_timeout"] = timedelta(seconds=max(timeouts, default=60) + 5)
         return config
 
     async def run_worker(self, worker: Worker, next: Callable[[Worker], Awaitable[None]]) -> None:

@@ -45,9 +45,8 @@ async def respond(
     allowed: AllowedScenes,
 ) -> Response:
     """Call a scene and wait for its answer, or stream it."""
-    scene = allowed.scene(request.model)
     repeated = _repeated_fields(request)
-    scene = await service.with_served_schema(scene)
+    scene = await service.with_served_schema(allowed.scene(request.model))
     options = request.options(scene) | await caller.options_for(service, scene)
     await allowed.check_conversation(options.get("conversation"))
     call = await answers.start(service, scene, request.values, options, request.stream)
