@@ -6,7 +6,7 @@ import logging
 
 import pytest
 from temporalio import workflow
-from temporalio.client import Client
+from temporalio.client import Client, Interceptor, OutboundInterceptor
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import Worker
 
@@ -187,3 +187,23 @@ async def test_callers_whose_polls_the_server_refuses_get_answers(deployment, ca
     assert traffic.counts[RPCStatusCode.RESOURCE_EXHAUSTED] > 0
     assert [r for r in caplog.records if r.levelno >= logging.WARNING] == []
     assert "get_workflow_execution_history" not in "".join(capfd.readouterr())
+
+
+async def test_a_wait_goes_through_the_clients_interceptors(deployment):
+    class Outbound(OutboundInterceptor):
+        def fetch_workflow_history_events(self, input):
+            waited_for.append(input.id)
+            return super().fetch_workflow_history_events(input)
+
+    class Credentials(Interceptor):
+        def intercept_client(self, next):
+            return Outbound(next)
+
+    waited_for = []
+    await deployment.start()
+    client = await Client.connect(deployment.address, interceptors=[Credentials()])
+    scenes = await scenecall.connect(deployment.save(), client=client)
+
+    handle = await scenes.start("ask", {"text": "x"})
+
+    assert (await handle.result()).attempts == 1 and handle.workflow_id in waited_for

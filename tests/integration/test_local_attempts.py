@@ -1,11 +1,14 @@
 """`attempt_mode: local`: a call's first try is a local activity, and all else is as before."""
 
 import asyncio
+import contextlib
 import shutil
 from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from temporalio.api.sdk.v1 import WorkflowMetadata
+from temporalio.worker import WorkerTuner
 
 import scenecall
 from scenecall.client import waiting
@@ -73,9 +76,14 @@ async def test_a_call_that_must_queue_does_so_in_an_activity(deployment, simulat
     assert deployment.outcomes() == ["ok", "ok"] and not deployment.select(tables.waiters)
 
 
-async def test_slow_local_calls_leave_slots_for_other_calls(deployment, simulator):
+@pytest.mark.parametrize(
+    "slots",
+    [{"max_concurrent_workflow_tasks": 12}, {"tuner": WorkerTuner.create_fixed(workflow_slots=12)}],
+    ids=["number", "tuner"],
+)
+async def test_slow_local_calls_leave_slots_for_other_calls(deployment, slots):
     deployment.scene(**LOCAL)
-    await deployment.start(max_concurrent_workflow_tasks=12)
+    await deployment.start(**slots)
     scenes, _ = await start_slow_calls(deployment, 12)
 
     await asyncio.wait_for(scenes.call("ask", {"text": "quick"}), 60)
@@ -107,6 +115,22 @@ async def test_an_ended_call_closes_its_connection(deployment, simulator, ending
         await handle.result()
     await eventually(lambda: simulator.requests[0].abandoned)
     await eventually(lambda: deployment.outcomes() == ["cancelled"])
+    deployment.assert_ledger_balances()
+
+
+async def test_a_call_that_is_cancelled_but_paid_for_shows_its_cost(deployment):
+    deployment.scene(**LOCAL)
+    await deployment.start()
+    scenes, (handle,) = await start_slow_calls(deployment, 1, delay=2)
+
+    await handle.cancel()
+
+    with contextlib.suppress(scenecall.CallCancelled):
+        await handle.result()
+    workflow = scenes.client.get_workflow_handle(handle.workflow_id)
+    shown = await workflow.query("__temporal_workflow_metadata", result_type=WorkflowMetadata)
+    assert "Nothing was sent" not in shown.current_details and "Cost" in shown.current_details
+    await assert_replays(scenes.client, handle.workflow_id)
     deployment.assert_ledger_balances()
 
 

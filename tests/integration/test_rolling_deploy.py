@@ -28,11 +28,12 @@ def add_provider(deployment):
     deployment.config["providers"]["added"] = deployment.config["providers"]["other"]
 
 
-async def test_a_new_scene_on_a_new_provider_is_answered_among_old_workers(deployment):
+@pytest.mark.parametrize("mode", ["activity", "local"])
+async def test_a_new_scene_on_a_new_provider_is_answered_among_old_workers(deployment, mode):
     for _ in range(3):
         await deployment.start()
     add_provider(deployment)
-    deployment.scene("new", routes=["added/flat"])
+    deployment.scene("new", routes=["added/flat"], attempt_mode=mode)
     scenes = await deployment.start()
 
     handles = [await scenes.start("new", {"text": "hi"}) for _ in range(20)]

@@ -38,5 +38,9 @@ async def test_connections_are_reused_and_closed_when_spare_or_cancelled(monkeyp
                 await silent
             await closed.get()
             assert (await client.get(url)).text == "ok"
+
+            await asyncio.gather(*(client.get(url) for _ in range(10)))
+            while sum(not writer.is_closing() for writer in opened) > 2:
+                await closed.get()
         while not all(writer.is_closing() for writer in opened):
             await closed.get()

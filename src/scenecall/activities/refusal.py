@@ -5,7 +5,7 @@ import asyncio
 from temporalio import activity
 
 from scenecall import wire
-from scenecall.calls import refusing
+from scenecall.calls import local_plans, refusing
 from scenecall.calls.context import WorkerContext
 from scenecall.contract.failures import as_failures
 from scenecall.wire import RecordedRefusal, RefusedCall
@@ -21,6 +21,10 @@ class RefusalActivity:
         run = (str(info.workflow_id), str(info.workflow_run_id))
         refusal = await asyncio.to_thread(refusing.read, context.project, call, *run)
         with as_failures():
+            if call.started.may_be_planned and (
+                plan := await context.database.read(local_plans.find, call.started.call_id)
+            ):
+                return RecordedRefusal(plan.scene, plan.searchable, {}, kept_plan=plan)
             await context.database.write(refusing.record, refusal)
         labels = refusal.labels
         owners = context.searchable_owners(labels.root_flow, labels.tenant)

@@ -1,19 +1,19 @@
 """Hear when workflows end, for any number of callers on one client.
 
-The newest callers each hold a long poll, and the others wait in a line. No request here uses the
-SDK's retries, which log a warning for each caller.
+The newest callers each hold a long poll, and the others wait in a line. The SDK's retries are
+avoided where they can be, since they log a warning for each caller.
 """
 
 import asyncio
 import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.enums.v1 import HistoryEventFilterType
 from temporalio.api.history.v1 import HistoryEvent
 from temporalio.api.workflowservice.v1 import GetWorkflowExecutionHistoryRequest
-from temporalio.client import Client
+from temporalio.client import Client, WorkflowHistoryEventFilterType
 from temporalio.service import RPCError
 
 from scenecall.client.long_polls import LongPolls
@@ -33,6 +33,10 @@ class Endings:
         self._line = WaitingLine(client, self._polls, self._outage)
         self._reads = asyncio.Semaphore(READS_AT_ONCE)
         self._users = 0
+        self._has_own_interceptors = any(
+            not type(each).__module__.startswith("temporalio.")
+            for each in client.config(active_config=True)["interceptors"]
+        )
 
     @classmethod
     @contextlib.contextmanager
@@ -98,6 +102,20 @@ class Endings:
 
     async def _ask(self, waiter: Waiter, own_outage: Outage, waits: bool) -> HistoryEvent | None:
         """Return the run's last event. Unless this `waits`, return None while the run goes on."""
+        ask = self._ask_by_handle if self._has_own_interceptors else self._ask_directly
+        try:
+            return await ask(waiter, waits, functools.partial(self._note_reply, own_outage))
+        except RPCError as error:
+            self._outage.note(error)
+            raise
+
+    def _note_reply(self, own_outage: Outage) -> None:
+        self._outage.end()
+        own_outage.end()
+
+    async def _ask_directly(
+        self, waiter: Waiter, waits: bool, on_reply: Callable[[], None]
+    ) -> HistoryEvent | None:
         request = GetWorkflowExecutionHistoryRequest(
             namespace=self._client.namespace,
             execution=WorkflowExecution(workflow_id=waiter.workflow_id, run_id=waiter.run_id),
@@ -106,17 +124,27 @@ class Endings:
             skip_archival=True,
         )
         while True:
-            try:
-                page = await self._client.workflow_service.get_workflow_execution_history(
-                    request, timeout=None if waits else RPC_TIMEOUT
-                )
-            except RPCError as error:
-                self._outage.note(error)
-                raise
-            self._outage.end()
-            own_outage.end()
+            page = await self._client.workflow_service.get_workflow_execution_history(
+                request, timeout=None if waits else RPC_TIMEOUT
+            )
+            on_reply()
             if page.history.events:
                 return page.history.events[-1]
             if not (waits and page.next_page_token):
                 return None
             request.next_page_token = page.next_page_token
+
+    async def _ask_by_handle(
+        self, waiter: Waiter, waits: bool, on_reply: Callable[[], None]
+    ) -> HistoryEvent | None:
+        """Ask through the client's interceptors, which may add credentials. The SDK may retry."""
+        run = self._client.get_workflow_handle(waiter.workflow_id, run_id=waiter.run_id)
+        events = run.fetch_history_events(
+            wait_new_event=waits,
+            event_filter_type=WorkflowHistoryEventFilterType.CLOSE_EVENT,
+            skip_archival=True,
+            rpc_timeout=None if waits else RPC_TIMEOUT,
+        )
+        event = await anext(events, None)
+        on_reply()
+        return event

@@ -6,7 +6,7 @@ borrows a pool of its own, which has a single connection.
 
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import cast
 
 import httpx2
@@ -35,7 +35,7 @@ class Connections(httpx2.AsyncBaseTransport):
         try:
             response = await pool.handle_async_request(request)
         except BaseException:
-            self._take_back(pool)
+            await self._take_back(pool)
             raise
         body = cast(httpx2.AsyncByteStream, response.stream)
         response.stream = _Body(body, lambda: self._take_back(pool))
@@ -52,10 +52,11 @@ class Connections(httpx2.AsyncBaseTransport):
         limits = httpx2.Limits(max_connections=None, keepalive_expiry=IDLE_SECONDS)
         return transport_through(self._proxy, verify=self._tls, limits=limits)
 
-    def _take_back(self, pool: httpx2.AsyncHTTPTransport) -> None:
+    async def _take_back(self, pool: httpx2.AsyncHTTPTransport) -> None:
         if pool in self._lent:
             self._lent.remove(pool)
             self._idle.append((time.monotonic(), pool))
+            await self._close_spare()  # After a burst, there may be no next request to do it.
 
     async def _close_spare(self) -> None:
         too_old = time.monotonic() - IDLE_SECONDS
@@ -66,7 +67,9 @@ class Connections(httpx2.AsyncBaseTransport):
 class _Body(httpx2.AsyncByteStream):
     """A response's body, which says when it has been closed."""
 
-    def __init__(self, stream: httpx2.AsyncByteStream, on_close: Callable[[], None]) -> None:
+    def __init__(
+        self, stream: httpx2.AsyncByteStream, on_close: Callable[[], Awaitable[None]]
+    ) -> None:
         self._stream, self._on_close = stream, on_close
 
     def __aiter__(self) -> AsyncIterator[bytes]:
@@ -76,4 +79,4 @@ class _Body(httpx2.AsyncByteStream):
         try:
             await self._stream.aclose()
         finally:
-            self._on_close()
+            await self._on_close()

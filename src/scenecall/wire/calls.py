@@ -200,6 +200,8 @@ class RecordedRefusal:
     scene: str
     searchable: bool
     searchable_owners: dict[str, str]
+    kept_plan: Plan | None = None
+    """Set if the call was not refused after all, since it has made a local try."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,12 @@
 
 import resource
 
-from temporalio.worker import PollerBehaviorAutoscaling, WorkerConfig
+from temporalio.worker import (
+    FixedSizeSlotSupplier,
+    PollerBehaviorAutoscaling,
+    WorkerConfig,
+    WorkerTuner,
+)
 
 ACTIVITY_SLOTS = 3000
 """An attempt mostly waits. The SDK's 100 would queue calls behind slow answers."""
@@ -33,9 +38,16 @@ def set_defaults(config: WorkerConfig) -> None:
 
 def local_attempt_slots(config: WorkerConfig) -> int:
     """Return how many attempts may be local activities at once. Other work keeps half the slots."""
-    tasks = config.get("max_concurrent_workflow_tasks") or _SDK_SLOTS
-    half = min(tasks, config.get("max_concurrent_local_activities") or _SDK_SLOTS) // 2
-    return max(0, min(half, tasks - _KEPT_FOR_POLLS))
+    tuner = config.get("tuner")
+    tasks = config.get("max_concurrent_workflow_tasks") or _slots_in(tuner, "workflow")
+    local = config.get("max_concurrent_local_activities") or _slots_in(tuner, "local_activity")
+    return max(0, min(tasks // 2, local // 2, tasks - _KEPT_FOR_POLLS))
+
+
+def _slots_in(tuner: WorkerTuner | None, kind: str) -> int:
+    """Return a tuner's number of slots, if that is fixed. Otherwise return the SDK's default."""
+    supplier = getattr(tuner, f"{kind}_slot_supplier", None)
+    return supplier.num_slots if isinstance(supplier, FixedSizeSlotSupplier) else _SDK_SLOTS
 
 
 def _allow_open_files(wanted: int) -> int:

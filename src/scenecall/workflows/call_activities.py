@@ -14,7 +14,7 @@ from scenecall.activities.attempt import AttemptActivity
 from scenecall.activities.gate import GateActivities
 from scenecall.activities.plan import PlanActivity
 from scenecall.activities.recorded_answer import RecordedAnswerActivity
-from scenecall.contract.failures import as_scene_errors, retry_delay_of
+from scenecall.contract.failures import as_scene_errors, retry_delay_of, side_queues_in
 from scenecall.contract.priority import URGENT
 from scenecall.errors import DeadlineExceeded, SceneError
 from scenecall.helpers.money import from_nanos
@@ -131,12 +131,14 @@ async def attempt_locally(route_request: RouteRequest, schedulings: Iterator[int
         try:
             return await workflow.execute_local_activity_method(
                 AttemptActivity.attempt,
-                replace(route_request, earlier_runs=earlier_runs),
+                replace(route_request, earlier_runs=earlier_runs, may_pass_on=True),
                 summary=display.attempt_label(route_request),
                 schedule_to_close_timeout=_time_left(plan),
                 retry_policy=_ONCE,
             )
         except exceptions.FailureError as failure:
+            if side_queues_in(failure):
+                return None  # This worker lacks something, and an activity can be passed on.
             if (delay := retry_delay_of(failure)) is None:
                 raise
     if delay >= _SHORTEST_TIMER:
@@ -188,8 +190,8 @@ async def recorded_answer(plan: Plan) -> Answer | None:
 
 async def close(request: wire.SentCall, plan: Plan | None, error: SceneError) -> None:
     """Record in the ledger that the call has failed, and set the error's call id and cost."""
+    plan = plan or await refusals.record(started_call(request), error)
     if plan is None:
-        await refusals.record(started_call(request), error)
         return
     error.call_id, error.prompt_id = _call_id(), plan.prompt_id
     display.failed(plan, error)

@@ -10,16 +10,18 @@ from temporalio import exceptions, workflow
 from scenecall.activities.refusal import RefusalActivity
 from scenecall.errors import SceneError
 from scenecall.helpers.money import from_nanos
-from scenecall.wire import RefusedCall, StartedCall
+from scenecall.wire import Plan, RefusedCall, StartedCall
 from scenecall.workflows import display, retries
 
 _TIMEOUT = timedelta(seconds=5)
 """How long a caller's error is held up by a ledger that is away."""
 
 
-async def record(call: StartedCall, error: SceneError) -> None:
-    """Record the refusal, and set the error's call id and cost. Never raise another error."""
-    error.call_id, error.cost = call.call_id, from_nanos(0)
+async def record(call: StartedCall, error: SceneError) -> Plan | None:
+    """Record the refusal, and set the error's call id and cost. Never raise another error.
+
+    If a workflow task that was lost had made a local try, record nothing and return its plan.
+    """
     recorded = None
     if has_patch := workflow.patched("record-refusal"):
         try:
@@ -32,6 +34,10 @@ async def record(call: StartedCall, error: SceneError) -> None:
             )
         except exceptions.FailureError:
             workflow.logger.warning("Call %s was refused, and is not on record.", call.call_id)
+    if recorded and recorded.kept_plan:
+        return recorded.kept_plan
+    error.call_id, error.cost = call.call_id, from_nanos(0)
     display.refused(call, error, is_recorded=recorded is not None)
     if has_patch:
         display.index_refusal(error, recorded)
+    return None
