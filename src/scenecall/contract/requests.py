@@ -140,12 +140,11 @@ def _validated_type(name: str, on_the_wire: Any) -> Any:
     return dict[str, JsonValue] if on_the_wire == dict[str, Any] else on_the_wire
 
 
-_ValidRequest = create_model(
-    "Request",
-    __base__=_Strict,
-    # Only the fields that a caller has set are given to it, so these defaults are never used.
-    **{n: (_validated_type(n, hint), None) for n, hint in get_type_hints(CallRequest).items()},
-)
+# It is given only the fields that a caller has set, so these defaults are never used.
+_FIELDS: dict[str, Any] = {
+    name: (_validated_type(name, hint), None) for name, hint in get_type_hints(CallRequest).items()
+}
+_ValidRequest = create_model("Request", __base__=_Strict, **_FIELDS)
 
 
 def validate_request(request: CallRequest) -> CallRequest:

@@ -98,10 +98,8 @@ def without_defaults(value: Any) -> Any:
 
 def set_fields(value: Any) -> dict[str, Any]:
     """Return the fields of a dataclass that are not at their defaults."""
-    given = vars(value)
-    return {
-        name: given[name] for name, default in _defaults_of(type(value)) if given[name] != default
-    }
+    given, defaults = vars(value), _defaults_of(value.__class__)
+    return {name: given[name] for name, default in defaults if given[name] != default}
 
 
 @functools.cache
