@@ -35,7 +35,7 @@ frameworks: $(VENV)/installed  ## Installs the frameworks that one test runs, in
 chaos: $(VENV)/installed  ## The fault harness. Needs PostgreSQL. ARGS=--help lists its options.
 	$(BIN)/python -m tests.chaos $(ARGS)
 
-bench: $(PEERS)/installed  ## The benchmark, in about half an hour. ARGS names some of its parts.
+bench: $(PEERS)/installed  ## The benchmark, in about an hour. ARGS names some of its parts.
 	$(PEERS)/bin/python -m benchmarks $(ARGS)
 
 lint: $(VENV)/installed
