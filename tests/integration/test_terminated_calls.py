@@ -1,5 +1,7 @@
 """A call that someone terminates in Temporal ends in the ledger too."""
 
+import asyncio
+
 import pytest
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
@@ -8,6 +10,7 @@ from scenecall.ledger import tables
 from scenecall.project import Project
 from scenecall.testing import Reply
 from scenecall.worker import terminations
+from scenecall.workflows.agent import workflow as agent_workflow
 from tests.deployment import eventually, histories
 
 
@@ -73,12 +76,13 @@ async def test_a_worker_records_what_was_terminated_before_it_started(deployment
 
 
 async def test_a_call_that_is_reset_is_not_taken_for_terminated(deployment):
-    scenes = await deployment.start(no_remote_activities=True)  # So the call stays open.
-    call = await scenes.start("ask", {"text": "hi"})
-    workflow = scenes.client.get_workflow_handle(call.workflow_id)
-    async for event in workflow.fetch_history_events(wait_new_event=True):
-        if event.HasField("workflow_task_completed_event_attributes"):
-            break
+    scenes = await deployment.connect()
+    async with await deployment.worker(no_remote_activities=True):  # So the call stays open.
+        call = await scenes.start("ask", {"text": "hi"})
+        workflow = scenes.client.get_workflow_handle(call.workflow_id)
+        async for event in workflow.fetch_history_events(wait_new_event=True):
+            if event.HasField("workflow_task_completed_event_attributes"):
+                break
     await scenes.client.workflow_service.reset_workflow_execution(
         ResetWorkflowExecutionRequest(
             namespace=scenes.client.namespace,
@@ -95,18 +99,22 @@ async def test_a_call_that_is_reset_is_not_taken_for_terminated(deployment):
     await ended.record_new()
     assert errors(deployment) == {call.call_id: None}
 
-    await terminate(scenes, call)
-    await eventually(lambda: errors(deployment) == {call.call_id: "CallCancelled"})
+    await terminate(scenes, call)  # Its second run has no plan, which would name the call.
+    deployment.stack.callback(asyncio.create_task(ended.watch()).cancel)
+    await eventually(lambda: any(errors(deployment).values()))
+    assert errors(deployment) == {call.call_id: "CallCancelled"}
 
 
 async def test_a_terminated_agent_ends_and_a_later_one_with_its_id_does_not(
     deployment, monkeypatch
 ):
     monkeypatch.setenv("SCENECALL_DATABASE_URL", deployment.database_url)
+    monkeypatch.setattr(agent_workflow, "MAX_HISTORY_EVENTS", 10)  # So it ends in a later run.
     scenes = await deployment.start()
     for is_first in (True, False):
         agent = await scenes.start_agent("ask", id=deployment.queue, keep_open=True)
         await agent.ask("hi")
+        await agent.ask("again")
         if is_first:
             await scenes.client.get_workflow_handle(agent.id).terminate()
 

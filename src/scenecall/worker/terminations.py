@@ -53,10 +53,8 @@ class Terminations:
         began, listed = datetime.now(UTC), set()
         async for run in self._client.list_workflows(self._query(), rpc_timeout=RPC_TIMEOUT):
             listed.add(run.run_id)
-            if run.workflow_type == wire.SCENE_AGENT:
-                # At each look, since a write that was under way as it ended reopens its row.
-                await self._end_agent(run)
-            elif run.run_id not in self._done:
+            # An agent at each look, since a write that was under way as it ended reopens its row.
+            if run.workflow_type == wire.SCENE_AGENT or run.run_id not in self._done:
                 await self._record_if_readable(run)
                 self._done.add(run.run_id)
         self._since, self._done = began - INDEX_LAG, listed
@@ -69,8 +67,14 @@ class Terminations:
             f"AND CloseTime > '{self._since:%Y-%m-%dT%H:%M:%SZ}'"
         )
 
+    async def _first_run_id(self, run: WorkflowExecution) -> str:
+        """Return the run that a call or an agent is named after. Temporal's list leaves it out."""
+        workflow = self._client.get_workflow_handle(run.id, run_id=run.run_id)
+        described = await workflow.describe(rpc_timeout=RPC_TIMEOUT)
+        return described.raw_info.first_run_id or run.run_id
+
     async def _end_agent(self, run: WorkflowExecution) -> None:
-        key = wire.call_id_of(run.id, run.raw_info.first_run_id or run.run_id)
+        key = wire.call_id_of(run.id, await self._first_run_id(run))
         agent = await self._database.read(agents.read, key)
         if agent is None or agent.ended_at:
             return
@@ -80,7 +84,10 @@ class Terminations:
 
     async def _record_if_readable(self, run: WorkflowExecution) -> None:
         try:
-            await self._record(run)
+            if run.workflow_type == wire.SCENE_AGENT:
+                await self._end_agent(run)
+            else:
+                await self._record(run)
         except ConfigError as error:
             logger.warning("Cannot tell how workflow %s ended: %s", run.id, error)
         except RPCError as error:
@@ -88,7 +95,7 @@ class Terminations:
                 raise
 
     async def _record(self, run: WorkflowExecution) -> None:
-        first_run_id = run.raw_info.first_run_id or run.run_id
+        first_run_id = await self._first_run_id(run)
         call_id = wire.call_id_of(run.id, first_run_id)
         if await self._database.read(call_requests.has_ended, call_id):
             return
