@@ -73,6 +73,14 @@ def test_simulated_calls_at_once_share_a_server_and_a_ledger_of_their_own(projec
     assert (len(as_json("calls", "--simulate")), as_json("calls")) == (3, [])
 
 
+def test_a_call_leaves_no_task_to_be_reported_at_the_exit(project):
+    # Afresh, since a forked process ends without collecting its garbage.
+    command = [sys.executable, "-m", "scenecall", "call", *HELLO, "--simulate"]
+    done = subprocess.run(command, capture_output=True, text=True)
+
+    assert done.returncode == 0 and "Task was destroyed" not in done.stderr
+
+
 @pytest.mark.long
 def test_dev_serves_calls_and_flows_and_stops_on_ctrl_c(project):
     (project / "workflows/broken.py").write_text("import not_installed")

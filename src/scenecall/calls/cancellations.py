@@ -33,6 +33,10 @@ class Cancellations:
         finally:
             del self._call_of[on_ended]
 
+    def close(self) -> None:
+        if self._polling:
+            self._polling.cancel()
+
     async def _poll(self) -> None:
         while self._call_of:
             await asyncio.sleep(POLL_SECONDS)

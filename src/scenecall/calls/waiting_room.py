@@ -68,6 +68,10 @@ class WaitingRoom:
             if seats := self._lines.get(line):
                 seats[0].woken.set()
 
+    def close(self) -> None:
+        if self._polling:
+            self._polling.cancel()
+
     @property
     def _size(self) -> int:
         return sum(map(len, self._lines.values()))

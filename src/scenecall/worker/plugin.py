@@ -162,6 +162,8 @@ class ScenecallPlugin(SimplePlugin):
             stack.push_async_callback(
                 _stop, asyncio.create_task(fleet.serve_side_queue(side_worker))
             )
+            stack.callback(context.cancellations.close)
+            stack.callback(context.waiting_room.close)
             await next(worker)
 
     def _mcp_activities(self, project: Project, task_queue: str) -> list[Callable[..., object]]:
