@@ -38,7 +38,7 @@ async def measure():
 
 async def _our_sides(stage, name, **limit):
     sides = {}
-    for label, settings in (("scenecall", {}), ("scenecall, attempt_mode: local", staging.LOCAL)):
+    for label, settings in staging.MODES.items():
         config = stage.project(f"{name}-{len(sides)}", settings=settings, **limit)
         await stage.worker("ours", config)
         sides[label] = await ours.caller(config)

@@ -11,13 +11,11 @@ from benchmarks import stage as staging
 from benchmarks.sides import floor, ours, pydantic_peer
 from scenecall.testing import Reply, Simulator
 
-MODES = {"scenecall": {}, "scenecall, attempt_mode: local": staging.LOCAL}
-
 
 async def measure():
     """kill -9, a freeze and a cancellation, each in the middle of a request"""
     async with staging.set_up() as stage:
-        for name, settings in MODES.items():
+        for name, settings in staging.MODES.items():
             await _cancel(stage, name, settings)
     for harm in (signal.SIGKILL, signal.SIGSTOP):
         async with staging.set_up() as stage:
@@ -25,7 +23,7 @@ async def measure():
                 "floor": (floor.caller(await staging.connect()), "floor"),
                 "Pydantic AI": (await pydantic_peer.caller(), "pydantic_peer"),
             }
-            for number, (name, settings) in enumerate(MODES.items()):
+            for number, (name, settings) in enumerate(staging.MODES.items()):
                 config = stage.project(f"ours-{number}", settings=settings)
                 sides[name] = (await ours.caller(config), "ours", config)
             # The waits overlap, since they are timeouts and use no processor.

@@ -19,6 +19,7 @@ from scenecall.runtime.binary import temporal_binary
 SYSTEM = "You are terse. 回答要简短。" * 20
 MAX_TOKENS = 200
 LOCAL = {"attempt_mode": "local"}
+MODES = {"scenecall": {}, "scenecall, attempt_mode: local": LOCAL}
 POLL_RATE = "history.transferProcessorMaxPollRPS=2000"
 
 

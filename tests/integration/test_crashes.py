@@ -129,7 +129,9 @@ async def test_an_attempt_run_again_after_its_settlement_buys_nothing(deployment
     deployment.assert_ledger_balances()
 
 
-async def test_sigterm_lets_a_request_in_flight_finish(deployment):
+@pytest.mark.parametrize("mode", ["activity", "local"])
+async def test_sigterm_lets_a_request_in_flight_finish(deployment, mode):
+    deployment.scene(attempt_mode=mode)
     worker = await deployment.spawn()
     _, (handle,) = await start_slow_calls(deployment, 1, delay=3)
 

@@ -146,19 +146,6 @@ async def test_a_ledger_that_keeps_no_text_keeps_no_plan(deployment, caplog):
     assert "its attempts run as activities" in caplog.text
 
 
-async def test_sigterm_lets_a_local_try_finish(deployment):
-    deployment.scene(**LOCAL)
-    worker = await deployment.spawn()
-    _, (handle,) = await start_slow_calls(deployment, 1, delay=3)
-
-    worker.terminate()
-    assert await asyncio.to_thread(worker.wait) == 0
-    await deployment.start()
-
-    assert (await handle.result()).text == "first"
-    assert deployment.outcomes() == ["ok"]
-
-
 async def test_a_stopping_worker_gives_up_a_local_try_after_its_grace(deployment):
     deployment.scene(**LOCAL)
     async with await deployment.worker(graceful_shutdown_timeout=timedelta(seconds=0.5)):
