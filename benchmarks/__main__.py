@@ -10,6 +10,7 @@ from benchmarks import (
     calls,
     capacity,
     large_ledger,
+    overhead,
     overload,
     postgres,
     recovery,
@@ -21,7 +22,7 @@ from benchmarks import (
 
 PARTS = {
     "latency": calls.latency,
-    "overhead": calls.overhead,
+    "overhead": overhead.measure,
     "throughput": calls.throughput,
     "in-process": calls.in_process,
     "first-token": calls.first_token,

@@ -6,7 +6,7 @@ import time
 
 import scenecall
 from benchmarks import stage as staging
-from benchmarks.sides import floor, ours, pydantic_peer, router, sdk, shell
+from benchmarks.sides import floor, ours, pydantic_peer, router, sdk
 from benchmarks.turns import in_turns, median_ms, per_second, report
 from scenecall.worker.running import resident_worker
 
@@ -40,21 +40,6 @@ async def latency():
 async def throughput():
     """calls a second with 32 callers"""
     await _on_both_servers(per_second, 5, "a second")
-
-
-async def overhead():
-    """where the latency above the floor goes"""
-    async with staging.set_up() as stage:
-        config, client = stage.project("ours"), await staging.connect()
-        for side, *arguments in (["floor"], ["shell"], ["ours", config]):
-            await stage.worker(side, *arguments)
-        sides = {
-            "floor": floor.caller(client),
-            "+ an empty local activity": shell.caller(client, searchable=False),
-            "+ search attributes": shell.caller(client, searchable=True),
-            "+ prompt and ledger: scenecall": await ours.caller(config),
-        }
-        report(await in_turns(sides, median_ms, rounds=41), "floor", "ms")
 
 
 async def in_process():
