@@ -9,7 +9,7 @@ from scenecall import wire
 from scenecall.client.blocking import BlockingScenes
 from scenecall.client.scenes import Scenes
 from scenecall.project import Project
-from scenecall.project.config import DEFAULT_CONFIG, config_path, load_config
+from scenecall.project.config_file import DEFAULT_CONFIG, config_path, load_config
 from scenecall.runtime.home import Home
 from scenecall.runtime.loop import BackgroundLoop
 from scenecall.runtime.server import Server, is_remote

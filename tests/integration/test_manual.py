@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from scenecall import PromptRegistry
-from scenecall.project.config import load_config
+from scenecall.project.config_file import load_config
 from tests import manual
 from tests.deployment import run_cli
 from tests.processes import run_python

@@ -5,7 +5,7 @@ import pytest
 from scenecall import ConfigError
 from scenecall.content.impossible_schemas import contradictions
 from scenecall.helpers.yamltext import Document
-from scenecall.project.config import load_config
+from scenecall.project.config_file import load_config
 from tests.unit.test_dotprompt import compiled
 
 pytestmark = pytest.mark.usefixtures("no_definitions")

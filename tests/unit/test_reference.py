@@ -12,7 +12,7 @@ from scenecall import cli
 from scenecall.contract.options import CallOptions
 from scenecall.ledger import schema, tables
 from scenecall.project import agent_config
-from scenecall.project.config import SceneConfig
+from scenecall.project.scene_config import SceneConfig
 from tests import manual
 from tools import reference
 from tools.reference import source

@@ -19,7 +19,7 @@ from scenecall.contract.requests import messages_of
 from scenecall.errors import InvalidInput, VolatilePrefix
 from scenecall.helpers.text import shorten
 from scenecall.ledger.call_requests import CallInput, Content
-from scenecall.project.config import PrefixMode
+from scenecall.project.config_file import PrefixMode
 from scenecall.project.scenes import Scene
 from scenecall.prompts.model import SENDABLE_IMAGE
 from scenecall.wire import CallRequest

@@ -5,8 +5,8 @@ import json
 from scenecall.content.messages import Message
 from scenecall.errors import InvalidInput
 from scenecall.ledger.call_requests import Content
-from scenecall.project.config import SceneConfig
 from scenecall.project.embedding_scenes import check_texts
+from scenecall.project.scene_config import SceneConfig
 from scenecall.wire import CallRequest
 
 _ONLY_FOR_CHAT = (

@@ -18,7 +18,7 @@ from scenecall.ledger.breaker import Breaker, Health
 from scenecall.ledger.database import Row, Transaction
 from scenecall.ledger.throttle import Throttle
 from scenecall.ledger.traffic import Target
-from scenecall.project.config import DEFAULT_PATIENCE_SECONDS
+from scenecall.project.scene_config import DEFAULT_PATIENCE_SECONDS
 from scenecall.providers.faults import ACCOUNT, RETRIED, Fault
 from scenecall.providers.routes import Route
 from scenecall.wire import RouteRequest

@@ -35,7 +35,7 @@ def chat(
     from scenecall.cli.chat_session import Chat
     from scenecall.client.blocking import BlockingScenes
     from scenecall.connecting import connect
-    from scenecall.project.config import config_path, load_config
+    from scenecall.project.config_file import config_path, load_config
     from scenecall.runtime.loop import BackgroundLoop
 
     log_to_terminal(logging.WARNING)

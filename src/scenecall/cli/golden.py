@@ -38,7 +38,7 @@ def add(
 ) -> None:
     """Add a recorded call to its scene's golden set. Give a check; each may be repeated."""
     from scenecall.operations.evaluation import recorded_calls
-    from scenecall.project.config import config_path
+    from scenecall.project.config_file import config_path
 
     if not (contains or not_contains or regex or field or as_answered):
         raise ConfigError(

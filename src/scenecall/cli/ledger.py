@@ -98,7 +98,7 @@ def status(
 
 def _balances(config: "Config", simulate: bool) -> list["Balance"]:
     from scenecall.operations.balances import NONE_TO_ASK, all_balances
-    from scenecall.project.config import config_path
+    from scenecall.project.config_file import config_path
     from scenecall.runtime.home import Home
 
     home = Home(config_path(), simulate).simulated_if_dev_is()
@@ -110,7 +110,7 @@ def _balances(config: "Config", simulate: bool) -> list["Balance"]:
 @contextlib.contextmanager
 def open_ledger(simulate: bool, writing: bool = False) -> Iterator["LedgerView"]:
     from scenecall.operations.ledger_view import open_ledger_view
-    from scenecall.project.config import config_path, load_config
+    from scenecall.project.config_file import config_path, load_config
     from scenecall.runtime.home import Home
 
     config, _ = load_config(config_path())

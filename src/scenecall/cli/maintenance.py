@@ -86,7 +86,7 @@ def erase(
 
 def _database(simulate: bool) -> contextlib.AbstractContextManager["Database"]:
     from scenecall.ledger import schema
-    from scenecall.project.config import config_path, load_config
+    from scenecall.project.config_file import config_path, load_config
     from scenecall.runtime.home import Home
 
     config, _ = load_config(config_path())

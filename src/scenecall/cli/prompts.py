@@ -38,7 +38,7 @@ Version = Annotated[
 def check(as_json: AsJson = False) -> None:
     """Check every prompt, bound to a scene or not. Exits 1 on a finding."""
     from scenecall.project import Project, checking
-    from scenecall.project.config import config_path
+    from scenecall.project.config_file import config_path
 
     registry = _registry()
     findings = list(dict.fromkeys(f for prompt in registry.prompts for f in prompt.findings))
@@ -104,7 +104,7 @@ def render(
 @app.command("list")
 def list_(simulate: Simulate = False, as_json: AsJson = False) -> None:
     """List every version, whether it is released, and the scenes that serve it."""
-    from scenecall.project.config import config_path
+    from scenecall.project.config_file import config_path
 
     registry, lock = _registry(), _lock()
     served = _served_versions(simulate) if config_path().exists() else []
@@ -218,7 +218,7 @@ def _after(version: str) -> str:
 
 def _registry() -> "PromptRegistry":
     """Load the prompts without their scenes, so that a broken prompt reports its own error."""
-    from scenecall.project.config import config_path, load_config
+    from scenecall.project.config_file import config_path, load_config
     from scenecall.project.loading import load_prompts
     from scenecall.prompts import PromptRegistry
 
@@ -231,7 +231,7 @@ def _registry() -> "PromptRegistry":
 
 
 def _lock() -> "Lock":
-    from scenecall.project.config import config_path
+    from scenecall.project.config_file import config_path
     from scenecall.prompts.lock import FILE_NAME, Lock
 
     return Lock(config_path().with_name(FILE_NAME))

@@ -46,7 +46,7 @@ def reconcile(
     from scenecall.ledger.controls import Operator
     from scenecall.operations.bills.files import read_bill_file
     from scenecall.operations.bills.reconciliation import Reconciliation, reading_for
-    from scenecall.project.config import config_path, load_config
+    from scenecall.project.config_file import config_path, load_config
     from scenecall.runtime.home import Home
 
     config, _ = load_config(config_path())

@@ -18,7 +18,8 @@ from scenecall.contract.embedding import EmbeddingResult, EmbedOptions, Texts
 from scenecall.contract.priority import URGENT
 from scenecall.errors import InvalidInput, SceneError
 from scenecall.project import embedding_scenes
-from scenecall.project.config import Config, SceneConfig
+from scenecall.project.config import Config
+from scenecall.project.scene_config import SceneConfig
 from scenecall.runtime.namespace import RPC_TIMEOUT
 from scenecall.wire import Answer, CallRequest, ListRequest
 from scenecall.workflows.display import call_label

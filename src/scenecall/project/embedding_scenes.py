@@ -7,7 +7,8 @@ from scenecall.content.messages import estimate_tokens
 from scenecall.content.vectors import starts_of_runs
 from scenecall.errors import InvalidInput
 from scenecall.helpers.text import digest, shorten
-from scenecall.project.config import Config, SceneConfig
+from scenecall.project.config import Config
+from scenecall.project.scene_config import SceneConfig
 from scenecall.prompts.model import Prompt, Source
 from scenecall.prompts.plain import compile_plain
 from scenecall.providers.prices import price_table

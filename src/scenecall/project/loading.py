@@ -13,15 +13,10 @@ from typing import Self
 from scenecall.errors import ConfigError, UnknownScene
 from scenecall.helpers.text import shorten
 from scenecall.helpers.yamltext import Document, KeyPath
-from scenecall.project.config import (
-    Config,
-    PrefixMode,
-    SceneConfig,
-    config_path,
-    load_config,
-    prefix_mode,
-)
+from scenecall.project.config import Config
+from scenecall.project.config_file import PrefixMode, config_path, load_config, prefix_mode
 from scenecall.project.price_warnings import log_price_warnings, price_warnings
+from scenecall.project.scene_config import SceneConfig
 from scenecall.project.scenes import Scene, SceneBuilder, SceneSettingError
 from scenecall.prompts import Prompt, PromptRegistry, lock
 from scenecall.providers.routes import Route

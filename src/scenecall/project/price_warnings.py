@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator
 
 from scenecall.errors import ConfigError
 from scenecall.helpers.hosts import is_loopback
-from scenecall.project.config import Config, config_path, load_config
+from scenecall.project.config import Config
+from scenecall.project.config_file import config_path, load_config
 from scenecall.providers.extra_body import COSTLY_FIELDS, turns_thinking_on
 from scenecall.providers.prices import KnownModel, price_table
 from scenecall.providers.routes import Route

@@ -7,7 +7,7 @@ from scenecall.ledger import releases, scene_changes
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.releases import Candidate
 from scenecall.project import Project, serving
-from scenecall.project.config import PrefixMode
+from scenecall.project.config_file import PrefixMode
 from scenecall.project.scenes import Scene
 
 logger = logging.getLogger(__name__)

@@ -13,7 +13,9 @@ from scenecall.helpers.text import digest
 from scenecall.helpers.yamltext import Document, KeyPath
 from scenecall.ledger.scene_changes import PromptName
 from scenecall.project import embedding_scenes
-from scenecall.project.config import Config, PrefixMode, SceneConfig
+from scenecall.project.config import Config
+from scenecall.project.config_file import PrefixMode
+from scenecall.project.scene_config import SceneConfig
 from scenecall.prompts import Prompt, PromptRegistry
 from scenecall.prompts.lock import Lock
 from scenecall.providers.routes import Route

@@ -7,7 +7,7 @@ from scenecall.ledger import scene_changes
 from scenecall.ledger.database import Transaction
 from scenecall.ledger.scene_changes import CanaryShare, PromptName, SceneChanges
 from scenecall.project import Project
-from scenecall.project.config import SceneConfig
+from scenecall.project.scene_config import SceneConfig
 from scenecall.project.scenes import Scene
 
 

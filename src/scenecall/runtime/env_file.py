@@ -12,7 +12,7 @@ from dotenv.variables import parse_variables
 
 from scenecall.errors import ConfigError
 from scenecall.helpers.text import read_text
-from scenecall.project.config import config_path
+from scenecall.project.config_file import config_path
 
 DISABLING_VARIABLE = "PYTHON_DOTENV_DISABLED"
 """With `1`, no `.env` file is read."""

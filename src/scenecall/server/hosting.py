@@ -15,7 +15,7 @@ from scenecall.helpers.hosts import is_loopback
 from scenecall.ledger import schema, tokens
 from scenecall.ledger.database import Database
 from scenecall.project import Project
-from scenecall.project.config import config_path, load_config
+from scenecall.project.config_file import config_path, load_config
 from scenecall.runtime.home import Home
 from scenecall.server.access import (
     API_KEYS_VARIABLE,

@@ -11,7 +11,7 @@ from scenecall.helpers.text import storable
 from scenecall.ledger.controls import Operator
 from scenecall.operations import pinning
 from scenecall.operations.evaluation import recorded_calls
-from scenecall.project.config import Name
+from scenecall.project.scene_config import Name
 from scenecall.server.access import require_operator
 from scenecall.server.api_docs.operator_replies import GoldenCase, RecordedWithNotes
 from scenecall.server.changes import Change, Changes, CurrentChanges

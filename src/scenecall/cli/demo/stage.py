@@ -21,7 +21,7 @@ from scenecall.errors import Unavailable
 from scenecall.helpers.yamltext import Document
 from scenecall.operations.ledger_view import LedgerView, open_ledger_view
 from scenecall.operations.starter import write_starter
-from scenecall.project.config import load_config
+from scenecall.project.config_file import load_config
 from scenecall.runtime.embedded import EmbeddedServer
 from scenecall.runtime.home import Home
 from scenecall.testing import Simulator

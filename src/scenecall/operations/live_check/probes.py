@@ -8,7 +8,7 @@ from typing import Any
 from scenecall.calls import composing, embedding_content
 from scenecall.content.sampling import Sampling
 from scenecall.contract.options import CallOptions, build_request
-from scenecall.project.config import SceneConfig
+from scenecall.project.scene_config import SceneConfig
 from scenecall.project.scenes import Scene, embedding_scene
 from scenecall.prompts.model import Source
 from scenecall.prompts.plain import compile_plain
