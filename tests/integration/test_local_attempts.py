@@ -11,6 +11,7 @@ from temporalio.api.sdk.v1 import WorkflowMetadata
 from temporalio.worker import WorkerTuner
 
 import scenecall
+from scenecall.calls import local_plans
 from scenecall.client import waiting
 from scenecall.ledger import tables
 from scenecall.testing import Reply, failure
@@ -158,11 +159,20 @@ async def test_a_stopping_worker_gives_up_a_local_try_after_its_grace(deployment
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("step", "outcomes"), [("_send", ["lost", "ok"]), ("_settle_until_recorded", ["ok"])]
+    ("step", "failed_reads", "outcomes"),
+    [("_send", 0, ["lost", "ok"]), ("_settle_until_recorded", 2, ["ok"])],
 )
 async def test_a_killed_workers_call_keeps_its_plan_under_a_deploy_without_its_scene(
-    deployment, simulator, step, outcomes
+    deployment, simulator, monkeypatch, step, failed_reads, outcomes
 ):
+    find, failures = local_plans.find, [scenecall.Unavailable("The ledger is away.")] * failed_reads
+
+    def find_unless_away(tx, call_id):
+        if failures:
+            raise failures.pop()
+        return find(tx, call_id)
+
+    monkeypatch.setattr(local_plans, "find", find_unless_away)
     deployment.scene(**LOCAL)
     deployment.write("dying.py", DYING_WORKER)
     dying = await deployment.spawn("dying.py", step, "after")

@@ -11,6 +11,7 @@ from scenecall import Tool
 from scenecall.ledger import erasure, tables
 from scenecall.ledger.controls import Operator
 from scenecall.ledger.database import Database
+from scenecall.project.budget_config import BudgetConfig
 from scenecall.testing import Reply, failure
 from tests.agents import all_events, assert_replays, next_event, sent
 from tests.deployment import eventually
@@ -37,7 +38,7 @@ async def scenes(deployment):
 
 def set_cap(deployment, nanos):
     with deployment.database.transaction() as tx:
-        day = scenecall.project.config.BudgetConfig(daily=1).day(tx.now)
+        day = BudgetConfig(daily=1).day(tx.now)
         Operator(tx, "test", "").set_cap(day, nanos)
 
 

@@ -14,6 +14,7 @@ from scenecall.contract import requests, versions
 from scenecall.contract.failures import as_failures, to_failure
 from scenecall.errors import DeadlineExceeded, SceneError, Unavailable
 from scenecall.ledger import keys
+from scenecall.project.scene_config import DEFAULT_DEADLINE_SECONDS
 from scenecall.project.scenes import Scene
 from scenecall.wire import CallRequest, Plan, StartedCall
 
@@ -50,7 +51,8 @@ class PlanActivity:
                 await self._refuse_if_late(request, scene, waited)
                 return await planner.plan(scene)
             except Unavailable as error:
-                raise _retried_until_deadline(error, request, scene, started) from None
+                deadline = started + deadline_seconds(request, scene)
+                raise _retried_until(deadline, error) from None
             except _TooLate as late:
                 raise to_failure(Unavailable(str(late))) from None
             except SceneError:
@@ -65,8 +67,10 @@ class PlanActivity:
         try:
             return await self._context.database.read(local_plans.find, call.call_id)
         except Unavailable as error:
-            scene = self._context.project.scene(request.scene)
-            raise _retried_until_deadline(error, request, scene, started) from None
+            seconds = request.deadline_seconds or DEFAULT_DEADLINE_SECONDS
+            if scene := self._context.project.scenes.get(request.scene):  # A kept plan needs none.
+                seconds = deadline_seconds(request, scene)
+            raise _retried_until(started + seconds, error) from None
 
     async def _refuse_if_late(self, request: CallRequest, scene: Scene, waited: float) -> None:
         """Raise if the call has spent nearly all of its deadline waiting for a worker."""
@@ -86,8 +90,6 @@ class PlanActivity:
         )
 
 
-def _retried_until_deadline(
-    error: Unavailable, request: CallRequest, scene: Scene, started: float
-) -> Exception:
+def _retried_until(deadline: float, error: Unavailable) -> Exception:
     """The workflow cannot bound the plan's retries: only the plan will tell it the deadline."""
-    return to_failure(error, retry=time.monotonic() < started + deadline_seconds(request, scene))
+    return to_failure(error, retry=time.monotonic() < deadline)
