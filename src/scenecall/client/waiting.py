@@ -33,7 +33,10 @@ def rpc_errors(call_id: str | None = None) -> Iterator[None]:
         yield
     except RPCError as failure:
         if failure.status == RPCStatusCode.NOT_FOUND and "workflow" in failure.message.lower():
-            raise UnknownCall(f"Temporal says: {failure.message}") from failure
+            raise UnknownCall(
+                "There is no such call or agent. Its id is wrong, or it is older than the "
+                f"namespace's retention. Temporal says: {failure.message}"
+            ) from failure
         error = Unavailable(f"Temporal could not be reached, or refused: {failure.message}")
         error.call_id = call_id
         raise error from failure
