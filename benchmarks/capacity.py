@@ -12,7 +12,7 @@ from benchmarks.sides import ours
 from benchmarks.turns import per_second
 
 SLOW_CALLS = 2500
-SLOW_SECONDS = 90
+SLOW_SECONDS = 180
 """Longer than 2 cores take to start them all."""
 
 
