@@ -9,6 +9,8 @@ import scenecall
 from scenecall.helpers.text import escape_control_codes
 from scenecall.operations import starter
 
+PYPROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
+
 
 @pytest.mark.parametrize("name", scenecall.__all__)
 def test_every_public_name_exists(name):
@@ -24,10 +26,14 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"temporalio", "openai", "sqlalchemy"}
 
 
-def test_the_wheel_carries_every_part_of_the_starter():
-    settings = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
+def test_the_command_shows_the_packages_version():
+    shown = subprocess.check_output([sys.executable, "-m", "scenecall", "--version"], text=True)
 
-    included = settings["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
+    assert shown == f"scenecall {PYPROJECT['project']['version']}\n"
+
+
+def test_the_wheel_carries_every_part_of_the_starter():
+    included = PYPROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
     assert included == {part: f"scenecall/starter/{part}" for part in starter.PARTS}
 
 

@@ -21,8 +21,8 @@ scenecall costs --by scene,model --simulate
 
 {generated_from("the commands' help texts")}
 
-Every command takes `--help`. [Running it](../running.md#commands) explains exit statuses, `--json`
-and `--simulate`.
+`scenecall --version` shows the version, and every command takes `--help`.
+[Running it](../running.md#commands) explains exit statuses, `--json` and `--simulate`.
 """
 
 _VALUE_NAMES = {int: "N", float: "NUMBER", Path: "PATH", datetime: "YYYY-MM-DD"}

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -34,7 +35,26 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # They print local variables, which may hold keys.
 )
-app.callback()(environment.read_env_file)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"scenecall {version('scenecall')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    context: typer.Context,
+    _version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    environment.read_env_file(context)
+
+
 for command in (
     *(project.demo, project.init, serve.dev, serve.worker, serve.serve, call.call),
     *(batch.batch, agent.agent, agent.approvals, chat.chat),

@@ -9,7 +9,7 @@ _WITHOUT_A_PROJECT = ("demo", "init")
 
 
 def read_env_file(context: typer.Context) -> None:
-    # No docstring, which Typer would show as help. `context.obj` gets the names that were read.
+    """Read it, and add the names that it has set to `context.obj`."""
     if context.invoked_subcommand not in _WITHOUT_A_PROJECT:
         from scenecall.runtime.env_file import load_env_file
 
