@@ -36,7 +36,8 @@ def python_names():
         for name in module.__all__:
             yield from describe(f"{module.__name__}.{name}", getattr(module, name))
     # Users get these from a method, and never import them.
-    for method in (scenecall.Scenes.agent, scenecall.BlockingScenes.handle):
+    blocking = scenecall.BlockingScenes
+    for method in (scenecall.Scenes.agent, blocking.handle, blocking.agent):
         returned = typing.get_origin(inspect.signature(method).return_annotation)
         yield from describe(returned.__name__, returned)
     for name, value in vars(pytest_plugin).items():
@@ -45,6 +46,8 @@ def python_names():
 
 
 def describe(name, value):
+    if (inspect.getdoc(value) or "").startswith("Internal."):
+        return
     yield f"python {name}"
     if inspect.isfunction(value):
         yield from arguments(name, value)
@@ -52,7 +55,7 @@ def describe(name, value):
         ours = [base for base in value.__mro__ if base.__module__.startswith("scenecall")]
         yield from (f"python {name} is a {base.__name__}" for base in ours[1:])
         # The constructors of these take internal objects: users get them from `connect`.
-        if not name.endswith(("Scenes", "Handle")) and "__init__" in vars(value):
+        if not name.endswith(("Scenes", "Handle", "BlockingAgent")) and "__init__" in vars(value):
             yield from arguments(name, value.__init__)
         for base in ours:
             assigned = re.findall(r"self\.([a-z]\w*)(?=[^=\n(]* = )", inspect.getsource(base))
@@ -117,7 +120,9 @@ def routes():
     for name, schema in description["components"]["schemas"].items():
         yield from (f"body {name}.{field}" for field in schema.get("properties", ()))
     for router in (scenecall.server.dashboard.router, scenecall.server.operating.probes):
-        yield from (f"route GET {route.path_format}" for route in routes_of(router))
+        # Only our own pages post the forms, so no program depends on them.
+        pages = (route for route in routes_of(router) if "GET" in route.methods)
+        yield from (f"route GET {route.path_format}" for route in pages)
 
 
 def routes_of(router):
@@ -137,7 +142,8 @@ def temporal_names():
         served = plugin.configure_worker({"task_queue": "queue", "client": client})
     for activity in served["activities"]:
         definition = getattr(activity, "__temporal_activity_definition")
-        yield from payloads(f"activity {definition.name}", definition)
+        if definition.name.startswith("scenecall."):  # The others are the starter's tools.
+            yield from payloads(f"activity {definition.name}", definition)
     for workflow in served["workflows"]:
         definition = getattr(workflow, "__temporal_workflow_definition")
         yield from payloads(f"workflow {definition.name}", definition)
@@ -165,14 +171,14 @@ def payload_fields(path, annotation):
     hints = typing.get_type_hints(annotation, include_extras=True)
     for field in dataclasses.fields(annotation):
         yield f"{path}{field.name}"
-        if field.default is not dataclasses.MISSING:
+        if isinstance(field.default, PLAIN_VALUES):
             yield f"{path}{field.name} defaults to {field.default!r}"
         yield from payload_fields(f"{path}{field.name}.", hints[field.name])
 
 
 def environment_variables():
     for path in Path(scenecall.__file__).parent.rglob("*.py"):
-        names = re.findall(r'"((?:SCENECALL|LLM|DEEPSEEK|GLM)_[A-Z_]+)"', path.read_text("utf-8"))
+        names = re.findall(r'"((?:SCENECALL|LLM)_[A-Z_]+|[A-Z]+_API_KEY)"', path.read_text("utf-8"))
         yield from (f"variable {name}" for name in names)
 
 

@@ -95,7 +95,7 @@ class BudgetExceeded(SceneError):
 
     @staticmethod
     def last_sentence(cap: str, resets_at: datetime | None) -> str:
-        """Return the end of the message, from which `cap` and `resets_at` are read."""
+        """Internal. Return the end of the message, from which `cap` and `resets_at` are read."""
         when = f"resets at {resets_at.isoformat(' ', 'minutes')}" if resets_at else "never resets"
         return f"This cap ({cap}) {when}."
 

@@ -1,4 +1,4 @@
-"""Begin on workers of release 0.1.0, and upgrade them as docs/production.md says."""
+"""Begin on workers of release 0.1.0, and upgrade them as docs/upgrading.md says."""
 
 import asyncio
 import io

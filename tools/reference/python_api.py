@@ -127,6 +127,7 @@ def _class(cls: type, members: dict[str, Definition]) -> Iterator[str]:
     # What overrides a library's method is called by that library, not by users.
     hooks = {name for base in cls.__mro__ if not source.is_ours(base) for name in vars(base)}
     public = [m for name, m in members.items() if not name.startswith("_") and name not in hooks]
+    public = [member for member in public if not (member.doc or "").startswith("Internal.")]
     attributes = [*(constructor.members if constructor else ()), *filter(_is_attribute, public)]
     yield table(["Attribute", "Type", "Default", "Meaning"], (_row(cls, a) for a in attributes))
     for method in public:

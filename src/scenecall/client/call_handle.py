@@ -155,7 +155,7 @@ class CallHandle(Generic[Output]):
         return build_result(answer, self._output_type, self._simulated)
 
     async def answer(self, *, withdraw: bool = False) -> Answer:
-        """Wait as `result` does, and return the answer as the worker gave it."""
+        """Internal. Wait as `result` does, and return the answer as the worker gave it."""
         await self._find_run()
         give_up_at, withdraw = (
             self._joined and self._joined.give_up_at,

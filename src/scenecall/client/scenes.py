@@ -72,7 +72,7 @@ class Scenes:
         self._feed = functools.cache(self._open_feed)
         self._ledger = functools.cache(self._open_ledger)
         self._known = KnownScenes(config)
-        self.declared = DeclaredAgents(config, home.config_path)
+        self._declared = DeclaredAgents(config, home.config_path)
         self._backlog = Backlog(self.client, task_queue)
         self._sources = Sources(
             self.client,
@@ -82,10 +82,10 @@ class Scenes:
             self._backlog.has_waiting_calls,
         )
         self._starter = CallStarter(self._sources, task_queue, config, self._backlog)
-        self.codec_check = CodecCheck(self.client, task_queue)
+        self._codec_check = CodecCheck(self.client, task_queue)
         agent_reader = functools.cache(self._open_agent_reader)
-        self._agents = AgentSources(self.client, self.codec_check, agent_reader, self.simulated)
-        self._feedback = FeedbackSender(self.client, task_queue, self._ledger, self.codec_check)
+        self._agents = AgentSources(self.client, self._codec_check, agent_reader, self.simulated)
+        self._feedback = FeedbackSender(self.client, task_queue, self._ledger, self._codec_check)
         reader = VectorReader(self.client, task_queue, self._ledger)
         self._embedder = Embedder(
             self.client, task_queue, config, self.simulated, reader, self._answer
@@ -137,7 +137,7 @@ class Scenes:
         self, scene: str, texts: Texts, **options: Unpack[EmbedOptions]
     ) -> EmbeddingResult:
         """Return a vector for each text, in order, or raise a SceneError."""
-        await self.codec_check.require_match()
+        await self._codec_check.require_match()
         return await self._embedder.embed(scene, texts, options)
 
     async def vectors(self, call_ids: str | Sequence[str]) -> list[list[float]]:
@@ -161,7 +161,7 @@ class Scenes:
     ) -> CallHandle[Any]:
         self._known.refuse_other_kind(request)
         self._known.refuse_caller_system(request)
-        await self.codec_check.require_match()
+        await self._codec_check.require_match()
         call_id, run_id, joined, started = await self._starter.start(request)
         how = (output_type, self.simulated, self._feed)
         return CallHandle(
@@ -212,7 +212,7 @@ class Scenes:
 
         Unless `reuse_id` is set, an id whose agent has ended joins that agent too.
         """
-        scene, options = self.declared.get(name).scene, self.declared.options(name) | options
+        scene, options = self._declared.get(name).scene, self._declared.options(name) | options
         how: dict[str, Any] = {"memo": {NAME_MEMO: name}}
         if not reuse_id:
             how["id_reuse_policy"] = WorkflowIDReusePolicy.REJECT_DUPLICATE
@@ -228,7 +228,7 @@ class Scenes:
     ) -> AgentHandle[Any]:
         request = build_agent_request(scene, input, output_type, options)
         self._known.refuse_caller_system(request.call)
-        await self.codec_check.require_match()
+        await self._codec_check.require_match()
         agent_id = options.get("id") or f"{scene}-agent-{secrets.token_hex(8)}"
         with rpc_errors():
             try:

@@ -36,14 +36,14 @@ class WorkflowTool:
     """The task queue that serves the workflow. Default: the agent's."""
 
     def definition(self) -> Mapping[str, Any]:
-        """Return the tool as it is described to the model."""
+        """Internal. Return the tool as it is described to the model."""
         found = self._temporal_definition()
         own_text = inspect.cleandoc(self.workflow.__doc__ or "")
         described = tools.describe(found.run_fn)
         return described | {"name": found.name, "description": own_text or described["description"]}
 
     def agent_tool(self) -> AgentTool:
-        """Return the tool in the form that an agent's workflow carries."""
+        """Internal. Return the tool in the form that an agent's workflow carries."""
         found = self._temporal_definition()
         return AgentTool(
             name=found.name,

@@ -41,7 +41,7 @@ class SceneTool:
     """The task queue that serves the scene. Default: the agent's."""
 
     def definition(self) -> Mapping[str, Any]:
-        """Return the tool as it is described to the model."""
+        """Internal. Return the tool as it is described to the model."""
         given = self.input or _MESSAGE
         return {
             "name": self.name or self.scene,
@@ -50,7 +50,7 @@ class SceneTool:
         }
 
     def agent_tool(self) -> AgentTool:
-        """Return the tool in the form that an agent's workflow carries."""
+        """Internal. Return the tool in the form that an agent's workflow carries."""
         call = build_request(self.scene, None, self.output_type, {})
         return replace(self._without_request(), scene=wire.without_defaults(call))
 
@@ -76,6 +76,7 @@ class SubAgent(SceneTool):
     """The most calls that the sub-agent may make."""
 
     def agent_tool(self) -> AgentTool:
+        """Internal. Return the tool in the form that an agent's workflow carries."""
         options: AgentOptions = {"tools": self.tools, "max_steps": self.max_steps}
         agent = build_agent_request(self.scene, {}, self.output_type, options)
         return replace(self._without_request(), agent=wire.without_defaults(agent))

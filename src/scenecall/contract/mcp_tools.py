@@ -39,11 +39,11 @@ class McpTools:
     """The task queue of the workers that have this server. Default: the agent's."""
 
     def definition(self) -> Mapping[str, Any]:
-        """Raise InvalidInput, because only an agent can list and run a server's tools."""
+        """Internal. Raise InvalidInput, since only an agent can list and run a server's tools."""
         raise InvalidInput(f"Only an agent can use the tools of MCP server '{self.server}'.")
 
     def source(self) -> McpSource:
-        """Return these options as an agent carries them, or raise InvalidInput."""
+        """Internal. Return these options as an agent carries them, or raise InvalidInput."""
         if not isinstance(self.server, str) or not NAME.fullmatch(self.server):
             raise InvalidInput("McpTools takes a server's name from `mcp_servers` in the config.")
         if self.only is not None and not (self.only and _is_names(self.only)):

@@ -16,6 +16,7 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from scenecall import wire
 from scenecall.calls import composing, embedding_content
 from scenecall.calls.outcomes import recorded_answer
+from scenecall.client.codec_check import CodecCheck
 from scenecall.client.scenes import Scenes
 from scenecall.client.waiting import rpc_errors, wait_for_answer
 from scenecall.content.messages import estimate_tokens, texts
@@ -167,7 +168,7 @@ class Batch:
         advance: Callable[[int], None],
     ) -> None:
         """Start the batch, or join it if it is running, and wait for it to end."""
-        await scenes.codec_check.require_match()
+        await CodecCheck(scenes.client, scenes.task_queue).require_match()
         for chunk in self._chunks():
             await database.write(batches.store, self.id, {n: x.request for n, x in chunk.items()})
         with rpc_errors(), contextlib.suppress(WorkflowAlreadyStartedError):

@@ -135,7 +135,7 @@ class PromptRegistry:
 
     @property
     def errors_by_key(self) -> dict[Key, ConfigError]:
-        """The same errors, by the prompt's id, version and variant."""
+        """Internal. The same errors, by the prompt's id, version and variant."""
         return {key: e for key, e in self._entries.items() if isinstance(e, ConfigError)}
 
 

@@ -98,7 +98,8 @@ class ProviderConfig(_Limits):
     """The request field that carries the output cap. Default: the kind's own. See
     docs/providers.md#the-output-cap."""
     reasoning_filler: str = Field("(none)", max_length=MAX_FILLER_BYTES // 4)
-    """Sent as the reasoning of an earlier turn that has none. See docs/calls.md#tools."""
+    """Sent as the reasoning of an earlier turn that has none. See
+    docs/replies.md#what-goes-back-with-a-tool-call."""
     low_balance: Decimal | None = Field(None, ge=0, le=MAX_AMOUNT)
     """For `deepseek` only. Workers watch the account's balance, and send an alert when it is
     below this amount. See docs/alerts.md#the-balance."""
