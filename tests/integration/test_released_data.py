@@ -18,6 +18,7 @@ from pathlib import Path
 import psycopg
 import pytest
 import sqlalchemy as sa
+from cryptography.fernet import Fernet
 from temporalio import workflow
 from temporalio.client import Client, WorkflowHistory
 from temporalio.worker import Replayer, Worker
@@ -25,7 +26,9 @@ from temporalio.worker import Replayer, Worker
 import scenecall
 from scenecall.ledger import schema
 from scenecall.ledger.database import Database
+from scenecall.runtime import converter
 from scenecall.worker.plugin import WORKFLOWS
+from tests.ciphers import client_with, example_codec
 from tests.flows import FanOut
 from tests.postgres import find_postgres, on_both_databases
 from tests.recording import FLOWS, use_everything
@@ -36,13 +39,28 @@ RELEASES = sorted(path for path in RELEASED.iterdir() if path.is_dir())
 HISTORIES = sorted(RELEASED.glob("*/histories/*.json"))
 
 
-@pytest.mark.parametrize("path", HISTORIES, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
-async def test_a_history_replays(path):
+def read_history(path):
     stored = json.loads(path.read_text("utf-8"))
     started = stored["events"][0]["workflowExecutionStartedEventAttributes"]
-    history = WorkflowHistory.from_json(started["workflowId"], stored)  # Children's ids contain it.
+    return WorkflowHistory.from_json(started["workflowId"], stored)  # Children's ids contain it.
+
+
+@pytest.mark.parametrize("path", HISTORIES, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
+async def test_a_history_replays(path):
     replayer = Replayer(workflows=FLOWS, plugins=[scenecall.ScenecallPlugin()])
-    assert (await replayer.replay_workflow(history)).replay_failure is None
+    assert (await replayer.replay_workflow(read_history(path))).replay_failure is None
+
+
+async def test_the_histories_replay_once_a_codec_is_added():
+    client = await client_with(example_codec(Fernet.generate_key()), "own:7233", lazy=True)
+    replayer = Replayer(
+        workflows=FLOWS,
+        plugins=[scenecall.ScenecallPlugin()],
+        data_converter=converter.with_our_defaults(client).data_converter,
+    )
+    assert HISTORIES
+    for path in HISTORIES:
+        assert (await replayer.replay_workflow(read_history(path))).replay_failure is None
 
 
 def test_every_workflow_of_the_first_release_has_a_history():

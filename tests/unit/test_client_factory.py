@@ -1,4 +1,4 @@
-"""What `client_factory` accepts, and what a codec does to summaries, errors and old histories."""
+"""What `client_factory` accepts, and what a codec does to summaries and errors."""
 
 import sys
 import uuid
@@ -6,19 +6,15 @@ import uuid
 import pytest
 from cryptography.fernet import Fernet
 from temporalio.api.failure.v1 import Failure
-from temporalio.client import WorkflowHistory
 from temporalio.converter import DataConverter
 from temporalio.exceptions import ApplicationError
-from temporalio.worker import Replayer
 
 import scenecall
 from scenecall import ConfigError, Unavailable
 from scenecall.runtime import client_factory, codec, converter
 from scenecall.runtime.client_factory import ClientFactory
 from scenecall.workflows import display
-from tests import manual
 from tests.ciphers import BoundToContext, client_with, example_codec
-from tests.flows import FanOut
 
 IMPORTS = """
 import asyncio, os, sys, threading
@@ -137,17 +133,3 @@ async def test_a_worker_without_a_codec_differs_unless_its_release_cannot_say():
     client = await client_with(FERNET, "own:7233", lazy=True)
     assert "no payload codec" in await codec.mismatch(client, "1@host project:a ledger:b")
     assert await codec.mismatch(client, "1@host ledger:b") is None
-
-
-async def test_released_histories_replay_once_a_codec_is_added():
-    client = converter.with_our_defaults(await client_with(FERNET, "own:7233", lazy=True))
-    replayer = Replayer(
-        workflows=[FanOut],
-        plugins=[scenecall.ScenecallPlugin()],
-        data_converter=client.data_converter,
-    )
-    paths = list((manual.ROOT / "tests" / "released").glob("*/histories/*.json"))
-    assert paths
-    for path in paths:
-        history = WorkflowHistory.from_json(path.stem, path.read_text("utf-8"))
-        assert (await replayer.replay_workflow(history)).replay_failure is None
