@@ -15,7 +15,7 @@ async def _sides(stage):
     config, local = stage.project("ours"), stage.project("local", settings=staging.LOCAL)
     for side, *arguments in (["floor"], ["pydantic_peer"], ["ours", config], ["ours", local]):
         await stage.worker(side, *arguments)
-    return {
+    sides = {
         "floor": floor.caller(await staging.connect()),
         "scenecall": await ours.caller(config),
         "scenecall, attempt_mode: local": await ours.caller(local),
@@ -23,6 +23,10 @@ async def _sides(stage):
         "openai SDK (not durable)": sdk.call,
         "LiteLLM Router (not durable)": router.caller(),
     }
+    # Many first calls at once each build Pydantic AI's schemas, and trip the deadlock detector.
+    for call in sides.values():
+        await call("hello")
+    return sides
 
 
 async def _on_both_servers(measure, rounds, unit):
