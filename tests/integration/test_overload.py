@@ -1,12 +1,14 @@
 """Past capacity, the excess is refused before it costs anything."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 from temporalio.client import Client
 
 import scenecall
 from scenecall.activities import plan
+from scenecall.client import backlog
 from scenecall.client.backlog import QueueStats
 from scenecall.ledger import tables
 from scenecall.testing import Reply
@@ -23,6 +25,36 @@ from scenecall.testing import Reply
 )
 def test_only_a_lasting_backlog_is_too_long(stats, refused):
     assert stats.is_too_long_for(deadline_seconds=100) == refused
+
+
+@pytest.mark.parametrize(("starts", "tasks"), [(50, 130), (20, 100), (0, 100)])
+def test_a_backlog_grows_by_the_starts_that_workers_have_not_kept_up_with(starts, tasks):
+    stats = QueueStats(tasks=100, oldest_seconds=40, taken_per_second=10)
+    assert stats.after(seconds=2, starts=starts).tasks == tasks
+
+
+async def test_a_client_counts_its_own_starts_until_temporal_has_new_figures(
+    deployment, monkeypatch
+):
+    """Temporal's figures are scripted. They leave room for five more calls."""
+    reported = QueueStats(tasks=2, oldest_seconds=3000, taken_per_second=0.003)
+
+    async def describe(self, kind):
+        return reported
+
+    monkeypatch.setattr(backlog.Backlog, "_describe", describe)
+    monkeypatch.setattr(backlog, "REFRESH_SECONDS", 0)
+    deployment.scene("patient", deadline_seconds=3600)
+    scenes = await deployment.connect()
+    await scenes.start("patient", {"text": "This one fetches the figures."})
+
+    for _ in range(5):
+        await scenes.start("patient", {"text": "in time"})
+    with pytest.raises(scenecall.Unavailable, match="too far behind"):
+        await scenes.start("patient", {"text": "one too many"})
+
+    reported = replace(reported, oldest_seconds=3005)
+    await scenes.start("patient", {"text": "The workers have taken some."})
 
 
 @pytest.mark.parametrize("has_config", [True, False])

@@ -7,7 +7,7 @@ capacity, that work would crowd the answers out.
 import asyncio
 import contextlib
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from temporalio.api.enums.v1 import TaskQueueType
@@ -33,6 +33,11 @@ class QueueStats:
     oldest_seconds: float
     taken_per_second: float
 
+    def after(self, seconds: float, starts: int) -> "QueueStats":
+        """Add one client's later starts. The backlog never shrinks: others may be starting too."""
+        growth = starts - int(self.taken_per_second * seconds)
+        return replace(self, tasks=self.tasks + max(0, growth))
+
     def is_too_long_for(self, deadline_seconds: float) -> bool:
         """Return whether a new task would wait too long. With no worker, that cannot be told."""
         if not self.taken_per_second or self.oldest_seconds < deadline_seconds * LEAST_AGE_SHARE:
@@ -41,12 +46,16 @@ class QueueStats:
 
 
 class Backlog:
-    """The task queue's backlog, as Temporal last reported it."""
+    """The task queue's backlog, as Temporal last reported it, and this client has added to it.
+
+    Temporal repeats its figures for about 5 s. A busy client could overfill the queue meanwhile.
+    """
 
     def __init__(self, client: Client, task_queue: str) -> None:
         self._client, self._task_queue = client, task_queue
         self._stats: list[QueueStats] = []
-        self._asked_at = self._heard_at = time.monotonic()
+        self._asked_at = self._heard_at = self._changed_at = time.monotonic()
+        self._starts_since_change = 0
 
     @property
     def _fresh_stats(self) -> list[QueueStats]:
@@ -56,15 +65,25 @@ class Backlog:
         return any(s.tasks and s.oldest_seconds > REFRESH_SECONDS for s in self._fresh_stats)
 
     def is_too_long_for(self, deadline_seconds: float) -> bool:
-        return any(stats.is_too_long_for(deadline_seconds) for stats in self._fresh_stats)
+        seconds = time.monotonic() - self._changed_at
+        return any(
+            stats.after(seconds, self._starts_since_change).is_too_long_for(deadline_seconds)
+            for stats in self._fresh_stats
+        )
+
+    def count_start(self) -> None:
+        self._starts_since_change += 1
 
     async def refresh(self) -> None:
         """Ask Temporal again, unless another caller has just done so."""
         if time.monotonic() - self._asked_at >= REFRESH_SECONDS:
             self._asked_at = time.monotonic()
             with contextlib.suppress(RPCError):  # With no figures, nothing is refused.
-                self._stats = await asyncio.gather(*map(self._describe, _KINDS))
+                stats = await asyncio.gather(*map(self._describe, _KINDS))
                 self._heard_at = time.monotonic()
+                if stats != self._stats:
+                    self._stats, self._changed_at = stats, self._heard_at
+                    self._starts_since_change = 0
 
     async def _describe(self, kind: TaskQueueType.ValueType) -> QueueStats:
         request = DescribeTaskQueueRequest(

@@ -58,6 +58,7 @@ class CallStarter:
                 try:
                     run_id = await self._start_or_replace(workflow_id, request)
                     started = time.monotonic()
+                    self._backlog.count_start()
                 except WorkflowAlreadyStartedError as running:
                     run_id = str(running.run_id)
                     joined = Joined(time.monotonic() + seconds if seconds else None)
