@@ -11,7 +11,10 @@ import scenecall
 from scenecall import wire
 from scenecall.ledger import tables
 from scenecall.project import Project
+from scenecall.runtime import namespace
 from scenecall.testing import Reply, failure
+from scenecall.worker.maintenance import Maintenance
+from scenecall.worker.running import resident_worker
 from scenecall.workflows.passing_on import TIME_TO_TAKE
 from tests.deployment import DEEPSEEK, PROMPT
 
@@ -28,13 +31,21 @@ def add_provider(deployment):
     deployment.config["providers"]["added"] = deployment.config["providers"]["other"]
 
 
+async def join_fleet(deployment, worker):
+    """Run the worker, and return a client once the other workers can see it."""
+    await deployment.stack.enter_async_context(worker)
+    identity = worker.config(active_config=True)["identity"]
+    await namespace.wait_until_listed(worker.client, deployment.queue, identity)
+    return await deployment.connect()
+
+
 @pytest.mark.parametrize("mode", ["activity", "local"])
 async def test_a_new_scene_on_a_new_provider_is_answered_among_old_workers(deployment, mode):
     for _ in range(3):
         await deployment.start()
     add_provider(deployment)
     deployment.scene("new", routes=["added/flat"], attempt_mode=mode)
-    scenes = await deployment.start()
+    scenes = await join_fleet(deployment, await deployment.worker())
 
     handles = [await scenes.start("new", {"text": "hi"}) for _ in range(20)]
     await asyncio.gather(*(handle.result() for handle in handles))
@@ -61,8 +72,7 @@ async def test_a_new_variant_prompt_and_failover_are_found_too(deployment, simul
     # On the client, the plugin is offered to every worker of that client.
     plugin = scenecall.ScenecallPlugin(project, deployment.database)
     client = await Client.connect(deployment.address, plugins=[plugin])
-    await deployment.stack.enter_async_context(Worker(client, task_queue=deployment.queue))
-    scenes = await deployment.connect()
+    scenes = await join_fleet(deployment, Worker(client, task_queue=deployment.queue))
     simulator.always(failure("bad_request"), "deepseek")
     line = wire.CallRequest(
         "ask", {"text": "hi"}, prompt_hash=project.scene("ask").prompt.content_hash
@@ -75,6 +85,25 @@ async def test_a_new_variant_prompt_and_failover_are_found_too(deployment, simul
         )
         assert (result.provider, result.variant) == ("added", "short")
         assert (answer["provider"], answer["prompt_version"]) == ("added", "v2")
+
+
+async def test_a_new_scene_is_answered_as_soon_as_its_worker_is_ready(deployment, monkeypatch):
+    caller = await deployment.start()
+    await caller.call("ask", {"text": "The old worker is serving."})
+    deployment.scene("new")
+    prepare = Maintenance.before_serving
+
+    async def prepare_slowly(self):
+        await asyncio.sleep(1)
+        await prepare(self)
+
+    monkeypatch.setattr(Maintenance, "before_serving", prepare_slowly)
+    monkeypatch.setenv("TEMPORAL_ADDRESS", deployment.address)
+    monkeypatch.setenv("SCENECALL_DATABASE_URL", deployment.database_url)
+    async with resident_worker(deployment.save()):
+        await caller.call("new", {"text": "hi"})
+
+    assert deployment.outcomes() == ["ok", "ok"]
 
 
 @pytest.mark.long

@@ -1,5 +1,6 @@
 """What a worker or a caller needs to know about its namespace and task queue."""
 
+import asyncio
 import contextlib
 import re
 import time
@@ -61,6 +62,14 @@ async def pollers(client: Client, task_queue: str) -> Sequence[PollerInfo]:
         request, retry=True, timeout=RPC_TIMEOUT
     )
     return described.pollers
+
+
+async def wait_until_listed(client: Client, task_queue: str, identity: str | None) -> None:
+    """Wait for a worker's first poll. Give up quietly if Temporal is slow to show it."""
+    with contextlib.suppress(RPCError, TimeoutError):
+        async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
+            while identity not in {p.identity for p in await pollers(client, task_queue)}:
+                await asyncio.sleep(0.05)
 
 
 async def recent_workers(client: Client, task_queue: str) -> list[str]:

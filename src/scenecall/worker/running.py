@@ -68,6 +68,9 @@ async def resident_worker(
         )
         if server.ui_url is not None or simulate:
             stack.enter_context(home.resident_worker.shared())
+        # Until it is listed, older workers cannot pass it the calls that only it can serve.
+        identity = worker.config(active_config=True)["identity"]
+        await namespace.wait_until_listed(server.client, worker.task_queue, identity)
         logger.info("Worker ready on task queue '%s' at %s.", worker.task_queue, server.address)
         yield Scenes(server, worker.task_queue, project.config, home)
         logger.info("Stopping once the requests in flight have finished.")
