@@ -120,6 +120,7 @@ async def test_a_new_registered_schema_is_validated_where_it_is_known(deployment
     assert [result.output for result in results] == [{"city": "杭州"}] * 6
 
     new_worker.kill()  # It stays listed, so a typo must wait for it.
+    await asyncio.to_thread(new_worker.wait)  # Or one of its open polls could take the call.
     async with asyncio.timeout(30):
         with pytest.raises(scenecall.UnknownScene):
             await scenes.call("typo", {"text": "hi"})
