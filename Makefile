@@ -25,8 +25,9 @@ demo: $(VENV)/installed  ## The guided tour. ARGS=--keep leaves the Temporal UI 
 test: $(VENV)/installed  ## All tests but the slowest. ARGS goes to pytest.
 	$(PYTEST) -m 'not slow and not long' $(ARGS)
 
+# Six of these share the cores, so a test of one minute can take five.
 test-slow: $(VENV)/installed  ## Those.
-	$(PYTEST) -m 'slow or long' $(ARGS)
+	$(PYTEST) -m 'slow or long' --timeout 900 $(ARGS)
 
 frameworks: $(VENV)/installed  ## Installs the frameworks that one test runs, in an environment of their own.
 	$(PYTHON) -m venv --clear --without-pip $(FRAMEWORKS)/.venv
